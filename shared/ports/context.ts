@@ -1,0 +1,37 @@
+import type { BrokerId } from "../protocol/head.ts";
+import type { Caches } from "../store/caches.ts";
+import type { Tuning } from "../tuning.ts";
+import type { Clock, Random } from "./clock.ts";
+import type { Followers } from "./followers.ts";
+import type { ObjectStore } from "./objects.ts";
+import type { Queue } from "./queue.ts";
+import type { Table } from "./table.ts";
+import type { Tasks } from "./tasks.ts";
+import type { Telemetry } from "./telemetry.ts";
+import type { Watcher } from "./watch.ts";
+
+export type BrokerSite = Readonly<{
+  id: BrokerId;
+  /** Brokers with the same domain fail together. */
+  domain: string;
+  /** In another Region, so never a preferred leader. */
+  remote: boolean;
+}>;
+
+export type Broker = BrokerSite & Readonly<{ objects: ObjectStore }>;
+
+/** All that a role can reach. Lambda, the local server and the simulator differ only in how they fill it. */
+export type Context = Readonly<{
+  table: Table;
+  brokers: ReadonlyMap<BrokerId, Broker>;
+  /** Absent with direct replication, where the follower role runs in the caller's process. */
+  followers?: Followers;
+  queue: Queue;
+  tasks: Tasks;
+  watcher: Watcher;
+  clock: Clock;
+  random: Random;
+  telemetry: Telemetry;
+  tuning: Tuning;
+  caches: Caches;
+}>;

@@ -1,0 +1,130 @@
+export type BrokerId = number;
+
+/** The id tells a re-created topic from its namesake; the name makes keys readable. */
+export type PartitionId = Readonly<{ topic: string; topicId: string; partition: number }>;
+
+/** One produce request's records in one partition, stored as one object on each replica. */
+export type Entry = Readonly<{
+  objectId: string;
+  /** Identifies the request across retries. */
+  token: string;
+  /** Tells a retry from another request that reuses the token. */
+  digest: string;
+  count: number;
+  bytes: number;
+  /** When its upload began, by the producer's function's clock. */
+  time: number;
+  maxTimestamp: number;
+  /** The replicas that confirmed storing it before the append. Empty once it has left the tail. */
+  holders: readonly BrokerId[];
+}>;
+
+/** Where an entry went. It counts only while the lineage gives that offset to that epoch. */
+export type Position = Readonly<{ epoch: number; offset: number }>;
+
+export type PlacedEntry = Entry & Position;
+
+export type EpochStart = Readonly<{ epoch: number; startOffset: number; time: number }>;
+
+/** Segments up to `sealedEnd`, then active objects up to `end`. */
+export type Replica = Readonly<{
+  broker: BrokerId;
+  /** The epoch this copy began in, and the folder it lives in. */
+  since: number;
+  end: number;
+  sealedEnd: number;
+  manifest: string | null;
+  /** When it last failed to catch up in time to join the ISR or take the lead, or 0. */
+  missedAt: number;
+}>;
+
+/** The topic's settings that the protocol reads. `topicVersion` keeps a slow writer from restoring old ones. */
+export type Settings = Readonly<{
+  topicVersion: number;
+  minIsr: number;
+  unclean: boolean;
+  autoPrefer: boolean;
+  lagMsMax: number;
+}>;
+
+export type Change = Readonly<
+  | { kind: "shrink" | "expand" | "prefer" | "reset"; broker: BrokerId }
+  | { kind: "elect"; live: readonly BrokerId[]; unclean: boolean }
+  | { kind: "configure"; settings: Settings }
+  /** Stores a reassignment's target and adds the replicas it lacks. */
+  | { kind: "reassign"; target: readonly BrokerId[] }
+  /** Ends a reassignment by removing the replicas outside its target. */
+  | { kind: "retire" }
+>;
+
+export type Proposal = Readonly<{ change: Change; reason: string; time: number }>;
+
+/** A partition's whole replicated state: one item in the table. */
+export type Head = Readonly<{
+  id: PartitionId;
+  /** Raised by every write except appends. */
+  version: number;
+  leaderEpoch: number;
+  leader: BrokerId | null;
+  /** In assignment order; the first is the preferred leader. */
+  replicas: readonly Replica[];
+  isr: readonly BrokerId[];
+  target: readonly BrokerId[] | null;
+  settings: Settings;
+  /** The lineage: the current epoch, and earlier ones that kept entries. */
+  epochs: readonly EpochStart[];
+  /** Always an entry's boundary. */
+  logStart: number;
+  /** The first offset that fetches show. Past `logStart` after a deletion inside an entry or a segment. */
+  visibleStart: number;
+  hw: number;
+  logEnd: number;
+  tailStart: number;
+  tail: readonly Entry[];
+  pending: Proposal | null;
+  /** Objects this old may no longer enter the log. */
+  gcFloor: number;
+}>;
+
+export function emptyReplica(broker: BrokerId, since: number, offset: number): Replica {
+  return { broker, since, end: offset, sealedEnd: offset, manifest: null, missedAt: 0 };
+}
+
+export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings: Settings, now: number): Head {
+  return {
+    id,
+    version: 0,
+    leaderEpoch: 0,
+    leader: assigned[0] ?? null,
+    replicas: assigned.map((broker) => emptyReplica(broker, 0, 0)),
+    isr: assigned,
+    target: null,
+    settings,
+    epochs: [{ epoch: 0, startOffset: 0, time: now }],
+    logStart: 0,
+    visibleStart: 0,
+    hw: 0,
+    logEnd: 0,
+    tailStart: 0,
+    tail: [],
+    pending: null,
+    gcFloor: 0,
+  };
+}
+
+export const assignedTo = (head: Head): BrokerId[] => head.replicas.map((replica) => replica.broker);
+
+export const replicaOn = (head: Head, broker: BrokerId | null): Replica | undefined =>
+  head.replicas.find((replica) => replica.broker === broker);
+
+export const isComplete = (head: Head, replica: Replica): boolean => replica.end >= head.hw;
+
+export const hasQuorum = (head: Head): boolean =>
+  head.isr.length >= Math.min(head.settings.minIsr, head.replicas.length);
+
+export const leastSealedEnd = (head: Head): number => Math.min(...head.replicas.map((replica) => replica.sealedEnd));
+
+export function withReplica(head: Head, broker: BrokerId, changes: Partial<Replica>): Head {
+  const replicas = head.replicas.map((replica) => (replica.broker === broker ? { ...replica, ...changes } : replica));
+  return { ...head, replicas };
+}

@@ -1,0 +1,54 @@
+import type { Codec } from "../kafka/record.ts";
+import type { BrokerId, PartitionId, Settings } from "./head.ts";
+
+export type TopicConfig = Readonly<{
+  "min.insync.replicas": number;
+  "unclean.leader.election.enable": boolean;
+  "auto.leader.rebalance.enable": boolean;
+  "replica.lag.time.max.ms": number;
+  "cleanup.policy": "delete" | "compact" | "compact,delete";
+  /** Either retention limit is off at -1. */
+  "retention.ms": number;
+  "retention.bytes": number;
+  "segment.bytes": number;
+  "segment.ms": number;
+  "delete.retention.ms": number;
+  "min.compaction.lag.ms": number;
+  "compression.type": "producer" | Codec;
+  "message.timestamp.type": "CreateTime" | "LogAppendTime";
+  "max.message.bytes": number;
+}>;
+
+export type Topic = Readonly<{
+  name: string;
+  id: string;
+  /** Raised by every change. */
+  version: number;
+  createdAt: number;
+  partitionCount: number;
+  /** For new partitions; a reassignment may give one partition another. */
+  replicationFactor: number;
+  config: TopicConfig;
+  /** Set until the heads have caught up with a change. It lists the brokers of each partition still to be made. */
+  unfinished?: Readonly<{ newPartitions: readonly (readonly BrokerId[])[] }>;
+}>;
+
+export const partitionOf = (topic: Topic, partition: number): PartitionId => ({
+  topic: topic.name,
+  topicId: topic.id,
+  partition,
+});
+
+export const isCompacted = (config: TopicConfig): boolean => config["cleanup.policy"] !== "delete";
+
+export const hasRetention = (config: TopicConfig): boolean => config["cleanup.policy"] !== "compact";
+
+export function settingsOf({ version, config }: Topic): Settings {
+  return {
+    topicVersion: version,
+    minIsr: config["min.insync.replicas"],
+    unclean: config["unclean.leader.election.enable"],
+    autoPrefer: config["auto.leader.rebalance.enable"],
+    lagMsMax: config["replica.lag.time.max.ms"],
+  };
+}

@@ -1,0 +1,48 @@
+const second = 1_000;
+const minute = 60 * second;
+const hour = 60 * minute;
+const mebibyte = 1024 * 1024;
+
+/** Sizes and pacing. The simulator shrinks them, so that a short run meets what takes production days. */
+export const defaultTuning = {
+  /** The append that brings the tail to this many entries spills it. */
+  spillAtEntries: 16,
+  /** Keeps the head within three write units. */
+  tailEntriesMax: 24,
+  /** How long a token is remembered. It must outlast any function. */
+  idempotenceWindowMs: 24 * hour,
+  /** How stale a topic's config may be. A change waits this long before it answers. */
+  topicCacheMs: second,
+  /** How old a remembered head may be for a produce to start uploading by it; 0 always reads first. */
+  headCacheMs: 5 * minute,
+  /** A small upload that takes longer than this is sent a second time. Above S3's p99, so it rarely costs anything. */
+  hedgeAfterMs: 250,
+  /** How long an expand or a preferred election may hold up appends while the replica copies the rest. */
+  joinPauseMs: 500,
+  /** The rest after such a try has missed. */
+  joinBackoffMs: 2 * second,
+  /** With a sweep a minute, this seals every committed record within 15 minutes. */
+  sealAfterMs: 10 * minute,
+  /** A busy partition is sealed about once in this many spills. */
+  sealEverySpills: 4,
+  /** What one function run can hold in memory, beside the segments it is built from. */
+  segmentBytesMax: 64 * mebibyte,
+  /** How many small segments it takes to merge. */
+  mergeFanIn: 8,
+  /** Older segments are listed in chunks of this many, which keeps a manifest small. */
+  manifestChunkSegments: 256,
+  /** The keys that one compaction pass remembers, at about 80 bytes each. */
+  compactionKeysMax: 1_000_000,
+  /** How long an upload has to enter the log before it counts as abandoned. No function lives longer. */
+  collectAfterMs: 15 * minute,
+  /** How often a partition with nothing to do is visited and scrubbed. */
+  scrubEveryMs: hour,
+  /** The schedule's period. */
+  sweepEveryMs: minute,
+  /** How long one sweep may work. */
+  sweepBudgetMs: 50 * second,
+  /** How long a visit may work when it has a function run to itself. */
+  visitBudgetMs: 4 * minute,
+};
+
+export type Tuning = Readonly<typeof defaultTuning>;

@@ -1,0 +1,84 @@
+import type { Clock, Random } from "./ports/clock.ts";
+
+export const timedOut = Symbol("timedOut");
+
+export function sleep(clock: Clock, delayMs: number): Promise<void> {
+  return new Promise((resolve) => clock.after(delayMs, resolve));
+}
+
+/** Stops waiting for `work` after `waitMs`. The work itself goes on, and may still take effect. */
+export function within<T>(clock: Clock, waitMs: number, work: Promise<T>): Promise<T | typeof timedOut> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(Math.max(0, waitMs), () => resolve(timedOut));
+    work.then(
+      (value) => {
+        cancel();
+        resolve(value);
+      },
+      (error: unknown) => {
+        cancel();
+        reject(error);
+      },
+    );
+  });
+}
+
+const backoffFirstMs = 10;
+const backoffMsMax = 1_000;
+
+/** Sleeps for a random part of a time that doubles with each failure, so that rivals fall out of step. */
+export function backOff(ports: Readonly<{ clock: Clock; random: Random }>, failures: number): Promise<void> {
+  const ceilingMs = Math.min(backoffMsMax, backoffFirstMs * 2 ** failures);
+  return sleep(ports.clock, Math.ceil(ceilingMs * (0.5 + ports.random.fraction() / 2)));
+}
+
+/** A point in time by which work must stop. */
+export class Deadline {
+  readonly #clock: Clock;
+  readonly #at: number;
+
+  constructor(clock: Clock, budgetMs: number) {
+    this.#clock = clock;
+    this.#at = clock.now() + budgetMs;
+  }
+
+  get remainingMs(): number {
+    return Math.max(0, this.#at - this.#clock.now());
+  }
+
+  get passed(): boolean {
+    return this.remainingMs === 0;
+  }
+
+  /** An earlier deadline, after a fraction of the time that is left. */
+  share(fraction: number): Deadline {
+    return new Deadline(this.#clock, Math.ceil(this.remainingMs * fraction));
+  }
+
+  race<T>(work: Promise<T>): Promise<T | typeof timedOut> {
+    return within(this.#clock, this.remainingMs, work);
+  }
+}
+
+/** `Promise.all` over `items` with at most `width` under way. After a failure no more are started. */
+export async function mapLimited<T, R>(
+  items: readonly T[],
+  width: number,
+  work: (item: T, index: number) => Promise<R>,
+): Promise<R[]> {
+  if (items.length <= width) return Promise.all(items.map(work));
+  const results = new Array<R>(items.length);
+  const waiting = items.entries();
+  let failed = false;
+  async function drain(): Promise<void> {
+    for (const [index, item] of waiting) {
+      if (failed) return;
+      results[index] = await work(item, index).catch((error: unknown) => {
+        failed = true;
+        throw error;
+      });
+    }
+  }
+  await Promise.all(Array.from({ length: width }, drain));
+  return results;
+}

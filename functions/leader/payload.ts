@@ -1,0 +1,146 @@
+import { LogError } from "../../shared/errors.ts";
+import { shortHash } from "../../shared/hash.ts";
+import { admitBatches } from "../../shared/kafka/admit.ts";
+import { encodeBatch, joinBatches, stampBatch, withLogAppendTime } from "../../shared/kafka/batch.ts";
+import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
+import { limits } from "../../shared/limits.ts";
+import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
+import { base64Weight, responseWeightMax } from "./response-size.ts";
+
+/** One request's records for one partition, checked and ready to store. */
+export type Payload = Readonly<{
+  /** One or more v2 batches, with offsets counted from 0. */
+  bytes: Uint8Array;
+  count: number;
+  maxTimestamp: number;
+  /** Of what the client sent, so a retry has the same one. */
+  digest: string;
+}>;
+
+export type SentRecord = Omit<NewRecord, "timestamp"> & Readonly<{ timestamp?: number | undefined }>;
+
+const digestLength = 8;
+/** What `compression.type=producer` means for records that arrive with no codec of their own. */
+const defaultCodec: Codec = "lz4";
+/** Below this a codec's framing eats most of what it saves. */
+const compressFromBytes = 1024;
+/** A batch that keeps more of its size than this is not worth decompressing on every read. */
+const compressedShareMax = 0.9;
+
+export function payloadOfRecords(config: TopicConfig, records: readonly SentRecord[], now: number): Payload {
+  const contentBytes = checkRecords(config, records);
+  const timed = records.map(({ key, value, headers, timestamp = now }) => ({ key, value, headers, timestamp }));
+  const logAppendTime = config["message.timestamp.type"] === "LogAppendTime" ? now : undefined;
+  const encode = (codec: Codec) => encodeBatch(timed, { codec, logAppendTime });
+  const codec = config["compression.type"];
+  const batch = codec === "producer" ? encodeSensibly(encode, contentBytes, records.length) : encode(codec);
+  return payloadOf([batch], digestOf(records));
+}
+
+export function payloadOfBatches(config: TopicConfig, bytes: Uint8Array, now: number): Payload {
+  const admitted = admit(bytes);
+  checkRecords(
+    config,
+    admitted.flatMap(({ records }) => records),
+  );
+  const codec = config["compression.type"];
+  const stampsTime = config["message.timestamp.type"] === "LogAppendTime";
+  let offset = 0;
+  const batches = admitted.map(({ batch, records }) => {
+    const coded = codec === "producer" || codec === batch.codec ? batch : encodeBatch(records, { codec });
+    const placed = stampBatch(stampsTime ? withLogAppendTime(coded, now) : coded, offset, 0);
+    offset = placed.endOffset;
+    return placed;
+  });
+  return payloadOf(batches, shortHash(digestLength, bytes));
+}
+
+/** Refuses what the topic may not hold, naming the record by its place. Returns the bytes of content. */
+export function checkRecords(config: TopicConfig, records: readonly SentRecord[]): number {
+  checkRecordCount(records.length);
+  const bytesMax = config["max.message.bytes"];
+  const needsKey = isCompacted(config);
+  let total = 0;
+  for (const [index, record] of records.entries()) {
+    if (needsKey && record.key === null) {
+      throw new LogError("INVALID_RECORD", `records[${index}] has no key, which a compacted topic needs`);
+    }
+    const bytes = sizeOf(record);
+    if (bytes > bytesMax) throw tooLarge(`records[${index}] has ${bytes} bytes, and max.message.bytes is ${bytesMax}`);
+    if (record.headers.length > 0 && base64Weight(record) > responseWeightMax) {
+      throw tooLarge(
+        `records[${index}] with its ${record.headers.length} headers would pass the ${responseWeightMax} bytes that a fetch can return`,
+      );
+    }
+    total += bytes;
+  }
+  return total;
+}
+
+export function checkRecordCount(count: number): void {
+  if (count === 0) throw new LogError("INVALID_REQUEST", "The list of records is empty; send at least one");
+  if (count > limits.recordsPerRequestMax) {
+    throw tooLarge(`A request may hold at most ${limits.recordsPerRequestMax} records`);
+  }
+}
+
+/** Every field's length goes in beside its bytes, so that no two lists of records read the same. */
+export function digestOf(records: readonly SentRecord[]): string {
+  const shape: (string | number | undefined)[] = [];
+  const content: Uint8Array[] = [];
+  const add = (bytes: Uint8Array | null) => {
+    shape.push(bytes?.length);
+    if (bytes) content.push(bytes);
+  };
+  for (const { key, value, headers, timestamp } of records) {
+    shape.push(timestamp, headers.length);
+    add(key);
+    add(value);
+    for (const header of headers) {
+      shape.push(header.key);
+      add(header.value);
+    }
+  }
+  return shortHash(digestLength, JSON.stringify(shape), Buffer.concat(content));
+}
+
+const tooLarge = (detail: string) => new LogError("MESSAGE_TOO_LARGE", detail);
+
+function sizeOf({ key, value, headers }: SentRecord): number {
+  let bytes = (key?.length ?? 0) + (value?.length ?? 0);
+  for (const header of headers) bytes += Buffer.byteLength(header.key) + (header.value?.length ?? 0);
+  return bytes;
+}
+
+function encodeSensibly(encode: (codec: Codec) => Batch, contentBytes: number, count: number): Batch {
+  if (contentBytes < compressFromBytes) return encode("uncompressed");
+  const compressed = encode(defaultCodec);
+  const framingBytesMin = 7 * count;
+  return compressed.bytes.length <= (contentBytes + framingBytesMin) * compressedShareMax
+    ? compressed
+    : encode("uncompressed");
+}
+
+function admit(bytes: Uint8Array): ReturnType<typeof admitBatches> {
+  try {
+    return admitBatches(bytes);
+  } catch (error) {
+    if (!(error instanceof CorruptData)) throw error;
+    throw new LogError(error instanceof BatchTooLarge ? "MESSAGE_TOO_LARGE" : "CORRUPT_MESSAGE", error.message);
+  }
+}
+
+function payloadOf(batches: readonly Batch[], digest: string): Payload {
+  const bytes = batches.length === 1 && batches[0] ? batches[0].bytes : joinBatches(batches);
+  if (bytes.length > limits.storedBatchBytesMax) {
+    throw tooLarge(
+      `The stored batch would have ${bytes.length} bytes, and the limit is ${limits.storedBatchBytesMax} (4 MiB)`,
+    );
+  }
+  return {
+    bytes,
+    count: batches.reduce((sum, batch) => sum + batch.count, 0),
+    maxTimestamp: batches.reduce((latest, batch) => Math.max(latest, batch.maxTimestamp), -1),
+    digest,
+  };
+}

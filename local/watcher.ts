@@ -1,0 +1,51 @@
+import type { Clock } from "../shared/ports/clock.ts";
+import type { Key } from "../shared/ports/table.ts";
+import type { Watch, Watcher } from "../shared/ports/watch.ts";
+
+const nameOf = ({ pk, sk }: Key): string => `${pk}\0${sk}`;
+
+/** Wakes a long poll at once, for a table whose every change is reported to `changed`. */
+export class ChangeWatcher implements Watcher {
+  readonly #clock: Clock;
+  readonly #watching = new Map<string, Set<() => void>>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  changed(key: Key): void {
+    for (const notify of this.#watching.get(nameOf(key)) ?? []) notify();
+  }
+
+  watch(keys: readonly Key[]): Watch {
+    const names = keys.map(nameOf);
+    let missed = false;
+    let wake: (() => void) | undefined;
+    const notify = () => {
+      if (wake) wake();
+      else missed = true;
+    };
+    for (const name of names) this.#watching.set(name, (this.#watching.get(name) ?? new Set()).add(notify));
+    return {
+      next: (waitMs) =>
+        new Promise((resolve) => {
+          const cancel = this.#clock.after(waitMs, () => wake?.());
+          wake = () => {
+            cancel();
+            wake = undefined;
+            missed = false;
+            resolve();
+          };
+          if (missed) wake();
+        }),
+      close: () => {
+        wake?.();
+        for (const name of names) {
+          const watchers = this.#watching.get(name);
+          watchers?.delete(notify);
+          if (watchers?.size === 0) this.#watching.delete(name);
+        }
+      },
+    };
+  }
+}

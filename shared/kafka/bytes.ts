@@ -1,0 +1,41 @@
+// Big-endian integers, read in place: a DataView costs more to make than a small batch does to read.
+// Callers check that the bytes are there.
+
+const twoTo32 = 2 ** 32;
+
+export function readInt32(bytes: Uint8Array, at: number): number {
+  return ((bytes[at] ?? 0) << 24) | ((bytes[at + 1] ?? 0) << 16) | ((bytes[at + 2] ?? 0) << 8) | (bytes[at + 3] ?? 0);
+}
+
+/** Exact if the result is a safe integer. */
+export function readInt64(bytes: Uint8Array, at: number): number {
+  return readInt32(bytes, at) * twoTo32 + (readInt32(bytes, at + 4) >>> 0);
+}
+
+export function writeInt32(bytes: Uint8Array, at: number, value: number): void {
+  bytes[at] = value >>> 24;
+  bytes[at + 1] = value >>> 16;
+  bytes[at + 2] = value >>> 8;
+  bytes[at + 3] = value;
+}
+
+export function writeInt64(bytes: Uint8Array, at: number, value: number): void {
+  if (!Number.isSafeInteger(value)) throw new RangeError(`${value} is not a safe integer`);
+  writeInt32(bytes, at, Math.floor(value / twoTo32));
+  writeInt32(bytes, at + 4, value >>> 0);
+}
+
+/** The same memory, never as a Buffer, whose `subarray` is slower and whose `slice` does not copy. */
+export function plainView(bytes: Uint8Array): Uint8Array {
+  return bytes.constructor === Uint8Array ? bytes : new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+export function concatBytes(parts: readonly Uint8Array[]): Uint8Array {
+  const joined = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    joined.set(part, at);
+    at += part.length;
+  }
+  return joined;
+}

@@ -1,0 +1,6 @@
+import castagnoli from "crc-32/crc32c.js";
+
+/** The checksum of Kafka's record batches, unsigned. */
+export function crc32c(bytes: Uint8Array): number {
+  return castagnoli.buf(bytes, 0) >>> 0;
+}

@@ -40,6 +40,7 @@ export function holds(condition: Condition | undefined, item: Item | undefined):
       return compare(valueAt(item, condition.path), condition.value) >= 0;
     case "contains": {
       const found = valueAt(item, condition.path);
+      if (typeof found === "string") return typeof condition.value === "string" && found.includes(condition.value);
       return isList(found) && found.includes(condition.value);
     }
   }

@@ -1,0 +1,36 @@
+import type { Clock } from "../ports/clock.ts";
+import type { Key } from "../ports/table.ts";
+import type { Watch, Watcher } from "../ports/watch.ts";
+
+const firstPauseMs = 25;
+const growth = 1.5;
+/** For one item. Each wake reads every watched item, so a watch of many rests longer. */
+const pauseMsMax = 1_000;
+const widePauseMsMax = 4_000;
+
+/** A function cannot be told of a change, so it looks again: soon at first, and less often while nothing comes. */
+export class PollingWatcher implements Watcher {
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  watch(keys: readonly Key[]): Watch {
+    const ceilingMs = Math.min(widePauseMsMax, pauseMsMax * Math.sqrt(Math.max(1, keys.length)));
+    let pauseMs = firstPauseMs;
+    let wake = () => {};
+    return {
+      next: (waitMs) =>
+        new Promise((resolve) => {
+          const cancel = this.#clock.after(Math.min(waitMs, pauseMs), resolve);
+          pauseMs = Math.ceil(Math.min(ceilingMs, pauseMs * growth));
+          wake = () => {
+            cancel();
+            resolve();
+          };
+        }),
+      close: () => wake(),
+    };
+  }
+}

@@ -1,0 +1,31 @@
+import { SendMessageCommand, SQSClient, type SQSClientConfig } from "@aws-sdk/client-sqs";
+import type { Queue, QueueMessage } from "../ports/queue.ts";
+import { systemClock } from "../system.ts";
+import { Deadline } from "../waiting.ts";
+import { callAws, clientDefaults } from "./calls.ts";
+
+/** A queue's address never chooses the endpoint: an emulator's may name a real host. */
+export const createSqsClient = (config: SQSClientConfig = {}) =>
+  new SQSClient({ ...clientDefaults, useQueueUrlAsEndpoint: false, ...config });
+
+const sendMsMax = 6_000;
+const firstAttemptMsMax = 2_000;
+
+export class SqsQueue implements Queue {
+  readonly #client: SQSClient;
+  readonly #url: string;
+
+  constructor(client: SQSClient, fifoQueueUrl: string) {
+    this.#client = client;
+    this.#url = fifoQueueUrl;
+  }
+
+  async send({ group, id, body }: QueueMessage): Promise<void> {
+    const input = { QueueUrl: this.#url, MessageGroupId: group, MessageDeduplicationId: id, MessageBody: body };
+    const deadline = new Deadline(systemClock, sendMsMax);
+    // The queue drops a resend by its id.
+    await callAws({ what: "SQS SendMessage", deadline, resend: "whenUnsure", firstAttemptMsMax }, (options) =>
+      this.#client.send(new SendMessageCommand(input), options),
+    );
+  }
+}

@@ -1,0 +1,123 @@
+import { onHeadChanges } from "../../../functions/controller/stream.ts";
+import { runTask } from "../../../functions/controller/tasks.ts";
+import { deliverQueued } from "../../../functions/worker/worker.ts";
+import type { Context } from "../../../shared/ports/context.ts";
+import type { Item } from "../../../shared/ports/table.ts";
+import type { Task } from "../../../shared/ports/tasks.ts";
+import type { Cluster } from "./cluster.ts";
+
+export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
+
+/** How events reach their function. */
+export type Delivery = Readonly<{
+  delayMs(): number;
+  /** How many times the next event is delivered: 0 loses it. */
+  copies(): number;
+}>;
+
+export const reliably = (delayMs: number): Delivery => ({ delayMs: () => delayMs, copies: () => 1 });
+
+const retryAfterMs = 1_000;
+const attemptsMax = 5;
+const streamBatchMax = 100;
+
+/** Starts everything that a deployed stack runs by itself. */
+export function startPumps(cluster: Cluster, delivery = reliably(250)): void {
+  pumpControllerStream(cluster, delivery);
+  pumpTasks(cluster, delivery);
+  pumpSweeps(cluster, delivery);
+  pumpQueue(cluster, delivery);
+}
+
+export function pumpControllerStream(cluster: Cluster, delivery: Delivery): void {
+  const budgetMs = cluster.tuning.sweepBudgetMs;
+  pumpStream(cluster, "controller", delivery, (ctx, changes) => onHeadChanges(ctx, changes, budgetMs));
+}
+
+/** Hands the heads' changes to `handle` in order, one batch at a time for each head, as if each had its own shard. */
+export function pumpStream(
+  cluster: Cluster,
+  role: string,
+  delivery: Delivery,
+  handle: (ctx: Context, changes: HeadChange[]) => Promise<void>,
+): void {
+  const backlogs = new Map<string, HeadChange[]>();
+
+  async function drain(pk: string, backlog: HeadChange[]): Promise<void> {
+    while (backlog.length > 0) {
+      await cluster.sleep(delivery.delayMs());
+      const changes = backlog.splice(0, streamBatchMax);
+      for (let copies = delivery.copies(); copies > 0; copies--) {
+        await invokeWithRetries(cluster, role, (ctx) => handle(ctx, changes));
+      }
+    }
+    backlogs.delete(pk);
+  }
+
+  cluster.table.onChange(({ key, before, after }) => {
+    if (key.sk !== "head" || !after) return;
+    const backlog = backlogs.get(key.pk) ?? [];
+    backlog.push({ before, after });
+    if (backlogs.has(key.pk)) return;
+    backlogs.set(key.pk, backlog);
+    cluster.spawn(drain(key.pk, backlog));
+  });
+}
+
+export function pumpTasks(cluster: Cluster, delivery: Delivery): void {
+  cluster.onTask = (task) => deliverTask(cluster, delivery, task);
+}
+
+export function pumpSweeps(cluster: Cluster, delivery: Delivery): void {
+  every(cluster, cluster.tuning.sweepEveryMs, () => deliverTask(cluster, delivery, { kind: "sweep" }));
+}
+
+/** A failed message comes back until it is delivered, and blocks its group meanwhile. */
+export function pumpQueue(cluster: Cluster, delivery: Delivery): void {
+  const { queue } = cluster;
+
+  async function deliverNext(): Promise<void> {
+    await cluster.sleep(delivery.delayMs());
+    for (let message = queue.receive(); message; message = queue.receive()) {
+      const { body } = message;
+      const delivered = await succeeds(cluster.invoke("worker", (ctx) => deliverQueued(ctx, body)));
+      if (delivered && delivery.copies() === 1) queue.acknowledge(message);
+      else {
+        await cluster.sleep(retryAfterMs);
+        queue.release(message);
+      }
+    }
+  }
+
+  queue.onSend(() => cluster.spawn(deliverNext()));
+}
+
+export function every(cluster: Cluster, periodMs: number, tick: () => void): void {
+  cluster.scheduler.after(periodMs, () => {
+    tick();
+    every(cluster, periodMs, tick);
+  });
+}
+
+/** An asynchronous invocation. */
+export function invokeLater(cluster: Cluster, role: string, delivery: Delivery, work: (ctx: Context) => Promise<void>) {
+  for (let copies = delivery.copies(); copies > 0; copies--) {
+    cluster.spawn(cluster.sleep(delivery.delayMs()).then(() => invokeWithRetries(cluster, role, work)));
+  }
+}
+
+function deliverTask(cluster: Cluster, delivery: Delivery, task: Task): void {
+  invokeLater(cluster, "controller", delivery, (ctx) => runTask(ctx, task));
+}
+
+async function invokeWithRetries(cluster: Cluster, role: string, work: (ctx: Context) => Promise<void>): Promise<void> {
+  for (let attempts = 1; !(await succeeds(cluster.invoke(role, work))) && attempts < attemptsMax; attempts++) {
+    await cluster.sleep(retryAfterMs);
+  }
+}
+
+const succeeds = (work: Promise<unknown>): Promise<boolean> =>
+  work.then(
+    () => true,
+    () => false,
+  );

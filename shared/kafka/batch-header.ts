@@ -1,5 +1,5 @@
 // Everything that can be done to a batch without opening its records, and so without loading a compressor.
-import { concatBytes, plainView, readInt32, readInt64, writeInt32, writeInt64 } from "./bytes.ts";
+import { allocate, concatBytes, copyOf, plainView, readInt32, readInt64, writeInt32, writeInt64 } from "./bytes.ts";
 import { crc32c } from "./crc32c.ts";
 import { type Batch, CorruptData, codecs } from "./record.ts";
 
@@ -52,7 +52,7 @@ export function joinBatches(batches: readonly Batch[]): Uint8Array {
 
 /** A copy at its place in the log. The CRC covers neither field. */
 export function stampBatch(batch: Batch, baseOffset: number, leaderEpoch: number): Batch {
-  const bytes = new Uint8Array(batch.bytes);
+  const bytes = copyOf(batch.bytes);
   writeInt64(bytes, at.baseOffset, baseOffset);
   writeInt32(bytes, at.leaderEpoch, leaderEpoch);
   return { ...batch, bytes, baseOffset, endOffset: baseOffset + (batch.endOffset - batch.baseOffset), leaderEpoch };
@@ -61,7 +61,7 @@ export function stampBatch(batch: Batch, baseOffset: number, leaderEpoch: number
 /** A copy whose records all read as having this timestamp. */
 export function withLogAppendTime(batch: Batch, time: number): Batch {
   const header = { ...batch, logAppendTime: true, maxTimestamp: time };
-  return finishBatch(new Uint8Array(batch.bytes), header, baseTimestampOf(batch), batch);
+  return finishBatch(copyOf(batch.bytes), header, baseTimestampOf(batch), batch);
 }
 
 /** Stands for offsets whose records compaction has removed. */
@@ -76,7 +76,7 @@ export function emptyBatch(baseOffset: number, endOffset: number, leaderEpoch: n
     logAppendTime: false,
     deleteHorizon: null,
   };
-  return finishBatch(new Uint8Array(batchHeaderBytes), header, noTimestamp);
+  return finishBatch(allocate(batchHeaderBytes), header, noTimestamp);
 }
 
 /** What the records' timestamp deltas are relative to. */

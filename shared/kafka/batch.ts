@@ -1,7 +1,8 @@
 import { limits } from "../limits.ts";
 import { type BatchHeader, batchHeaderBytes, finishBatch, noTimestamp } from "./batch-header.ts";
 import { concatBytes } from "./bytes.ts";
-import { compress } from "./compression.ts";
+import { expandsTooFar } from "./compression/compressor.ts";
+import { compressors } from "./compression.ts";
 import { type Batch, BatchTooLarge, type Codec, type LogRecord, type NewRecord } from "./record.ts";
 import { headersMax, readRecords } from "./record-reader.ts";
 import { writeRecords } from "./record-writer.ts";
@@ -59,15 +60,11 @@ function buildBatch<R extends NewRecord>(
   const baseTimestamp = header.deleteHorizon ?? records[0]?.timestamp ?? noTimestamp;
   const plain = writeRecords(records, offsetDeltaOf, baseTimestamp, batchHeaderBytes);
   // What could not be read back must never be written.
-  if (plain.length - batchHeaderBytes > readableBytesMax) {
-    throw new BatchTooLarge(`The records take over ${limits.expandedBatchBytesMax} bytes`);
-  }
+  if (plain.length - batchHeaderBytes > readableBytesMax) throw expandsTooFar();
   if (records.reduce((sum, record) => sum + record.headers.length, 0) > headersMax) {
     throw new BatchTooLarge(`The records have over ${headersMax} headers in all`);
   }
-  const bytes =
-    header.codec === "uncompressed"
-      ? plain
-      : concatBytes([plain.subarray(0, batchHeaderBytes), ...compress(header.codec, plain.subarray(batchHeaderBytes))]);
-  return finishBatch(bytes, header, baseTimestamp, origin);
+  if (header.codec === "uncompressed") return finishBatch(plain, header, baseTimestamp, origin);
+  const packed = compressors[header.codec].compress(plain.subarray(batchHeaderBytes));
+  return finishBatch(concatBytes([plain.subarray(0, batchHeaderBytes), ...packed]), header, baseTimestamp, origin);
 }

@@ -1,10 +1,15 @@
-// Big-endian integers, read in place: a DataView costs more to make than a small batch does to read.
+// Integers, big-endian by default, read in place: a DataView costs more to make than a small batch does to read.
 // Callers check that the bytes are there.
 
 const twoTo32 = 2 ** 32;
+const pooledBytesMax = 1024;
 
 export function readInt32(bytes: Uint8Array, at: number): number {
   return ((bytes[at] ?? 0) << 24) | ((bytes[at + 1] ?? 0) << 16) | ((bytes[at + 2] ?? 0) << 8) | (bytes[at + 3] ?? 0);
+}
+
+export function readInt32LittleEndian(bytes: Uint8Array, at: number): number {
+  return (bytes[at] ?? 0) | ((bytes[at + 1] ?? 0) << 8) | ((bytes[at + 2] ?? 0) << 16) | ((bytes[at + 3] ?? 0) << 24);
 }
 
 /** Exact if the result is a safe integer. */
@@ -30,8 +35,17 @@ export function plainView(bytes: Uint8Array): Uint8Array {
   return bytes.constructor === Uint8Array ? bytes : new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
+/** Zeros. Small ones are views into Node's pool, since memory of their own costs more than encoding them. */
+export function allocate(size: number): Uint8Array {
+  return size > pooledBytesMax ? new Uint8Array(size) : plainView(Buffer.allocUnsafe(size)).fill(0);
+}
+
+export function copyOf(bytes: Uint8Array): Uint8Array {
+  return concatBytes([bytes]);
+}
+
 export function concatBytes(parts: readonly Uint8Array[]): Uint8Array {
-  const joined = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+  const joined = allocate(parts.reduce((sum, part) => sum + part.length, 0));
   let at = 0;
   for (const part of parts) {
     joined.set(part, at);

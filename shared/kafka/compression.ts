@@ -1,17 +1,7 @@
-import { gunzipSync, gzipSync } from "node:zlib";
-import { plainView } from "./bytes.ts";
-import { type Codec, CorruptData } from "./record.ts";
+import { gzip } from "./compression/gzip.ts";
+import { lz4 } from "./compression/lz4.ts";
+import { snappy } from "./compression/snappy.ts";
+import { zstd } from "./compression/zstd.ts";
 
-export function compress(codec: Codec, plain: Uint8Array): Uint8Array[] {
-  if (codec !== "gzip") throw new Error(`${codec} is not supported yet`);
-  return [gzipSync(plain)];
-}
-
-export function decompress(codec: Codec, packed: Uint8Array, bytesMax: number): Uint8Array {
-  if (codec !== "gzip") throw new Error(`${codec} is not supported yet`);
-  try {
-    return plainView(gunzipSync(packed, { maxOutputLength: bytesMax }));
-  } catch (error) {
-    throw new CorruptData(`The gzip data cannot be read: ${String(error)}`);
-  }
-}
+/** Each codec in Kafka's framing. None does any work until it is first used. */
+export const compressors = { gzip, snappy, lz4, zstd } as const;

@@ -1,6 +1,7 @@
 import { limits } from "../limits.ts";
 import { baseTimestampOf, batchHeaderBytes } from "./batch-header.ts";
-import { decompress } from "./compression.ts";
+import { expandsTooFar } from "./compression/compressor.ts";
+import { compressors } from "./compression.ts";
 import { type Batch, BatchTooLarge, CorruptData, type LogRecord, type RecordHeader } from "./record.ts";
 
 /** What may still be read. A record or a header takes far more memory than its bytes, so each is counted too. */
@@ -23,11 +24,11 @@ const noHeaders: readonly RecordHeader[] = Object.freeze([]);
 
 /** Reads and checks every record, and takes what it used from `allowance`. Keys and values are views. */
 export function readRecords(batch: Batch, allowance: Allowance): LogRecord[] {
-  const compressed = batch.codec !== "uncompressed" && batch.bytes.length > batchHeaderBytes;
-  const reader = compressed
-    ? new RecordReader(decompress(batch.codec, batch.bytes.subarray(batchHeaderBytes), allowance.bytes), 0, allowance)
-    : new RecordReader(batch.bytes, batchHeaderBytes, allowance);
-  return reader.readAll(batch);
+  if (batch.codec === "uncompressed" || batch.bytes.length === batchHeaderBytes) {
+    return new RecordReader(batch.bytes, batchHeaderBytes, allowance).readAll(batch);
+  }
+  const plain = compressors[batch.codec].decompress(batch.bytes.subarray(batchHeaderBytes), allowance.bytes);
+  return new RecordReader(plain, 0, allowance).readAll(batch);
 }
 
 class RecordReader {
@@ -50,8 +51,7 @@ class RecordReader {
     if (batch.count * recordBytesMin > size) throw falseCount(batch, "fewer");
     this.allowance.bytes -= size;
     this.allowance.records -= batch.count;
-    if (this.allowance.bytes < 0)
-      throw new BatchTooLarge(`The records take over ${limits.expandedBatchBytesMax} bytes`);
+    if (this.allowance.bytes < 0) throw expandsTooFar();
     if (this.allowance.records < 0) throw new BatchTooLarge(`There are over ${limits.recordsPerRequestMax} records`);
 
     const baseTimestamp = baseTimestampOf(batch);

@@ -1,3 +1,4 @@
+import { allocate } from "./bytes.ts";
 import type { NewRecord } from "./record.ts";
 
 /** Below this, twice a timestamp's delta is still exact in a double. */
@@ -12,7 +13,7 @@ export function writeRecords<R extends NewRecord>(
   prefixBytes: number,
 ): Uint8Array {
   const sizes = records.map((record, index) => recordSize(record, offsetDeltaOf(record, index), baseTimestamp));
-  const bytes = new Uint8Array(sizes.reduce((sum, size) => sum + varintSize(size) + size, prefixBytes));
+  const bytes = allocate(sizes.reduce((sum, size) => sum + varintSize(size) + size, prefixBytes));
   let at = prefixBytes;
   records.forEach((record, index) => {
     // The byte after the length holds the record's attributes, of which there are none.

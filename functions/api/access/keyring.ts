@@ -1,0 +1,65 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import type { Context } from "../../../shared/ports/context.ts";
+import { deleteKey, findKey, putKey, type StoredKey } from "../../../shared/store/keys.ts";
+
+/** How long another process may go on accepting a deleted key. */
+export const keyCacheMs = 3_000;
+const cachedKeysMax = 10_000;
+
+export const keyIdPattern = /^[a-z0-9]{16}$/;
+/** The prefix lets secret scanners recognise a leaked key. The last part holds at least 200 random bits. */
+const keyPattern = /^cairn_([a-z0-9]{16})_[a-z0-9]{40}$/;
+
+export const isScopedKey = (key: string): boolean => keyPattern.test(key);
+
+const hashOf = (key: string) => createHash("sha256").update(key).digest();
+
+/** Compares in constant time. An empty key matches nothing. */
+export function isSameKey(presented: string, known: string): boolean {
+  return known !== "" && timingSafeEqual(hashOf(presented), hashOf(known));
+}
+
+/** Makes, recognises and deletes scoped keys. */
+export class Keyring {
+  readonly #ctx: Context;
+  readonly #cache = new LRUCache<string, Readonly<{ readAt: number; key: Promise<StoredKey | undefined> }>>({
+    max: cachedKeysMax,
+  });
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  async issue(fields: Omit<StoredKey, "id" | "hash" | "createdAt">): Promise<StoredKey & { key: string }> {
+    const { clock, random } = this.#ctx;
+    const id = random.text(16);
+    const key = `cairn_${id}_${random.text(40)}`;
+    const stored = { ...fields, id, hash: hashOf(key).toString("base64url"), createdAt: clock.now() };
+    await putKey(this.#ctx, stored);
+    return { ...stored, key };
+  }
+
+  /** The stored key that `presented` is, even if it has expired. */
+  async recognise(presented: string): Promise<StoredKey | undefined> {
+    const id = keyPattern.exec(presented)?.[1];
+    const stored = id === undefined ? undefined : await this.#find(id);
+    return stored && timingSafeEqual(hashOf(presented), Buffer.from(stored.hash, "base64url")) ? stored : undefined;
+  }
+
+  async revoke(id: string): Promise<void> {
+    // A deletion that fails may still have happened.
+    await deleteKey(this.#ctx, id).finally(() => this.#cache.delete(id));
+  }
+
+  /** The read is cached as it starts, so one that overlaps a deletion cannot put the key back afterwards. */
+  #find(id: string): Promise<StoredKey | undefined> {
+    const now = this.#ctx.clock.now();
+    const cached = this.#cache.get(id);
+    if (cached && Math.abs(now - cached.readAt) < keyCacheMs) return cached.key;
+    const key = findKey(this.#ctx, id);
+    this.#cache.set(id, { readAt: now, key });
+    key.catch(() => this.#cache.delete(id));
+    return key;
+  }
+}

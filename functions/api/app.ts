@@ -1,0 +1,118 @@
+import { type Context as Exchange, Hono } from "hono";
+import { cors } from "hono/cors";
+import { asLogError, LogError } from "../../shared/errors.ts";
+import { CorruptData } from "../../shared/kafka/record.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { StoreError } from "../../shared/ports/store-error.ts";
+import { quote } from "../../shared/quote.ts";
+import { type Access, authenticate, type Gate } from "./access/authenticate.ts";
+import { Keyring } from "./access/keyring.ts";
+import { refuseForeign } from "./access/loopback.ts";
+import type { Principal } from "./access/scopes.ts";
+import { queryPairs } from "./http/parse.ts";
+import { newProblem, type Problem, problemOf, problemResponse } from "./http/problem.ts";
+import type { Route } from "./http/route.ts";
+import { consoleRoutes, type LoadConsole } from "./routes/console.ts";
+import { apiRoutes } from "./routes/index.ts";
+import { serviceRoutes } from "./routes/service.ts";
+
+/** `Env` is whatever the host passes as the second argument of `app.fetch`. */
+export type AppOptions<Env = unknown> = Readonly<{
+  access: Access<Env>;
+  /** The origins whose pages may call the API, or `*`. None unless set. */
+  corsOrigins?: readonly string[];
+  console?: LoadConsole;
+  /** The host's own routes. They are guarded like the rest, and left out of the OpenAPI document. */
+  extraRoutes?: readonly Route[];
+  /** Names a request in the logs and in its problem object. Random unless set. */
+  requestId?(request: Request, env: Env): string | undefined;
+}>;
+
+const anonymous: Principal = { id: "anonymous", scopes: [] };
+const corsCacheSeconds = 600;
+
+export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>): Hono {
+  const { access, corsOrigins = [], extraRoutes = [] } = options;
+  const keyring = new Keyring(ctx);
+  const gate: Gate<Env> = { access, keyring, clock: ctx.clock };
+  const routes = [...serviceRoutes(apiRoutes), ...apiRoutes, ...extraRoutes];
+  const requestIdOf = (c: Exchange) => options.requestId?.(c.req.raw, c.env) ?? ctx.random.text(16);
+
+  function checkOrigin(c: Exchange): void {
+    if (access.kind === "open") refuseForeign(c.req.raw, corsOrigins);
+  }
+
+  async function serve(c: Exchange, route: Route): Promise<Response> {
+    checkOrigin(c);
+    const request = c.req.raw;
+    const query = queryPairs(request.url);
+    const urlKey = route.webhook ? query.find(([name]) => name === "token")?.[1] : undefined;
+    const caller = route.isPublic ? anonymous : await authenticate(gate, request, c.env, urlKey);
+    const pathPairs = Object.entries<string>(c.req.param());
+    const response = await route.run({ ctx, keyring, caller, request, pathPairs, queryPairs: query });
+    if (route.audited) {
+      const fields = { operation: route.operationId, path: c.req.path, caller: caller.id, requestId: requestIdOf(c) };
+      ctx.telemetry.log("info", "Made a change", fields);
+    }
+    return response;
+  }
+
+  /** Logs the operation and never the query, which may hold a key or a record's key. */
+  function refuse(c: Exchange, error: unknown, route?: Route): Response {
+    const expected = expectedProblem(error);
+    const problem = expected ?? newProblem(500, "INTERNAL_ERROR", "The service met a bug, which its logs describe");
+    if (route?.produces) problem.written ??= expected ? "no" : "maybe";
+    if (problem.status >= 429) {
+      problem.requestId = requestIdOf(c);
+      const { code, requestId } = problem;
+      const cause = expected?.detail ?? (error instanceof Error ? error.stack : String(error));
+      const fields = { operation: route?.operationId, path: c.req.path, code, cause, requestId };
+      ctx.telemetry.log(expected ? "warn" : "error", "A request failed", fields);
+    }
+    return problemResponse(problem);
+  }
+
+  async function refuseUnknown(c: Exchange): Promise<Response> {
+    await authenticate(gate, c.req.raw, c.env);
+    const { method, path } = c.req;
+    const allowed = routes.filter((route) => matches(route.path, path)).map((route) => route.method);
+    if (allowed.length === 0) throw new LogError("NOT_FOUND", `There is no route ${quote(path)}; see /v1/openapi.json`);
+    const allow = allowed.join(", ");
+    return problemResponse(newProblem(405, "INVALID_REQUEST", `This route takes ${allow}, not ${method}`), { allow });
+  }
+
+  const app = new Hono();
+  if (corsOrigins.length > 0) {
+    const origin = corsOrigins.includes("*") ? "*" : [...corsOrigins];
+    app.use(cors({ origin, exposeHeaders: ["*"], maxAge: corsCacheSeconds }));
+  }
+  for (const route of routes) {
+    const pattern = route.path.replace(/\{(\w+)\}/g, ":$1");
+    app.on(route.method, pattern, (c) => serve(c, route).catch((error: unknown) => refuse(c, error, route)));
+  }
+  const rest = new Hono().use(async (c, next) => {
+    checkOrigin(c);
+    await next();
+  });
+  if (options.console)
+    rest.route(
+      "/",
+      consoleRoutes(options.console).get("/", (c) => c.redirect("console")),
+    );
+  rest.notFound(refuseUnknown).onError((error, c) => refuse(c, error));
+  return app.notFound((c) => rest.fetch(c.req.raw, c.env));
+}
+
+function expectedProblem(error: unknown): Problem | undefined {
+  if (error instanceof CorruptData) return problemOf(new LogError("STORAGE_ERROR", error.message));
+  return error instanceof LogError || error instanceof StoreError ? problemOf(asLogError(error)) : undefined;
+}
+
+function matches(template: string, path: string): boolean {
+  const wanted = template.split("/");
+  const given = path.split("/");
+  return (
+    wanted.length === given.length &&
+    wanted.every((part, index) => (part.startsWith("{") ? given[index] !== "" : part === given[index]))
+  );
+}

@@ -1,0 +1,101 @@
+import * as z from "zod";
+import type { Context } from "../../../shared/ports/context.ts";
+import type { Keyring } from "../access/keyring.ts";
+import { authorize, type Principal, type Scope } from "../access/scopes.ts";
+import { readJson } from "./body.ts";
+import { type Pairs, parse, parseParameters } from "./parse.ts";
+import { jsonResponse, respond } from "./respond.ts";
+
+/** An authenticated request. */
+export type Call = Readonly<{
+  ctx: Context;
+  keyring: Keyring;
+  caller: Principal;
+  request: Request;
+  pathPairs: Pairs;
+  queryPairs: Pairs;
+}>;
+
+export type ByMediaType = Readonly<Record<string, z.ZodType>>;
+
+/** What the OpenAPI document says of a route. */
+type Description = Readonly<{
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** With parameters in braces: `/v1/topics/{topic}`. */
+  path: string;
+  operationId: string;
+  tag: string;
+  summary: string;
+  description?: string;
+  /** Of a success; 200 unless set. */
+  status?: 201 | 204;
+  /** A success is logged with its caller. */
+  audited?: boolean;
+  /** Every refusal says whether the records were `written`. */
+  produces?: boolean;
+  /** Takes a key as `?token=`, and leaves query parameters outside its schema to the handler. */
+  webhook?: boolean;
+  /** Request headers and bodies that the handler reads itself, and answers that it builds itself. */
+  headers?: z.ZodObject;
+  rawBodies?: ByMediaType;
+  otherAnswers?: Readonly<Record<number, ByMediaType>>;
+}>;
+
+type Schemas<Params, Query, Body, Result> = Readonly<{
+  params?: Params;
+  query?: Query;
+  body?: Body;
+  response?: Result;
+}>;
+
+/**
+ * - a function: the scope that the caller must hold;
+ * - `handler`: any valid key gets in, and the handler calls `authorize`, or filters by `allows`;
+ * - `nothing`: no key is needed.
+ */
+type Needs<Params> = ((params: Params) => Scope) | "handler" | "nothing";
+
+export type Route = Description &
+  Schemas<z.ZodObject, z.ZodObject, z.ZodType, z.ZodType> &
+  Readonly<{ isPublic: boolean; run(call: Call): Promise<Response> }>;
+
+type DeepReadonly<T> = T extends object ? { readonly [K in keyof T]: DeepReadonly<T[K]> } : T;
+
+const none = z.object({});
+
+/**
+ * Declares a route once, for the router, the checks and the OpenAPI document. Bodies should be `z.strictObject`s.
+ * The handler returns a value of the `response` schema, nothing for a 204, or a `Response`; it refuses by throwing.
+ */
+export function route<
+  Params extends z.ZodObject = typeof none,
+  Query extends z.ZodObject = typeof none,
+  Body extends z.ZodType = z.ZodUndefined,
+  Result extends z.ZodType = z.ZodVoid,
+>(
+  definition: Description &
+    Schemas<Params, Query, Body, Result> &
+    Readonly<{
+      needs: Needs<z.output<Params>>;
+      handle(
+        call: Call & Readonly<{ params: z.output<Params>; query: z.output<Query>; body: z.output<Body> }>,
+      ): Promise<DeepReadonly<z.output<NoInfer<Result>>> | Response>;
+    }>,
+): Route {
+  const { needs, handle, ...described } = definition;
+  const { status = 200, webhook } = described;
+  const querySchema = (described.query ?? none) as Query;
+
+  async function run(call: Call): Promise<Response> {
+    const params = parseParameters((described.params ?? none) as Params, call.pathPairs, "path parameter");
+    if (typeof needs === "function") authorize(call.caller, needs(params));
+    const pairs = call.queryPairs.filter(([name]) => !webhook || Object.hasOwn(querySchema.shape, name));
+    const query = parseParameters(querySchema, pairs, "query parameter");
+    const body = described.body && parse(described.body, await readJson(call.request), "field");
+    const result = await handle({ ...call, params, query, body: body as z.output<Body> });
+    if (result instanceof Response) return result;
+    return status === 204 ? respond(null, status, {}) : jsonResponse(JSON.stringify(result), status);
+  }
+
+  return { ...described, isPublic: needs === "nothing", run };
+}

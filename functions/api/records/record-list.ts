@@ -1,0 +1,82 @@
+import { isUtf8 } from "node:buffer";
+import type { LogRecord } from "../../../shared/kafka/record.ts";
+import { responseWeightMax, weigh } from "../../leader/response-size.ts";
+import { isJsonValue } from "../http/json-scanner.ts";
+import { jsonResponse } from "../http/respond.ts";
+import type { Encoding } from "../http/schemas.ts";
+
+type Source = Readonly<{ topic: string; partition: number }>;
+
+/** The records of one JSON response. It takes the first whatever its size, and never outgrows Lambda's limit. */
+export class RecordList {
+  readonly #encoding: Encoding;
+  readonly #recordsMax: number;
+  readonly #bytesMax: number;
+  readonly #texts: string[] = [];
+  #bytes = 0;
+  /** Unknown while the list would fit even if every byte needed an escape, which spares most fetches the weighing. */
+  #weight: number | undefined;
+
+  constructor(encoding: Encoding, bounds: Readonly<{ maxRecords: number; maxBytes?: number | undefined }>) {
+    this.#encoding = encoding;
+    this.#recordsMax = bounds.maxRecords;
+    this.#bytesMax = bounds.maxBytes ?? responseWeightMax;
+  }
+
+  get count(): number {
+    return this.#texts.length;
+  }
+
+  /** False, with nothing added, when there is no room for the record. */
+  add(record: LogRecord, source?: Source): boolean {
+    if (this.count >= this.#recordsMax) return false;
+    const text = render(record, this.#encoding, source);
+    const bytes = this.#bytes + Buffer.byteLength(text) + 1;
+    if (this.count > 0 && bytes > this.#bytesMax) return false;
+    if (2 * bytes > responseWeightMax) {
+      const weight = (this.#weight ?? weigh(this.#texts.join())) + weigh(text);
+      if (this.count > 0 && weight > responseWeightMax) return false;
+      this.#weight = weight;
+    }
+    this.#bytes = bytes;
+    this.#texts.push(text);
+    return true;
+  }
+
+  /** `{"records": [...], ...fields}`, where `fields` is not empty. */
+  toResponse(fields: object): Response {
+    return jsonResponse(`{"records":[${this.#texts.join()}],${JSON.stringify(fields).slice(1)}`);
+  }
+}
+
+function render(record: LogRecord, encoding: Encoding, source: Source | undefined): string {
+  const from = source ? `"topic":${JSON.stringify(source.topic)},"partition":${source.partition},` : "";
+  const start = `{${from}"offset":${record.offset},"timestamp":${record.timestamp},`;
+  if (encoding === "base64") return `${start}${contentOf(record, base64, base64)}}`;
+  if (fits(record, encoding)) {
+    const text = `${start}${contentOf(record, quoted, encoding === "json" ? asIs : quoted)}}`;
+    // No character weighs more than three bytes, so a short text needs no weighing.
+    if (3 * text.length < responseWeightMax || weigh(text) <= responseWeightMax) return text;
+  }
+  return `${start}${contentOf(record, base64, base64)},"encoding":"base64"}`;
+}
+
+function fits({ key, value, headers }: LogRecord, encoding: Encoding): boolean {
+  const isText = (bytes: Uint8Array | null) => bytes === null || isUtf8(bytes);
+  if (!isText(key) || !isText(value) || !headers.every((header) => isText(header.value))) return false;
+  return encoding !== "json" || value === null || isJsonValue(view(value));
+}
+
+type Show = (bytes: Uint8Array) => string;
+
+const view = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+const asIs: Show = (bytes) => view(bytes).toString();
+const quoted: Show = (bytes) => JSON.stringify(asIs(bytes));
+const base64: Show = (bytes) => `"${view(bytes).toString("base64")}"`;
+
+function contentOf({ key, value, headers }: LogRecord, showText: Show, showValue: Show): string {
+  const pairs = headers.map(
+    (header) => `{"key":${JSON.stringify(header.key)},"value":${header.value && showText(header.value)}}`,
+  );
+  return `"key":${key && showText(key)},"value":${value && showValue(value)},"headers":[${pairs.join()}]`;
+}

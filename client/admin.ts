@@ -1,0 +1,196 @@
+import type { RetryOptions } from "./retry.ts";
+import { type Call, route, type Transport } from "./transport.ts";
+import type {
+  Broker,
+  ConfigChanges,
+  Group,
+  GroupSummary,
+  KeySummary,
+  NewKey,
+  NewTopic,
+  PartitionEvent,
+  PartitionHealth,
+  PartitionState,
+  Position,
+  Segment,
+  Topic,
+  TopicSummary,
+} from "./types.ts";
+
+export const topicPath = (topic: string): string => route`/v1/topics/${topic}`;
+export const groupPath = (group: string): string => route`/v1/groups/${group}`;
+export const partitionPath = (topic: string, partition: number): string =>
+  route`/v1/topics/${topic}/partitions/${partition}`;
+
+export type GroupReset = Readonly<{
+  topic: string;
+  /** By default, every partition. */
+  partition?: number;
+  to: "earliest" | "latest" | number | Date;
+  dryRun?: boolean;
+}>;
+
+/** Every route but those that carry records. Lists follow their cursors to the end. */
+export class Admin {
+  readonly #transport: Transport;
+  readonly #options: RetryOptions;
+
+  constructor(transport: Transport, options: RetryOptions = {}) {
+    this.#transport = transport;
+    this.#options = options;
+  }
+
+  /** The same calls, under another signal or retry time. */
+  with(options: RetryOptions): Admin {
+    return new Admin(this.#transport, { ...this.#options, ...options });
+  }
+
+  async health(): Promise<Readonly<{ status: string }>> {
+    return this.#send("GET", "/v1/health");
+  }
+
+  async listBrokers(): Promise<Broker[]> {
+    return this.#list("/v1/brokers", "brokers");
+  }
+
+  async setBrokerState(id: number, state: "online" | "offline"): Promise<Broker> {
+    return this.#send("PUT", route`/v1/brokers/${id}`, { body: { state } });
+  }
+
+  async createTopic(topic: NewTopic): Promise<Topic> {
+    return this.#send("POST", "/v1/topics", { body: topic });
+  }
+
+  async listTopics(): Promise<TopicSummary[]> {
+    return this.#list("/v1/topics", "topics");
+  }
+
+  async describeTopic(topic: string): Promise<Topic> {
+    return this.#send("GET", topicPath(topic));
+  }
+
+  async alterTopic(topic: string, changes: Readonly<{ partitions?: number; config?: ConfigChanges }>): Promise<Topic> {
+    return this.#send("PATCH", topicPath(topic), { body: changes });
+  }
+
+  async deleteTopic(topic: string): Promise<void> {
+    await this.#send("DELETE", topicPath(topic));
+  }
+
+  async listPartitions(
+    filter: Readonly<{ health?: PartitionHealth; broker?: number }> = {},
+  ): Promise<(PartitionState & Readonly<{ topic: string }>)[]> {
+    return this.#list("/v1/partitions", "partitions", filter);
+  }
+
+  async describePartition(topic: string, partition: number): Promise<PartitionState> {
+    return this.#send("GET", partitionPath(topic, partition));
+  }
+
+  /** Newest first. */
+  async listEvents(topic: string, partition: number): Promise<PartitionEvent[]> {
+    return this.#list(`${partitionPath(topic, partition)}/events`, "events");
+  }
+
+  async listSegments(topic: string, partition: number, replica?: number): Promise<Segment[]> {
+    return this.#list(`${partitionPath(topic, partition)}/segments`, "segments", { replica });
+  }
+
+  /** The first offset at or after `time`, or null if there is none. */
+  async offsetForTime(topic: string, partition: number, time: number | Date): Promise<number | null> {
+    return this.#offset(topic, partition, { timestamp: Number(time) });
+  }
+
+  /** Where `leaderEpoch` ends. */
+  async offsetForEpoch(topic: string, partition: number, leaderEpoch: number): Promise<number | null> {
+    return this.#offset(topic, partition, { leaderEpoch });
+  }
+
+  async deleteRecords(topic: string, partition: number, before: number): Promise<Readonly<{ logStartOffset: number }>> {
+    return this.#send("DELETE", `${partitionPath(topic, partition)}/records`, { query: { before }, repeatable: true });
+  }
+
+  async elect(
+    topic: string,
+    partition: number,
+    election: Readonly<{ type: "preferred" | "unclean"; dryRun?: boolean }>,
+  ): Promise<PartitionState & Readonly<{ recordsLost: number }>> {
+    return this.#send("POST", `${partitionPath(topic, partition)}/election`, { body: election });
+  }
+
+  /** Starts the move. It is over when `targetReplicas` is null again. */
+  async reassign(topic: string, partition: number, replicas: readonly number[]): Promise<PartitionState> {
+    return this.#send("PUT", `${partitionPath(topic, partition)}/assignment`, { body: { replicas } });
+  }
+
+  /** Seals, and applies retention and compaction. `done` is false if time ran out first. */
+  async maintain(topic: string, partition: number): Promise<PartitionState & Readonly<{ done: boolean }>> {
+    return this.#send("POST", `${partitionPath(topic, partition)}/maintenance`, { repeatable: true });
+  }
+
+  async listGroups(): Promise<GroupSummary[]> {
+    return this.#list("/v1/groups", "groups");
+  }
+
+  async describeGroup(group: string): Promise<Group> {
+    return this.#send("GET", groupPath(group));
+  }
+
+  async setGroupPaused(group: string, paused: boolean): Promise<Group> {
+    return this.#send("PATCH", groupPath(group), { body: { paused } });
+  }
+
+  /** Without `memberId`, only while the group has no members. */
+  async setGroupOffsets(group: string, offsets: readonly Position[], memberId?: string): Promise<Position[]> {
+    const body = { memberId, offsets };
+    return (await this.#send<{ offsets: Position[] }>("PUT", `${groupPath(group)}/offsets`, { body })).offsets;
+  }
+
+  /** `expired` marks a partition that no longer reaches back as far as was asked. */
+  async resetGroup(group: string, reset: GroupReset): Promise<(Position & Readonly<{ expired?: boolean }>)[]> {
+    return (await this.#send<{ offsets: Position[] }>("POST", `${groupPath(group)}/reset`, { body: reset })).offsets;
+  }
+
+  async removeGroupMember(group: string, memberId: string): Promise<void> {
+    await this.#send("DELETE", route`/v1/groups/${group}/members/${memberId}`);
+  }
+
+  async deleteGroup(group: string): Promise<void> {
+    await this.#send("DELETE", groupPath(group));
+  }
+
+  /** The only time that `key` is shown. */
+  async createKey(key: NewKey): Promise<Readonly<{ id: string; key: string }>> {
+    return this.#send("POST", "/v1/keys", { body: key });
+  }
+
+  async listKeys(): Promise<KeySummary[]> {
+    return this.#list("/v1/keys", "keys");
+  }
+
+  async deleteKey(id: string): Promise<void> {
+    await this.#send("DELETE", route`/v1/keys/${id}`);
+  }
+
+  #send<T>(method: Call["method"], path: string, rest: Omit<Call, "method" | "path"> = {}): Promise<T> {
+    return this.#transport.request({ method, path, ...rest }, this.#options);
+  }
+
+  async #offset(topic: string, partition: number, query: Call["query"]): Promise<number | null> {
+    const path = `${partitionPath(topic, partition)}/offsets`;
+    return (await this.#send<{ offset: number | null }>("GET", path, { query })).offset;
+  }
+
+  async #list<T, Field extends string>(path: string, field: Field, query: Call["query"] = {}): Promise<T[]> {
+    const items: T[] = [];
+    let cursor: string | undefined;
+    do {
+      const page: Record<Field, T[]> & { nextCursor?: string } = await this.#send("GET", path, {
+        query: { ...query, cursor },
+      });
+      items.push(...page[field]);
+      cursor = page.nextCursor;
+    } while (cursor);
+    return items;
+  }
+}

@@ -1,0 +1,145 @@
+// What the HTTP API takes and gives. Times are epoch milliseconds.
+import type { TopicConfig } from "../shared/protocol/topic.ts";
+
+export type { TopicConfig };
+
+/** Values may be given as strings, as in Kafka. `null` puts a setting back to its default. */
+export type ConfigChanges = Readonly<{ [Name in keyof TopicConfig]?: TopicConfig[Name] | string | null }>;
+
+export type Broker = Readonly<{
+  id: number;
+  /** What was asked for. */
+  state: "online" | "draining" | "offline";
+  /** What was seen. */
+  healthy: boolean;
+  lastError: string | null;
+}>;
+
+export type ReplicaState = Readonly<{ broker: number; logEndOffset: number; lagMs: number }>;
+
+export type PartitionState = Readonly<{
+  partition: number;
+  /** Null while the partition is offline. */
+  leader: number | null;
+  leaderEpoch: number;
+  isr: readonly number[];
+  osr: readonly number[];
+  logStartOffset: number;
+  highWatermark: number;
+  logEndOffset: number;
+  /** In assignment order. */
+  replicas: readonly ReplicaState[];
+  /** Null unless the partition is moving. */
+  targetReplicas: readonly number[] | null;
+  epochs: readonly Readonly<{ epoch: number; startOffset: number }>[];
+}>;
+
+export type PartitionHealth = "under-replicated" | "under-min-isr" | "offline";
+
+export type PartitionEvent = Readonly<{
+  time: number;
+  type: string;
+  broker: number | null;
+  leaderEpoch: number;
+  reason: string;
+}>;
+
+export type Segment = Readonly<{ baseOffset: number; endOffset: number; bytes: number; key: string }>;
+
+export type NewTopic = Readonly<{
+  name: string;
+  partitions?: number;
+  replicationFactor?: number;
+  config?: ConfigChanges;
+  /** Each partition's brokers, leader first. */
+  assignment?: readonly (readonly number[])[];
+}>;
+
+type TopicBasics = Readonly<{
+  name: string;
+  /** A topic that is deleted and made again gets another. */
+  id: string;
+  createdAt: number;
+  replicationFactor: number;
+  config: TopicConfig;
+}>;
+
+export type TopicSummary = TopicBasics & Readonly<{ partitionCount: number }>;
+
+export type Topic = TopicBasics & Readonly<{ partitions: readonly PartitionState[] }>;
+
+export type TopicPartition = Readonly<{ topic: string; partition: number }>;
+
+/** `offset` is the next one to read. */
+export type Position = TopicPartition & Readonly<{ offset: number; leaderEpoch?: number }>;
+
+/** A reader's position was no longer in the log, and was moved. */
+export type PositionReset = TopicPartition & Readonly<{ from: number; to: number; reason: string }>;
+
+export type GroupMember = Readonly<{
+  memberId: string;
+  topics: readonly string[];
+  assignment: readonly TopicPartition[];
+}>;
+
+export type GroupSummary = Readonly<{ name: string; generation: number; paused: boolean }>;
+
+export type Group = GroupSummary &
+  Readonly<{
+    members: readonly GroupMember[];
+    offsets: readonly (TopicPartition & Readonly<{ offset: number | null; lag: number }>)[];
+  }>;
+
+export type Scope = Readonly<{
+  action: "describe" | "produce" | "consume" | "admin";
+  /** `topic:NAME`, `group:NAME`, either with a trailing `*`, or `*`. */
+  resource: string;
+}>;
+
+export type NewKey = Readonly<{
+  name: string;
+  scopes: readonly Scope[];
+  expiresAt?: number | string;
+  /** A key for senders that cannot set headers. It may only produce. */
+  inUrl?: boolean;
+}>;
+
+export type KeySummary = Readonly<{
+  id: string;
+  name: string;
+  scopes: readonly Scope[];
+  createdAt: number;
+  expiresAt: number | null;
+  inUrl: boolean;
+}>;
+
+/** RFC 9457, with the members that the API adds. */
+export type Problem = Readonly<{
+  status: number;
+  code: string;
+  detail: string;
+  retriable: boolean;
+  written?: "no" | "maybe";
+  logStartOffset?: number;
+  highWatermark?: number;
+  logEndOffset?: number;
+  divergedAt?: number;
+}>;
+
+/** A record as JSON shows it when `utf8` was asked for. One that is not UTF-8 is marked, and all in base64. */
+export type WireRecord = Readonly<{
+  offset: number;
+  timestamp: number;
+  key: string | null;
+  value: string | null;
+  headers: readonly Readonly<{ key: string; value: string | null }>[];
+  encoding?: "utf8" | "base64";
+}>;
+
+export type Fetched<R = WireRecord> = Readonly<{
+  records: readonly R[];
+  nextOffset: number;
+  highWatermark: number;
+  logStartOffset: number;
+  leaderEpoch: number;
+}>;

@@ -1,0 +1,78 @@
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import { Policy, PolicyStatement, type Role } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { Construct } from "constructs";
+import { tableSchema } from "../shared/aws/table-schema.ts";
+import type { BrokerStorage } from "./brokers.ts";
+import type { ObjectAction, RoleNeeds } from "./roles.ts";
+
+// CDK's own grants are wider than any role here needs, and several hold wildcard actions.
+
+export function allow(role: Role, actions: readonly string[], resources: readonly string[], conditions?: object): void {
+  if (resources.length === 0) return;
+  role.addToPrincipalPolicy(
+    new PolicyStatement({
+      actions: [...actions],
+      resources: [...new Set(resources)],
+      conditions: conditions && { ...conditions },
+    }),
+  );
+}
+
+export function allowKey(role: Role, key: IKey | undefined, use: "read" | "write"): void {
+  key?.grant(role, "kms:Decrypt", ...(use === "write" ? ["kms:GenerateDataKey"] : []));
+}
+
+export function allowTable(role: Role, table: ITable, needs: RoleNeeds): void {
+  allow(
+    role,
+    needs.table.map((action) => `dynamodb:${action}`),
+    [table.tableArn],
+  );
+  if (needs.readsIndex) allow(role, ["dynamodb:Query"], [`${table.tableArn}/index/${tableSchema.indexName}`]);
+  allowKey(role, table.encryptionKey, "read");
+}
+
+export function allowObjects(role: Role, brokers: readonly BrokerStorage[], actions: readonly ObjectAction[]): void {
+  const writes = actions.some((action) => action !== "GetObject");
+  const standard = brokers.filter((broker) => !broker.express);
+  const express = brokers.filter((broker) => broker.express);
+  allow(
+    role,
+    actions.map((action) => `s3:${action}`),
+    standard.map(({ bucketArn, location }) => `${bucketArn}/${location.prefix}*`),
+  );
+  // Without the right to list, S3 reports a missing object as forbidden, and it would never be repaired.
+  if (actions.includes("GetObject"))
+    allow(
+      role,
+      ["s3:ListBucket"],
+      standard.map((broker) => broker.bucketArn),
+    );
+  allow(
+    role,
+    ["s3express:CreateSession"],
+    express.map((broker) => broker.bucketArn),
+    writes ? undefined : { StringEquals: { "s3express:SessionMode": "ReadOnly" } },
+  );
+  // A session on an encrypted directory bucket takes a data key even to read.
+  for (const broker of brokers) allowKey(role, broker.encryptionKey, writes || broker.express ? "write" : "read");
+}
+
+export function allowInvoke(role: Role, functions: readonly IFunction[]): void {
+  allow(
+    role,
+    ["lambda:InvokeFunction"],
+    functions.map((target) => target.functionArn),
+  );
+}
+
+/**
+ * For a target that depends on the role, or lives in a stack that does. The role's default policy cannot name it, since
+ * the role's function waits for that policy.
+ */
+export function allowInvokeLater(scope: Construct, id: string, role: Role, target: IFunction): Policy {
+  const statement = new PolicyStatement({ actions: ["lambda:InvokeFunction"], resources: [target.functionArn] });
+  return new Policy(scope, id, { roles: [role], statements: [statement] });
+}

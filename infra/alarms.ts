@@ -1,0 +1,69 @@
+import { Duration } from "aws-cdk-lib";
+import { Alarm, ComparisonOperator, type IMetric, Metric, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
+import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import { metricNamespace } from "../functions/lambda/settings.ts";
+import type { MetricName } from "../shared/ports/telemetry.ts";
+import type { Options } from "./options.ts";
+
+export type TroubleMetric = Exclude<MetricName, "SweepsCompleted">;
+
+/** Sweeps drift within their minute, so a shorter period would have gaps while the trouble lasts. */
+const periodMinutes = 2;
+
+/** These are reported only while they are above zero. */
+export const troubles: Record<TroubleMetric, Readonly<{ forMinutes: number; meaning: string }>> = {
+  OfflinePartitions: { forMinutes: 2, meaning: "A partition has no leader, and takes no records." },
+  UnderMinIsrPartitions: { forMinutes: 4, meaning: "A partition has too few in-sync replicas, and refuses acks=all." },
+  UnderReplicatedPartitions: { forMinutes: 10, meaning: "A replica stays out of sync." },
+  UnreadableReplicas: { forMinutes: 2, meaning: "Stored data is damaged, and no other replica could supply it." },
+  StuckPushDeliveries: { forMinutes: 10, meaning: "Push delivery to a consumer makes no progress." },
+  CollectionFrozen: { forMinutes: 10, meaning: "The table and the buckets disagree, so no garbage is collected." },
+};
+
+export function logMetric(logName: string, metricName: MetricName): Metric {
+  return new Metric({
+    namespace: metricNamespace,
+    metricName,
+    dimensionsMap: { service: logName },
+    statistic: metricName === "SweepsCompleted" ? "Sum" : "Maximum",
+    period: Duration.minutes(periodMinutes),
+  });
+}
+
+export function createAlarms(parent: Construct, logName: string, deadLetters: IQueue, options: Options): Alarm[] {
+  const scope = new Construct(parent, "Alarms");
+
+  function alarm(
+    name: string,
+    metric: IMetric,
+    fires: "whenSeen" | "whenMissing",
+    forMinutes: number,
+    meaning: string,
+  ) {
+    const created = new Alarm(scope, name, {
+      alarmDescription: `${meaning} Runbook: "${name}" in cairnlog's docs/operations.md.`,
+      metric,
+      threshold: 1,
+      evaluationPeriods: forMinutes / periodMinutes,
+      ...(fires === "whenSeen"
+        ? { treatMissingData: TreatMissingData.NOT_BREACHING }
+        : { treatMissingData: TreatMissingData.BREACHING, comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD }),
+    });
+    if (options.alarmTopic) {
+      created.addAlarmAction(new SnsAction(options.alarmTopic));
+      created.addOkAction(new SnsAction(options.alarmTopic));
+    }
+    return created;
+  }
+
+  const waiting = deadLetters.metricApproximateNumberOfMessagesVisible({ period: Duration.minutes(periodMinutes) });
+  return [
+    ...Object.entries(troubles).map(([name, { forMinutes, meaning }]) =>
+      alarm(name, logMetric(logName, name as TroubleMetric), "whenSeen", forMinutes, meaning),
+    ),
+    alarm("DeadLetters", waiting, "whenSeen", 2, "An acks=0 request was accepted, but could not be written."),
+    alarm("SweepStopped", logMetric(logName, "SweepsCompleted"), "whenMissing", 10, "No sweep has finished."),
+  ];
+}

@@ -1,0 +1,37 @@
+import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
+import type { Construct } from "constructs";
+import { allow, allowKey } from "./access.ts";
+import { createFront, type Entry } from "./front.ts";
+import type { Options } from "./options.ts";
+import type { Queues } from "./queues.ts";
+import { RoleFunction, type Site } from "./role-function.ts";
+
+export type Api = Entry & Readonly<{ handler: RoleFunction }>;
+
+export function createAdminKey(scope: Construct, { encryptionKey, removalPolicy }: Options): Secret {
+  return new Secret(scope, "AdminKey", {
+    description: `The admin key of ${scope.node.path}`,
+    generateSecretString: { passwordLength: 48, excludePunctuation: true },
+    encryptionKey,
+    removalPolicy,
+  });
+}
+
+/** The api and leader roles behind a front: for keys when given the admin key, and otherwise for signed callers. */
+export function createApi(scope: Construct, id: string, site: Site, { requests }: Queues, adminKey?: ISecret): Api {
+  const { options } = site;
+  const handler = new RoleFunction(scope, id, "api", site, {
+    settings: {
+      queueUrl: requests.queueUrl,
+      ...(adminKey && { adminKeySecret: adminKey.secretArn, corsOrigins: options.corsOrigins }),
+    },
+    lambda: { reservedConcurrentExecutions: options.apiConcurrency },
+  });
+  allow(handler.role, ["sqs:SendMessage"], [requests.queueArn]);
+  allowKey(handler.role, requests.encryptionMasterKey, "write");
+  if (adminKey) {
+    allow(handler.role, ["secretsmanager:GetSecretValue"], [adminKey.secretArn]);
+    allowKey(handler.role, adminKey.encryptionKey, "read");
+  }
+  return { ...createFront(handler, adminKey ? "keys" : "iam", options), handler };
+}

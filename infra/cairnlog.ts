@@ -1,0 +1,133 @@
+import { Stack } from "aws-cdk-lib";
+import type { Alarm } from "aws-cdk-lib/aws-cloudwatch";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { Grant, IGrantable } from "aws-cdk-lib/aws-iam";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import type { Scope } from "../functions/api/access/scopes.ts";
+import { createAlarms } from "./alarms.ts";
+import { type Api, createAdminKey, createApi } from "./api.ts";
+import { LogDashboard } from "./dashboard.ts";
+import { declare, topicDeclaration } from "./declarations.ts";
+import { declareGrant, scopeOf } from "./grants.ts";
+import { optionsOf } from "./options.ts";
+import { addOutput, pathInStack } from "./outputs.ts";
+import type { CairnlogProps, ConsumerProps, TopicProps } from "./props.ts";
+import { Push } from "./push.ts";
+import { createQueues, type Queues } from "./queues.ts";
+import { createController, createFollowers, createWorker } from "./replication.ts";
+import { RoleFunction, type Site } from "./role-function.ts";
+import { createStores } from "./stores.ts";
+
+/** A replicated log on Lambda, S3 and DynamoDB. */
+export class Cairnlog extends Construct {
+  /** The API for callers with a key. */
+  readonly url: string;
+  /** The secret's whole text is the admin key. */
+  readonly adminKey: ISecret;
+  readonly table: ITable;
+  /** The `acks=0` requests that could not be written within an hour. */
+  readonly deadLetterQueue: IQueue;
+  readonly alarms: readonly Alarm[];
+
+  readonly #site: Site;
+  readonly #queues: Queues;
+  readonly #deployer: RoleFunction;
+  readonly #layout: Construct;
+  readonly #topics = new Construct(this, "Topics");
+  readonly #dashboard: LogDashboard | undefined;
+  #iamApi: Api | undefined;
+  #push: Push | undefined;
+
+  constructor(scope: Construct, id: string, props: CairnlogProps = {}) {
+    super(scope, id);
+    const stack = Stack.of(this);
+    const options = optionsOf(props);
+    const logName = [stack.stackName, ...pathInStack(this)].join("/");
+    const stores = createStores(this, options);
+    const brokers = stores.brokers.map((broker) => broker.location);
+    this.table = stores.table;
+    this.adminKey = createAdminKey(this, options);
+    this.#queues = createQueues(this, options);
+    this.deadLetterQueue = this.#queues.deadLetters;
+    this.alarms = options.alarms ? createAlarms(this, logName, this.deadLetterQueue, options) : [];
+    this.#dashboard = options.dashboard ? new LogDashboard(this, logName, this.#queues) : undefined;
+
+    const alone: Site = { logName, options, stores, peers: {} };
+    this.#deployer = new RoleFunction(this, "Deploy", "deploy", alone);
+    this.#layout = declare(this, "Layout", this.#deployer, {
+      kind: "layout",
+      tableName: this.table.tableName,
+      brokers,
+    });
+
+    const followers = options.directReplication
+      ? undefined
+      : new Map([...createFollowers(this, alone)].map(([broker, made]) => [broker, this.#adopt(made).function]));
+    const controller = this.#adopt(createController(this, { ...alone, peers: { followers } }));
+    this.#site = { ...alone, peers: { followers, controller: controller.function } };
+    this.#adopt(createWorker(this, this.#site, this.#queues));
+    const api = createApi(this, "Api", this.#site, this.#queues, this.adminKey);
+    this.#adopt(api.handler);
+    this.url = api.url;
+
+    addOutput(this, "Url", this.url);
+    addOutput(this, "AdminKeySecretArn", this.adminKey.secretArn);
+    addOutput(this, "DeadLetterQueueArn", this.deadLetterQueue.queueArn);
+    addOutput(this, "TableName", this.table.tableName);
+    addOutput(this, "Brokers", stack.toJsonString(brokers));
+  }
+
+  /** The API for callers that sign their requests. It is deployed only once this or a grant is used. */
+  get iamUrl(): string {
+    return this.#iamEntry().url;
+  }
+
+  /** Creates a topic at deployment, or brings one of that name into line. */
+  addTopic(name: string, props: TopicProps = {}): void {
+    declare(this.#topics, name, this.#deployer, topicDeclaration(name, props, this.#site.stores.brokers.length));
+  }
+
+  /** Delivers records to `handler`, in order for each partition, as Lambda's Kafka event. */
+  addConsumer(handler: IFunction, props: ConsumerProps): void {
+    this.#push ??= this.#adopt(new Push(this, this.#site, this.#deployer));
+    this.#push.attach(handler, props).node.addDependency(this.#topics);
+  }
+
+  /** Lets `grantee` produce to `topic` through `iamUrl`. A name ending in `*` covers all that begin so. */
+  grantProduce(grantee: IGrantable, topic: string): Grant {
+    return this.#grant(grantee, [scopeOf("produce", "topic", topic)]);
+  }
+
+  /** Lets `grantee` fetch from `topic` through `iamUrl`, and do so as a member of `group`. Names may end in `*`. */
+  grantConsume(grantee: IGrantable, topic: string, group?: string): Grant {
+    const asMember = group === undefined ? [] : [scopeOf("consume", "group", group)];
+    return this.#grant(grantee, [scopeOf("consume", "topic", topic), ...asMember]);
+  }
+
+  #grant(grantee: IGrantable, scopes: readonly Scope[]): Grant {
+    declareGrant(this.#deployer, grantee, scopes);
+    return this.#iamEntry().admit(grantee);
+  }
+
+  #iamEntry(): Api {
+    if (this.#iamApi) return this.#iamApi;
+    this.#iamApi = createApi(this, "IamApi", this.#site, this.#queues);
+    this.#adopt(this.#iamApi.handler);
+    addOutput(this, "IamUrl", this.#iamApi.url);
+    return this.#iamApi;
+  }
+
+  /**
+   * Neither a function nor its policy changes before the layout has been checked, or it could lose a broker. No topic
+   * is placed on a new broker before every function knows of it.
+   */
+  #adopt<Made extends RoleFunction>(made: Made): Made {
+    made.role.node.addDependency(this.#layout);
+    this.#topics.node.addDependency(made.function);
+    this.#dashboard?.watch(made.node.id, made.function);
+    return made;
+  }
+}

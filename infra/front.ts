@@ -1,0 +1,80 @@
+import { Duration, Fn } from "aws-cdk-lib";
+import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
+import { HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
+import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
+import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
+import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
+import { FunctionUrlAuthType } from "aws-cdk-lib/aws-lambda";
+import { LogGroup } from "aws-cdk-lib/aws-logs";
+import type { Options } from "./options.ts";
+import type { RoleFunction } from "./role-function.ts";
+
+export type Entry = Readonly<{
+  /** Without a slash at the end. */
+  url: string;
+  /** Lets a signed caller through the front. What it may then do is for the handler to say. */
+  admit(grantee: IGrantable): Grant;
+}>;
+
+/** With `keys` the front lets every request through, and the handler checks its key. */
+export type Callers = "keys" | "iam";
+
+export function createFront(api: RoleFunction, callers: Callers, options: Options): Entry {
+  return options.front === "httpApi" ? httpApi(api, callers, options) : functionUrl(api, callers);
+}
+
+/** No query string, which may hold a key. */
+const accessLogFields = {
+  requestId: "$context.requestId",
+  time: "$context.requestTimeEpoch",
+  sourceIp: "$context.identity.sourceIp",
+  method: "$context.httpMethod",
+  path: "$context.path",
+  status: "$context.status",
+  latencyMs: "$context.responseLatency",
+  error: "$context.error.message",
+};
+
+function httpApi(api: RoleFunction, callers: Callers, options: Options): Entry {
+  const gateway = new HttpApi(api, "Http", {
+    apiName: api.node.path,
+    createDefaultStage: false,
+    defaultIntegration: new HttpLambdaIntegration("Function", api.function, { timeout: Duration.seconds(29) }),
+    defaultAuthorizer: callers === "iam" ? new HttpIamAuthorizer() : undefined,
+  });
+  const accessLog = new LogGroup(api, "AccessLog", {
+    retention: options.logRetention,
+    removalPolicy: options.removalPolicy,
+  });
+  new HttpStage(api, "Stage", {
+    httpApi: gateway,
+    autoDeploy: true,
+    throttle: { rateLimit: options.requestsPerSecond, burstLimit: 2 * options.requestsPerSecond },
+    accessLogSettings: {
+      destination: new LogGroupLogDestination(accessLog),
+      format: AccessLogFormat.custom(JSON.stringify(accessLogFields)),
+    },
+  });
+  const everyRoute = gateway.stack.formatArn({ service: "execute-api", resource: gateway.apiId, resourceName: "*" });
+  return {
+    url: gateway.apiEndpoint,
+    admit: (grantee) => Grant.addToPrincipal({ grantee, actions: ["execute-api:Invoke"], resourceArns: [everyRoute] }),
+  };
+}
+
+function functionUrl(api: RoleFunction, callers: Callers): Entry {
+  const authType = callers === "iam" ? FunctionUrlAuthType.AWS_IAM : FunctionUrlAuthType.NONE;
+  const { url } = api.function.addFunctionUrl({ authType });
+  const resourceArns = [api.function.functionArn];
+  const admit = (grantee: IGrantable) =>
+    Grant.addToPrincipal({ grantee, actions: ["lambda:InvokeFunctionUrl"], resourceArns }).combine(
+      Grant.addToPrincipal({
+        grantee,
+        actions: ["lambda:InvokeFunction"],
+        resourceArns,
+        // Calling the function directly, a caller could write any identity into the event.
+        conditions: { Bool: { "lambda:InvokedViaFunctionUrl": "true" } },
+      }),
+    );
+  return { url: `https://${Fn.select(2, Fn.split("/", url))}`, admit };
+}

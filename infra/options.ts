@@ -1,0 +1,51 @@
+import { RemovalPolicy, Token } from "aws-cdk-lib";
+import { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { CairnlogProps } from "./props.ts";
+
+const defaults = {
+  brokers: 3,
+  front: "httpApi",
+  requestsPerSecond: 1_000,
+  directReplication: false,
+  memorySize: 1_024,
+  logRetention: RetentionDays.ONE_MONTH,
+  removalPolicy: RemovalPolicy.RETAIN,
+  alarms: true,
+  dashboard: false,
+} as const satisfies CairnlogProps;
+
+/** The props with their defaults filled in. */
+export type Options = CairnlogProps & Required<Pick<CairnlogProps, keyof typeof defaults>>;
+
+/** Throws at synthesis what would otherwise fail, or be ignored, at deployment. */
+export function optionsOf(props: CairnlogProps): Options {
+  const given: CairnlogProps = Object.fromEntries(Object.entries(props).filter(([, value]) => value !== undefined));
+  const options = { ...defaults, ...given };
+  if (options.front !== "httpApi" && options.front !== "functionUrl") {
+    throw new Error(`front must be "httpApi" or "functionUrl", not ${JSON.stringify(options.front)}`);
+  }
+  if (options.front === "functionUrl" && props.requestsPerSecond !== undefined) {
+    throw new Error("requestsPerSecond needs the HTTP API front; limit a Function URL with apiConcurrency");
+  }
+  checkWhole("requestsPerSecond", options.requestsPerSecond, 1);
+  checkWhole("memorySize", options.memorySize, defaults.memorySize);
+  if (options.apiConcurrency !== undefined) checkWhole("apiConcurrency", options.apiConcurrency, 1);
+  if (options.alarmTopic && !options.alarms) throw new Error("alarmTopic would hear nothing, since alarms is false");
+  if (options.table && !options.table.tableStreamArn) {
+    throw new Error("table needs a stream of new and old images: import it with its tableStreamArn");
+  }
+  for (const origin of options.corsOrigins ?? []) checkOrigin(origin);
+  return options;
+}
+
+export function checkWhole(name: string, value: number, least: number, most = Number.MAX_SAFE_INTEGER): void {
+  if (Number.isInteger(value) && value >= least && value <= most) return;
+  const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+  throw new Error(`${name} must be a whole number ${range}, not ${JSON.stringify(value)}`);
+}
+
+function checkOrigin(origin: string): void {
+  if (origin === "*" || Token.isUnresolved(origin) || (URL.canParse(origin) && new URL(origin).origin === origin))
+    return;
+  throw new Error(`corsOrigins takes "*" or origins such as "https://app.example.com", not ${JSON.stringify(origin)}`);
+}

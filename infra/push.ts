@@ -1,0 +1,57 @@
+import { Stack } from "aws-cdk-lib";
+import { type IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import { Construct } from "constructs";
+import { handlerTimeoutMsMax, resolveConsumer } from "../shared/groups/consumer.ts";
+import { allowInvokeLater } from "./access.ts";
+import { checkLiteral, declare } from "./declarations.ts";
+import type { ConsumerProps } from "./props.ts";
+import { RoleFunction, type Site } from "./role-function.ts";
+import { backgroundOptions, runInBackground } from "./triggers.ts";
+
+/** One function delivers to every consumer, since a table's stream has room for only two readers. */
+export class Push extends RoleFunction {
+  readonly #deployer: RoleFunction;
+  readonly #groups = new Set<string>();
+
+  constructor(scope: Construct, site: Site, deployer: RoleFunction) {
+    super(scope, "Push", "push", site, {
+      settings: { tableArn: site.stores.table.tableArn },
+      lambda: backgroundOptions,
+    });
+    this.#deployer = deployer;
+    runInBackground(this, site.stores.table, ["head", "group"]);
+    allowInvokeLater(this, "FirstSweep", deployer.role, this.function);
+  }
+
+  /** What it adds lives in the handler's stack, which may then depend on the log's without a cycle. */
+  attach(handler: IFunction, props: ConsumerProps): Construct {
+    for (const name of [props.group, ...props.topics]) checkLiteral("A consumer's group or topic", name);
+    const consumer = {
+      ...props,
+      topics: [...props.topics],
+      target: handler.functionArn,
+      timeoutMs: timeoutMsOf(handler),
+    };
+    resolveConsumer(consumer);
+    if (this.#groups.has(props.group))
+      throw new Error(`Two consumers use the group ${props.group}; each needs its own`);
+    this.#groups.add(props.group);
+
+    const scope = new Construct(Stack.of(handler), `Cairnlog${this.node.addr.slice(2, 10)}Consumer-${props.group}`);
+    const pushFunction = this.function.functionName;
+    declare(scope, "Declaration", this.#deployer, { kind: "consumer", consumer, pushFunction }).node.addDependency(
+      this,
+      allowInvokeLater(scope, "Invoke", this.role, handler),
+    );
+    return scope;
+  }
+}
+
+/** Lambda's default. */
+const unsetTimeoutMs = 3_000;
+
+function timeoutMsOf(handler: IFunction): number {
+  if (!(handler instanceof LambdaFunction)) return handlerTimeoutMsMax;
+  if (handler.timeout?.isUnresolved()) return handlerTimeoutMsMax;
+  return handler.timeout?.toMilliseconds() ?? unsetTimeoutMs;
+}

@@ -1,0 +1,31 @@
+import type { Construct } from "constructs";
+import { allow, allowKey, allowObjects } from "./access.ts";
+import type { Queues } from "./queues.ts";
+import { RoleFunction, type Site } from "./role-function.ts";
+import { backgroundOptions, runInBackground } from "./triggers.ts";
+
+/** One for each broker, which alone it may write to. */
+export function createFollowers(scope: Construct, site: Site): Map<number, RoleFunction> {
+  return new Map(
+    site.stores.brokers.map((broker) => {
+      const follower = new RoleFunction(scope, `Follower${broker.location.id}`, "follower", site);
+      allowObjects(follower.role, [broker], ["PutObject"]);
+      return [broker.location.id, follower];
+    }),
+  );
+}
+
+export function createController(scope: Construct, site: Site): RoleFunction {
+  const controller = new RoleFunction(scope, "Controller", "controller", site, { lambda: backgroundOptions });
+  runInBackground(controller, site.stores.table, ["head"]);
+  return controller;
+}
+
+export function createWorker(scope: Construct, site: Site, { requests }: Queues): RoleFunction {
+  const worker = new RoleFunction(scope, "Worker", "worker", site);
+  allow(worker.role, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], [requests.queueArn]);
+  allowKey(worker.role, requests.encryptionMasterKey, "read");
+  // In a batch, the requests behind a failing one would use up their tries with it, and be dead-lettered untried.
+  worker.function.addEventSourceMapping("Queue", { eventSourceArn: requests.queueArn, batchSize: 1 });
+  return worker;
+}

@@ -1,0 +1,67 @@
+import { Duration, Stack } from "aws-cdk-lib";
+import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { LogGroup } from "aws-cdk-lib/aws-logs";
+import { Construct } from "constructs";
+import { type Settings, settingsVariable } from "../functions/lambda/settings.ts";
+import { allowInvoke, allowObjects, allowTable } from "./access.ts";
+import { bundleOf } from "./bundle/locate.ts";
+import type { Options } from "./options.ts";
+import { type RoleName, roles } from "./roles.ts";
+import type { Stores } from "./stores.ts";
+
+/** The functions that a role may call. */
+export type Peers = Readonly<{ followers?: ReadonlyMap<number, LambdaFunction>; controller?: LambdaFunction }>;
+
+export type Site = Readonly<{ logName: string; options: Options; stores: Stores; peers: Peers }>;
+
+type Extras = Readonly<{ settings?: Partial<Settings>; lambda?: FunctionOptions }>;
+
+/** A Lambda function with a log group and an IAM role of its own, allowed what `roles` lists for it. */
+export class RoleFunction extends Construct {
+  readonly site: Site;
+  readonly role: Role;
+  readonly function: LambdaFunction;
+
+  constructor(scope: Construct, id: string, name: RoleName, site: Site, extras: Extras = {}) {
+    super(scope, id);
+    this.site = site;
+    const { options, stores, peers } = site;
+    const needs = roles[name];
+
+    const logGroup = new LogGroup(this, "Logs", {
+      retention: options.logRetention,
+      removalPolicy: options.removalPolicy,
+    });
+    this.role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
+    logGroup.grantWrite(this.role);
+    allowTable(this.role, stores.table, needs);
+    allowObjects(this.role, stores.brokers, needs.objects);
+    allowInvoke(this.role, [...(peers.followers?.values() ?? []), ...(peers.controller ? [peers.controller] : [])]);
+
+    const settings = { ...settingsOf(site), ...extras.settings };
+    this.function = new LambdaFunction(this, "Function", {
+      description: `cairnlog ${id} (${scope.node.id})`,
+      code: Code.fromAsset(bundleOf(name)),
+      handler: "index.handler",
+      runtime: Runtime.NODEJS_24_X,
+      architecture: Architecture.ARM_64,
+      memorySize: options.memorySize,
+      timeout: Duration.seconds(needs.timeoutSeconds),
+      role: this.role,
+      logGroup,
+      environment: { [settingsVariable]: Stack.of(this).toJsonString(settings) },
+      ...extras.lambda,
+    });
+  }
+}
+
+function settingsOf({ logName, stores, peers: { followers, controller } }: Site): Settings {
+  return {
+    logName,
+    tableName: stores.table.tableName,
+    brokers: stores.brokers.map((broker) => broker.location),
+    followers: followers && Object.fromEntries([...followers].map(([id, { functionName }]) => [id, functionName])),
+    controller: controller?.functionName,
+  };
+}

@@ -1,0 +1,32 @@
+export type TableAction = "GetItem" | "PutItem" | "UpdateItem" | "DeleteItem" | "Query";
+export type ObjectAction = "GetObject" | "PutObject" | "DeleteObject";
+
+export type RoleNeeds = Readonly<{
+  timeoutSeconds: number;
+  table: readonly TableAction[];
+  readsIndex: boolean;
+  /** On every broker. A follower also writes to its own. */
+  objects: readonly ObjectAction[];
+}>;
+
+const wholeTable = ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query"] as const;
+const noDeleting = ["GetItem", "PutItem", "UpdateItem", "Query"] as const;
+const allObjects = ["GetObject", "PutObject", "DeleteObject"] as const;
+const readAndRepair = ["GetObject", "PutObject"] as const;
+
+/** Past a request's longest `timeoutMs`, and the most that an HTTP API waits. */
+const requestSeconds = 30;
+/** A visit's budget and a minute. */
+const backgroundSeconds = 300;
+
+/** One entry for each bundle: `functions/<role>/lambda.ts`. */
+export const roles = {
+  api: { timeoutSeconds: requestSeconds, table: wholeTable, readsIndex: true, objects: allObjects },
+  worker: { timeoutSeconds: requestSeconds, table: noDeleting, readsIndex: false, objects: readAndRepair },
+  follower: { timeoutSeconds: backgroundSeconds, table: noDeleting, readsIndex: false, objects: ["GetObject"] },
+  controller: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: true, objects: allObjects },
+  push: { timeoutSeconds: 900, table: wholeTable, readsIndex: true, objects: readAndRepair },
+  deploy: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: true, objects: ["PutObject"] },
+} as const satisfies Record<string, RoleNeeds>;
+
+export type RoleName = keyof typeof roles;

@@ -1,1 +1,4 @@
-import "./styles/index.css";
+import { render } from "preact";
+import { App } from "./app.tsx";
+
+render(<App />, document.body);

@@ -1,0 +1,57 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { useApi } from "../api.ts";
+import { duration } from "../format.ts";
+import { useAction } from "../ui/action.ts";
+import { DialogButton } from "../ui/dialog.tsx";
+import { Problem } from "../ui/problem.tsx";
+
+type Mode = "none" | "down" | "slow" | "wipe";
+export type Fault = Readonly<{ broker: number; mode: Mode }>;
+
+export const Faults = createContext<Readonly<{ faults: readonly Fault[]; refresh(): void }>>({
+  faults: [],
+  refresh() {},
+});
+
+/** Long enough to see a replica trail, and short of the time after which it leaves the ISR by default. */
+const slowDelayMs = 1_500;
+
+const switches = [
+  { mode: "down", label: "Fail", tone: "bad", effect: "Every call to its store fails" },
+  { mode: "slow", label: "Slow", tone: "warn", effect: `Every call to its store takes ${duration(slowDelayMs)} more` },
+] as const;
+
+export function FaultButtons({ broker }: { broker: number }) {
+  const { transport } = useApi();
+  const { faults, refresh } = useContext(Faults);
+  const action = useAction();
+  const present = faults.find((fault) => fault.broker === broker)?.mode;
+  async function set(mode: Mode): Promise<void> {
+    const body = mode === "slow" ? { mode, delayMs: slowDelayMs } : { mode };
+    await transport.request({ method: "PUT", path: `/dev/brokers/${broker}/fault`, body });
+    refresh();
+  }
+  return (
+    <fieldset class="faults" aria-label={`Faults of broker ${broker}`}>
+      {switches.map(({ mode, label, tone, effect }) => (
+        <button
+          key={mode}
+          type="button"
+          class={mode === present ? `active ${tone}` : undefined}
+          title={mode === present ? `It is ${mode} now` : effect}
+          onClick={() => action.run(() => set(mode === present ? "none" : mode))}
+        >
+          {mode === present ? "Heal" : label}
+        </button>
+      ))}
+      <DialogButton label="Wipe" title={`Wipe broker ${broker}?`} confirm="Wipe" danger onConfirm={() => set("wipe")}>
+        <p>
+          This deletes everything the broker stores, for every topic. Its replicas are rebuilt from the others. Records
+          that have no other copy are lost for good.
+        </p>
+      </DialogButton>
+      <Problem error={action.error} />
+    </fieldset>
+  );
+}

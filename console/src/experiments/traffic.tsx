@@ -1,0 +1,44 @@
+import { useState } from "preact/hooks";
+import { partitionPath } from "../../../client/admin.ts";
+import { CairnlogError } from "../../../client/errors.ts";
+import { useApi } from "../api.ts";
+import { digits } from "../format.ts";
+import { usePolled } from "../polling.ts";
+import type { PartitionRef } from "../route.ts";
+
+const sendEveryMs = 500;
+
+/** Writes sample records, so that there is something to replicate. */
+export function Traffic(ref: PartitionRef) {
+  const [sending, setSending] = useState(false);
+  const [acks, setAcks] = useState("all");
+  return (
+    <div class="row traffic">
+      {sending && <Sender key={acks} {...ref} acks={acks} />}
+      <select aria-label="Acknowledgement" value={acks} onChange={(event) => setAcks(event.currentTarget.value)}>
+        <option value="all">acks=all</option>
+        <option value="1">acks=1</option>
+      </select>
+      <button type="button" class={sending ? undefined : "primary"} onClick={() => setSending(!sending)}>
+        {sending ? "Stop sending" : "Send sample records"}
+      </button>
+    </div>
+  );
+}
+
+function Sender({ topic, partition, acks }: PartitionRef & { acks: string }) {
+  const { transport } = useApi();
+  const path = `${partitionPath(topic, partition)}/records`;
+  const { data: acknowledged = 0, error } = usePolled<number>(async (count = 0) => {
+    const body = { key: "sample", value: { sample: count + 1 } };
+    await transport.request({ method: "POST", path, query: { acks }, body });
+    return count + 1;
+  }, sendEveryMs);
+  return error ? (
+    <span class="small toned bad" title={error.message}>
+      {error instanceof CairnlogError ? error.code : error.message}
+    </span>
+  ) : (
+    <span class="small muted">{digits(acknowledged)} acknowledged</span>
+  );
+}

@@ -1,0 +1,134 @@
+import { onHeadChanges } from "../functions/controller/stream.ts";
+import { runTask } from "../functions/controller/tasks.ts";
+import { deliverQueued } from "../functions/worker/worker.ts";
+import type { Clock } from "../shared/ports/clock.ts";
+import type { Context } from "../shared/ports/context.ts";
+import type { Key } from "../shared/ports/table.ts";
+import type { Task } from "../shared/ports/tasks.ts";
+import type { BrokerId } from "../shared/protocol/head.ts";
+import { createCaches } from "../shared/store/caches.ts";
+import { systemClock, systemRandom } from "../shared/system.ts";
+import { defaultTuning, type Tuning } from "../shared/tuning.ts";
+import { Jobs } from "./background/jobs.ts";
+import { startQueueWorker } from "./background/queue-worker.ts";
+import { type Delivery, StreamPump } from "./background/stream-pump.ts";
+import { FaultyObjects } from "./objects/faulty-objects.ts";
+import type { Settings } from "./options.ts";
+import type { Shutdown } from "./shutdown.ts";
+import type { Stores } from "./stores.ts";
+import { reportingTable } from "./table/reporting-table.ts";
+import { terminalTelemetry } from "./telemetry.ts";
+import { ChangeWatcher } from "./watcher.ts";
+
+/** Reads cost nothing here, and someone is watching. */
+const localTuning: Tuning = {
+  ...defaultTuning,
+  topicCacheMs: 0,
+  headCacheMs: 0,
+  sweepEveryMs: 1_000,
+  sweepBudgetMs: 1_000,
+  scrubEveryMs: 10_000,
+};
+
+const streamBudgetMs = 20_000;
+/** Each visit may hold segments in memory. */
+const tasksAtOnceMax = 8;
+/** Sweeps overlap, as scheduled ones do, so that one stuck on a slow store does not stop the rest. */
+const sweepsAtOnceMax = 4;
+
+/** After the shutdown its timers never fire, so role code that is still under way stops as a frozen function does. */
+function stoppableClock(shutdown: Shutdown): Clock {
+  let stopped = false;
+  shutdown.add(() => {
+    stopped = true;
+  });
+  return {
+    now: systemClock.now,
+    after(delayMs, fire) {
+      const timer = setTimeout(() => stopped || fire(), delayMs).unref();
+      return () => clearTimeout(timer);
+    },
+  };
+}
+
+const taskName = (task: Task): string =>
+  task.kind === "visit" ? `${task.partition.topic}-${task.partition.topicId}/${task.partition.partition}` : task.kind;
+
+/** Every role in one process, with stand-ins for the stream, the schedule and the queue's trigger. */
+export class LocalCluster {
+  readonly ctx: Context;
+  readonly brokerStores = new Map<BrokerId, FaultyObjects>();
+  readonly #stores: Stores;
+  readonly #shutdown: Shutdown;
+  readonly #readers: { sortKeys: readonly string[]; pump: StreamPump }[] = [];
+
+  constructor(stores: Stores, settings: Settings, shutdown: Shutdown) {
+    this.#stores = stores;
+    this.#shutdown = shutdown;
+    const clock = stoppableClock(shutdown);
+    const ports = {
+      clock,
+      random: systemRandom,
+      telemetry: settings.telemetry ?? terminalTelemetry(settings.logLevel),
+    };
+    for (let id = 1; id <= settings.brokers; id++) {
+      const objects = new FaultyObjects(stores.objectsOf(id), clock);
+      this.brokerStores.set(id, objects);
+      // The folder may soon be another server's.
+      shutdown.add(() => objects.setFault({ mode: "down" }));
+    }
+    const run = (task: Task) => runTask(this.ctx, task);
+    const tasks = new Jobs(ports, { what: "A task", run, runningMax: tasksAtOnceMax, attemptsMax: 1, restMs: 0 });
+    shutdown.add(() => tasks.stop());
+    const watcher = new ChangeWatcher(clock);
+    this.ctx = {
+      ...ports,
+      table: reportingTable(stores.table, clock, (key) => {
+        watcher.changed(key);
+        this.#report(key);
+      }),
+      brokers: new Map(
+        Array.from(this.brokerStores, ([id, objects]) => [id, { id, domain: `${id}`, remote: false, objects }]),
+      ),
+      queue: stores.queue,
+      tasks: { start: async (task) => tasks.request(taskName(task), task) },
+      watcher,
+      tuning: { ...localTuning, ...settings.tuning },
+      caches: createCaches(),
+    };
+  }
+
+  /** Adds a reader of the stream, for the items with these sort keys. */
+  readStream(sortKeys: readonly string[], deliver: (change: Delivery) => Promise<void>): void {
+    const pump = new StreamPump(this.ctx, deliver);
+    this.#readers.push({ sortKeys, pump });
+    this.#shutdown.add(() => pump.stop());
+  }
+
+  /** Each of `heads` counts as changed, since a crash may have kept its last change from the stream's readers. */
+  start(heads: readonly Key[]): void {
+    const { ctx } = this;
+    const { queue, expire } = this.#stores;
+    this.readStream(["head"], (change) => onHeadChanges(ctx, [change], streamBudgetMs));
+    for (const key of heads) this.#report(key);
+    this.#shutdown.add(startQueueWorker(ctx, queue, (body) => deliverQueued(ctx, body)));
+    this.#schedule("The sweep", sweepsAtOnceMax, () => runTask(ctx, { kind: "sweep" }));
+    if (expire) this.#schedule("Expiring items", 1, () => expire(ctx.clock.now()));
+  }
+
+  #report(key: Key): void {
+    for (const { sortKeys, pump } of this.#readers) if (sortKeys.includes(key.sk)) pump.changed(key);
+  }
+
+  #schedule(what: string, runningMax: number, run: () => Promise<void>): void {
+    const jobs = new Jobs<undefined>(this.ctx, { what, run, runningMax, attemptsMax: 1, restMs: 0 });
+    let ticks = 0;
+    const tick = () => jobs.request(`${ticks++ % runningMax}`, undefined);
+    const timer = setInterval(tick, this.ctx.tuning.sweepEveryMs);
+    tick();
+    this.#shutdown.add(() => {
+      clearInterval(timer);
+      jobs.stop();
+    });
+  }
+}

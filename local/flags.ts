@@ -1,0 +1,73 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { type ServerOptions, type Settings, serverDefaults } from "./options.ts";
+import { StartupError } from "./startup-error.ts";
+import { logLevels } from "./telemetry.ts";
+
+const brokersMax = 100;
+
+const wholeNumber = (least: number, most: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+};
+
+function someText(text: string): string {
+  if (text.trim() === "" || text.startsWith("--")) throw new InvalidArgumentError("It needs a value.");
+  return text;
+}
+
+function httpUrl(text: string): string {
+  if (/^https?:\/\//i.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError("It must be a URL such as http://127.0.0.1:4566.");
+}
+
+const commaList = (text: string, earlier: string[] = []) => [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+
+const origins = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...commaList(text).map((origin) => (origin === "*" ? origin : new URL(httpUrl(origin)).origin)),
+];
+
+/** The flags of `npm start`, for any command that runs the server. */
+export function addServerFlags(command: Command): Command {
+  const { port, host, data, brokers, table, bucket, logLevel } = serverDefaults;
+  const count = (least: number) => wholeNumber(least, 1_000_000);
+  return command
+    .option("--port <number>", "the port to listen on; 0 picks a free one", wholeNumber(0, 65_535), port)
+    .option("--host <address>", "the address to listen on; beyond loopback, set CAIRNLOG_ADMIN_KEY", someText, host)
+    .option("--data <folder>", "where everything is kept", someText, data)
+    .option("--brokers <count>", "how many brokers there are", wholeNumber(1, brokersMax), brokers)
+    .option("--endpoint <url>", "use S3 and DynamoDB at this address, such as an emulator's", httpUrl)
+    .option("--table <name>", `the table at --endpoint (default: "${table}")`, someText)
+    .option("--bucket <name>", `the bucket at --endpoint (default: "${bucket}")`, someText)
+    .option("--cors-origins <list>", "origins whose pages may call the API", origins)
+    .addOption(new Option("--log-level <level>", "the least to print").choices(logLevels).default(logLevel))
+    .option("--consumer <module>", "push records to this module's handler, as Lambda would", someText)
+    .option("--topics <list>", "the topics that --consumer reads", commaList)
+    .option("--group <name>", "the group that holds its offsets", someText)
+    .option("--batch-size <count>", "the most records in one call of it", count(1))
+    .addOption(new Option("--starting-position <where>", "where it begins").choices(["earliest", "latest"]))
+    .option("--retry-attempts <count>", "how often a failed call of it is repeated", count(0))
+    .option("--dead-letter-topic <name>", "where records go that it keeps failing on", someText);
+}
+
+type ConsumerFlags = Partial<Omit<NonNullable<ServerOptions["consumer"]>, "module">>;
+export type ServerFlags = Omit<Settings, "consumer"> & ConsumerFlags & Readonly<{ consumer?: string }>;
+
+function refuseWithout(needed: string, flags: object): void {
+  const [stray] = Object.entries(flags).find(([, value]) => value !== undefined) ?? [];
+  if (stray) throw new StartupError(`--${stray.replace(/[A-Z]/g, "-$&").toLowerCase()} needs ${needed}`);
+}
+
+/** What `startServer` takes, from parsed flags and the environment. */
+export function serverOptionsOf(flags: ServerFlags, env = process.env): ServerOptions {
+  const { consumer: module, topics, group, batchSize, startingPosition, retryAttempts, deadLetterTopic } = flags;
+  const { port, host, data, brokers, endpoint, table, bucket, corsOrigins, logLevel } = flags;
+  const delivery = { group, batchSize, startingPosition, retryAttempts, deadLetterTopic };
+  if (endpoint === undefined) refuseWithout("--endpoint", { table, bucket });
+  if (module === undefined) refuseWithout("--consumer", { topics, ...delivery });
+  if (!topics?.length) refuseWithout("--topics", { consumer: module });
+  // A key read from a file often ends in a line break, which no header could carry.
+  const adminKey = env.CAIRNLOG_ADMIN_KEY?.trim() || undefined;
+  const consumer = module !== undefined && topics ? { module, topics, ...delivery } : undefined;
+  return { port, host, data, brokers, endpoint, table, bucket, corsOrigins, logLevel, adminKey, consumer };
+}

@@ -1,0 +1,53 @@
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { systemClock } from "../shared/system.ts";
+import { within } from "../shared/waiting.ts";
+import type { Settings } from "./options.ts";
+import { StartupError } from "./startup-error.ts";
+
+/** Longer than clients keep an idle connection, so that they close it first and never send into a closed one. */
+const keepAliveMs = 75_000;
+/** Time for requests under way to finish. A long poll is not waited out. */
+const drainMsMax = 2_000;
+const drainPollMs = 20;
+
+/** The address that `host` names. */
+export async function addressToBind({ host, adminKey }: Settings): Promise<string> {
+  const { address } = await lookup(host.replace(/^\[(.*)\]$/, "$1")).catch(() => {
+    throw new StartupError(`--host ${host} is neither an address nor a known name`);
+  });
+  if (adminKey || address.startsWith("127.") || address === "::1") return address;
+  throw new StartupError(`--host ${host} is not loopback, so it needs a key: set CAIRNLOG_ADMIN_KEY`);
+}
+
+function whyNotListening(error: NodeJS.ErrnoException, { host, port }: Settings): string {
+  if (error.code === "EADDRINUSE") return `port ${port} is in use on ${host}; pass another --port, or 0 for a free one`;
+  if (error.code === "EADDRNOTAVAIL") return `--host ${host} is not an address of this machine`;
+  return `cannot listen on ${host} port ${port}: ${error.code ?? error.message}`;
+}
+
+export async function listen(
+  answer: (request: Request) => Response | Promise<Response>,
+  address: string,
+  settings: Settings,
+): Promise<Readonly<{ url: string; close(): Promise<void> }>> {
+  const server = createServer({ keepAliveTimeout: keepAliveMs }, getRequestListener(answer));
+  await once(server.listen(settings.port, address), "listening").catch((error: NodeJS.ErrnoException) => {
+    throw new StartupError(whyNotListening(error, settings), { cause: error });
+  });
+  const host = isIPv6(settings.host) ? `[${settings.host}]` : settings.host;
+  return {
+    url: `http://${host}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      const closed = once(server.close(), "close");
+      const closing = setInterval(() => server.closeIdleConnections(), drainPollMs);
+      await within(systemClock, drainMsMax, closed);
+      clearInterval(closing);
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

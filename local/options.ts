@@ -1,0 +1,35 @@
+import type { Telemetry } from "../shared/ports/telemetry.ts";
+import type { Tuning } from "../shared/tuning.ts";
+import type { attachConsumer } from "./push.ts";
+import type { LogLevel } from "./telemetry.ts";
+
+export const serverDefaults = {
+  port: 8080,
+  host: "127.0.0.1",
+  data: ".cairnlog",
+  brokers: 3,
+  table: "cairnlog",
+  bucket: "cairnlog",
+  logLevel: "warn" as LogLevel,
+};
+
+export type ServerOptions = Readonly<
+  Partial<typeof serverDefaults> & {
+    /** Keep the table and the objects at this address, not in `data`. */
+    endpoint?: string;
+    /** Without one no key is needed, and `host` must be loopback. */
+    adminKey?: string;
+    corsOrigins?: readonly string[];
+    consumer?: Parameters<typeof attachConsumer>[1];
+    /** Replaces the log on standard error. */
+    telemetry?: Telemetry;
+    tuning?: Partial<Tuning>;
+  }
+>;
+
+export type Settings = ServerOptions & Readonly<typeof serverDefaults>;
+
+export function withDefaults(options: ServerOptions): Settings {
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  return { ...serverDefaults, ...Object.fromEntries(given) };
+}

@@ -1,0 +1,66 @@
+import { loadLocalConsole } from "../console/assets/local.ts";
+import type { Access } from "../functions/api/access/authenticate.ts";
+import { isSameKey, isScopedKey } from "../functions/api/access/keyring.ts";
+import { createApp } from "../functions/api/app.ts";
+import { LogError } from "../shared/errors.ts";
+import type { Context } from "../shared/ports/context.ts";
+import { StoreError } from "../shared/ports/store-error.ts";
+import { LocalCluster } from "./cluster.ts";
+import { devRoutes } from "./dev-routes.ts";
+import { existingHeads } from "./existing-heads.ts";
+import { addressToBind, listen } from "./listener.ts";
+import { type ServerOptions, type Settings, withDefaults } from "./options.ts";
+import { Shutdown } from "./shutdown.ts";
+import { StartupError } from "./startup-error.ts";
+import { openStores } from "./stores.ts";
+
+export type LocalServer = Readonly<{
+  /** `http://HOST:PORT`, with no slash after it. */
+  url: string;
+  ctx: Context;
+  /** Lets requests under way finish, then frees the port and the data folder. */
+  close(): Promise<void>;
+}>;
+
+/** Resolves once the server answers requests. A `StartupError` says in one line why it cannot. */
+export async function startServer(options: ServerOptions = {}): Promise<LocalServer> {
+  const shutdown = new Shutdown();
+  try {
+    return await start(withDefaults(options), shutdown);
+  } catch (error) {
+    await shutdown.run();
+    if (!(error instanceof StoreError || error instanceof LogError)) throw error;
+    throw new StartupError(error.message, { cause: error });
+  }
+}
+
+async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServer> {
+  const access = accessBy(settings.adminKey);
+  const address = await addressToBind(settings);
+  const stores = await openStores(settings, shutdown);
+  const cluster = new LocalCluster(stores, settings, shutdown);
+  const { ctx } = cluster;
+  const heads = await existingHeads(ctx);
+  if (settings.consumer) await attach(cluster, settings.consumer, shutdown);
+  cluster.start(heads);
+  const extraRoutes = devRoutes(cluster.brokerStores, stores.queue);
+  const app = createApp(ctx, { access, corsOrigins: settings.corsOrigins, console: loadLocalConsole, extraRoutes });
+  const { url, close } = await listen(app.fetch, address, settings);
+  shutdown.add(close);
+  return { url, ctx, close: () => shutdown.run() };
+}
+
+function accessBy(adminKey: string | undefined): Access {
+  if (!adminKey) return { kind: "open" };
+  if (isScopedKey(adminKey)) throw new StartupError("CAIRNLOG_ADMIN_KEY holds a scoped key; choose a key of your own");
+  return { kind: "keys", isAdminKey: async (key) => isSameKey(key, adminKey) };
+}
+
+async function attach(cluster: LocalCluster, consumer: NonNullable<Settings["consumer"]>, shutdown: Shutdown) {
+  const { attachConsumer } = await import("./push.ts");
+  const push = await attachConsumer(cluster.ctx, consumer).catch((error: Error) => {
+    throw new StartupError(`--consumer: ${error.message}`, { cause: error });
+  });
+  shutdown.add(() => push.stop());
+  cluster.readStream(["head", "group"], async (change) => push.onChanges([change]));
+}

@@ -12,6 +12,7 @@ import type {
   PartitionHealth,
   PartitionState,
   Position,
+  ResetOffset,
   Segment,
   Topic,
   TopicSummary,
@@ -23,7 +24,8 @@ export const partitionPath = (topic: string, partition: number): string =>
   route`/v1/topics/${topic}/partitions/${partition}`;
 
 export type GroupReset = Readonly<{
-  topic: string;
+  /** By default, every topic of the group. */
+  topic?: string;
   /** By default, every partition. */
   partition?: number;
   to: "earliest" | "latest" | number | Date;
@@ -107,7 +109,7 @@ export class Admin {
   }
 
   async deleteRecords(topic: string, partition: number, before: number): Promise<Readonly<{ logStartOffset: number }>> {
-    return this.#send("DELETE", `${partitionPath(topic, partition)}/records`, { query: { before }, repeatable: true });
+    return this.#send("DELETE", `${partitionPath(topic, partition)}/records`, { query: { before }, repeat: "always" });
   }
 
   async elect(
@@ -125,7 +127,7 @@ export class Admin {
 
   /** Seals, and applies retention and compaction. `done` is false if time ran out first. */
   async maintain(topic: string, partition: number): Promise<PartitionState & Readonly<{ done: boolean }>> {
-    return this.#send("POST", `${partitionPath(topic, partition)}/maintenance`, { repeatable: true });
+    return this.#send("POST", `${partitionPath(topic, partition)}/maintenance`, { repeat: "always" });
   }
 
   async listGroups(): Promise<GroupSummary[]> {
@@ -146,9 +148,8 @@ export class Admin {
     return (await this.#send<{ offsets: Position[] }>("PUT", `${groupPath(group)}/offsets`, { body })).offsets;
   }
 
-  /** `expired` marks a partition that no longer reaches back as far as was asked. */
-  async resetGroup(group: string, reset: GroupReset): Promise<(Position & Readonly<{ expired?: boolean }>)[]> {
-    return (await this.#send<{ offsets: Position[] }>("POST", `${groupPath(group)}/reset`, { body: reset })).offsets;
+  async resetGroup(group: string, reset: GroupReset): Promise<ResetOffset[]> {
+    return (await this.#send<{ offsets: ResetOffset[] }>("POST", `${groupPath(group)}/reset`, { body: reset })).offsets;
   }
 
   async removeGroupMember(group: string, memberId: string): Promise<void> {

@@ -61,10 +61,9 @@ function detailsOf({ status, retriable, written, problem, retryAfterMs, cause }:
   return { status, retriable, written, problem, retryAfterMs, cause };
 }
 
-/** The same refusal, of a request whose earlier attempt may have taken effect. */
-export function inDoubt(error: CairnlogError): CairnlogError {
-  if (error.written === "maybe") return error;
-  return new CairnlogError(error.code, error.message, { ...detailsOf(error), written: "maybe" });
+export function withWritten(error: CairnlogError, written: Written): CairnlogError {
+  if (error.written === written) return error;
+  return new CairnlogError(error.code, error.message, { ...detailsOf(error), written });
 }
 
 export function errorOfProblem(problem: Problem, retryAfterMs?: number): CairnlogError {

@@ -1,7 +1,10 @@
-import { CairnlogError, inDoubt } from "./errors.ts";
+import { CairnlogError, withWritten } from "./errors.ts";
 
 const backoffFirstMs = 50;
 const backoffMsMax = 2_000;
+
+/** An hour less than the server remembers a key, which leaves room for clocks that disagree. */
+export const idempotencyWindowMs = 23 * 60 * 60 * 1000;
 
 export type RetryOptions = Readonly<{
   /** For how long a failure that may pass is tried again. 0 makes one attempt. */
@@ -10,6 +13,9 @@ export type RetryOptions = Readonly<{
   onRetry?: (error: CairnlogError) => void;
   signal?: AbortSignal;
 }>;
+
+/** When a request that may have taken effect is harmless a second time. */
+export type Repeat = "always" | "by-key" | "never";
 
 /** Ends early, and quietly, on `signal`. */
 export function pause(delayMs: number, signal?: AbortSignal): Promise<void> {
@@ -24,9 +30,9 @@ export function pause(delayMs: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-/** Unless `repeatable`, an attempt that may have taken effect is the last. */
-export async function retrying<T>(attempt: () => Promise<T>, repeatable: boolean, options: RetryOptions): Promise<T> {
-  const deadline = performance.now() + (options.retryMs ?? 0);
+export async function retrying<T>(attempt: () => Promise<T>, repeat: Repeat, options: RetryOptions): Promise<T> {
+  // The wall clock, since it runs on while a laptop sleeps or a Lambda is frozen.
+  const startedAt = Date.now();
   let doubted = false;
   for (let failures = 0; ; failures++) {
     try {
@@ -37,10 +43,12 @@ export async function retrying<T>(attempt: () => Promise<T>, repeatable: boolean
       doubted ||= error.written === "maybe";
       const ceilingMs = Math.min(backoffMsMax, backoffFirstMs * 2 ** failures);
       const delayMs = (error.retryAfterMs ?? 0) + ceilingMs * (0.5 + Math.random() / 2);
-      const again = error.retriable && (repeatable || !doubted) && performance.now() + delayMs < deadline;
-      if (!again) throw doubted ? inDoubt(error) : error;
+      const inTime = Date.now() - startedAt + delayMs < (options.retryMs ?? 0);
+      const last = doubted ? withWritten(error, "maybe") : error;
+      if (!error.retriable || !inTime || (doubted && repeat === "never")) throw last;
       options.onRetry?.(error);
       await pause(delayMs, options.signal);
+      if (repeat === "by-key" && Date.now() - startedAt > idempotencyWindowMs) throw last;
     }
   }
 }

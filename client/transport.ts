@@ -1,6 +1,6 @@
 import { limits } from "../shared/limits.ts";
 import { CairnlogError, type CairnlogErrorCode, errorOfProblem } from "./errors.ts";
-import { type RetryOptions, retrying } from "./retry.ts";
+import { type Repeat, type RetryOptions, retrying } from "./retry.ts";
 import type { Problem } from "./types.ts";
 
 export type Outgoing = Readonly<{
@@ -31,8 +31,8 @@ export type Call = Readonly<{
   /** Bytes are sent as they are, anything else as JSON. */
   body?: object;
   headers?: Readonly<Record<string, string>>;
-  /** Whether it is harmless twice. By default GET, PUT and PATCH are. */
-  repeatable?: boolean;
+  /** By default `never` for POST and DELETE, and otherwise `always`. */
+  repeat?: Repeat;
 }>;
 
 const defaultRetryMs = 30_000;
@@ -81,12 +81,12 @@ export class Transport {
   }
 
   request<T>(call: Call, options: RetryOptions = {}): Promise<T> {
-    const repeatable = call.repeatable ?? (call.method !== "POST" && call.method !== "DELETE");
-    return this.retry(() => this.attempt<T>(call, options.signal), repeatable, options);
+    const repeat = call.repeat ?? (call.method === "POST" || call.method === "DELETE" ? "never" : "always");
+    return this.retry(() => this.attempt<T>(call, options.signal), repeat, options);
   }
 
-  retry<T>(attempt: () => Promise<T>, repeatable: boolean, options: RetryOptions): Promise<T> {
-    return retrying(attempt, repeatable, {
+  retry<T>(attempt: () => Promise<T>, repeat: Repeat, options: RetryOptions): Promise<T> {
+    return retrying(attempt, repeat, {
       retryMs: options.retryMs ?? this.#options.retryMs ?? defaultRetryMs,
       onRetry: options.onRetry ?? this.#options.onRetry,
       signal: options.signal,

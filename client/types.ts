@@ -70,25 +70,40 @@ export type Topic = TopicBasics & Readonly<{ partitions: readonly PartitionState
 
 export type TopicPartition = Readonly<{ topic: string; partition: number }>;
 
-/** `offset` is the next one to read. */
-export type Position = TopicPartition & Readonly<{ offset: number; leaderEpoch?: number }>;
+/** `offset` is the next one to read. A poll's `leaderEpoch` and `fence` go back with it unchanged. */
+export type Position = TopicPartition & Readonly<{ offset: number; leaderEpoch?: number; fence?: string }>;
 
-/** A reader's position was no longer in the log, and was moved. */
-export type PositionReset = TopicPartition & Readonly<{ from: number; to: number; reason: string }>;
+/** A reader was moved, from the offset `from` to `offset`. */
+export type PositionReset = TopicPartition &
+  Readonly<{ reason: "reset" | "retention" | "truncation" | "out-of-range"; from: number; offset: number }>;
 
 export type GroupMember = Readonly<{
   memberId: string;
   topics: readonly string[];
   assignment: readonly TopicPartition[];
+  sessionTimeoutMs: number;
+  expiresAt: number;
 }>;
 
-export type GroupSummary = Readonly<{ name: string; generation: number; paused: boolean }>;
-
-export type Group = GroupSummary &
+export type GroupOffset = TopicPartition &
   Readonly<{
-    members: readonly GroupMember[];
-    offsets: readonly (TopicPartition & Readonly<{ offset: number | null; lag: number }>)[];
+    offset: number;
+    lag: number;
+    highWatermark: number;
+    memberId: string | null;
+    /** Why a push delivery is waiting. */
+    failure?: Readonly<{ error: string; attempts: number; since: number; retryAt: number }>;
   }>;
+
+type GroupBasics = Readonly<{ name: string; generation: number; paused: boolean }>;
+
+export type GroupSummary = GroupBasics & Readonly<{ topics: readonly string[] }>;
+
+export type Group = GroupBasics &
+  Readonly<{ assignor: string | null; members: readonly GroupMember[]; offsets: readonly GroupOffset[] }>;
+
+/** `expired` marks a partition that no longer reaches back as far as was asked. */
+export type ResetOffset = TopicPartition & Readonly<{ offset: number; previous: number | null; expired: boolean }>;
 
 export type Scope = Readonly<{
   action: "describe" | "produce" | "consume" | "admin";

@@ -1,0 +1,16 @@
+export { partitionForKey } from "../shared/kafka/partitioner.ts";
+export type { Admin, GroupReset } from "./admin.ts";
+export { CairnlogClient, type ClientOptions } from "./client.ts";
+export type { ConsumedRecord } from "./consumed-record.ts";
+export type { Consumer, ReadOptions } from "./consumer.ts";
+export { CairnlogError, type CairnlogErrorCode, hasCode, ProduceError, type Receipt, type Written } from "./errors.ts";
+export type { FetchOptions } from "./fetch.ts";
+export type { GroupConsumer, GroupConsumerOptions } from "./group-consumer.ts";
+export type { AwsCredentials, IamOptions } from "./iam.ts";
+export { type NumberParser, parseJson } from "./json.ts";
+export type { Acks, Appended, AppendOptions, ProduceOptions } from "./produce.ts";
+export type { Producer, ProducerOptions } from "./producer.ts";
+export type { Data, Header, ProducerRecord } from "./producer-record.ts";
+export type { RetryOptions } from "./retry.ts";
+export type { Start, TopicConsumer, TopicConsumerOptions } from "./topic-consumer.ts";
+export type * from "./types.ts";

@@ -1,0 +1,137 @@
+import { limits } from "../shared/limits.ts";
+import { partitionPath, topicPath } from "./admin.ts";
+import { gzip } from "./bytes.ts";
+import { CairnlogError, errorOfProblem, ProduceError, type Receipt, withWritten } from "./errors.ts";
+import type { EncodedRecord } from "./producer-record.ts";
+import type { RetryOptions } from "./retry.ts";
+import type { Call, Transport } from "./transport.ts";
+import type { Problem } from "./types.ts";
+
+export type Acks = 0 | 1 | "all";
+
+export type ProduceOptions = RetryOptions &
+  Readonly<{
+    /** Default `all`. */
+    acks?: Acks;
+    /** By default a random one. Give your own to make a repeat from another process harmless too. */
+    idempotencyKey?: string;
+    /** How long the server waits for replicas. */
+    timeoutMs?: number;
+    /** Of the request. Default `gzip`. */
+    compression?: "gzip" | "none";
+  }>;
+
+export type AppendOptions = ProduceOptions &
+  Readonly<{
+    /** Append only if the log ends here. */
+    expectedOffset?: number;
+  }>;
+
+export type Appended = Readonly<{
+  partition: number;
+  /** Null with `acks: 0`. */
+  baseOffset: number | null;
+  count: number;
+  /** Whether an earlier request with the same key had stored them. */
+  duplicate: boolean;
+}>;
+
+const compressFromBytes = 1024;
+
+export const requestBytesMax = (acks: Acks | undefined): number =>
+  acks === 0 ? limits.queuedRequestBytesMax : limits.requestBytesMax;
+
+/** Stores all of the records in one partition, or none of them. */
+export async function append(
+  transport: Transport,
+  topic: string,
+  partition: number,
+  records: readonly EncodedRecord[],
+  options: AppendOptions,
+): Promise<Appended> {
+  const call = await produceCall(partitionPath(topic, partition), records, options);
+  const answer = await transport.request<Partial<Appended>>(call, options);
+  if (options.acks !== 0 && answer.count !== records.length) throw unconfirmed();
+  const { baseOffset = null, duplicate = false } = answer;
+  return { partition, baseOffset, count: records.length, duplicate };
+}
+
+type Result = Readonly<{ partition: number; offset?: number; error?: Problem }>;
+
+/** Lets the server place the records. With `acks: 0` there are no receipts. */
+export async function produce(
+  transport: Transport,
+  topic: string,
+  records: readonly EncodedRecord[],
+  options: ProduceOptions,
+): Promise<Receipt[]> {
+  const call = await produceCall(topicPath(topic), records, options);
+  // What is known of each record, over all attempts. A retry repeats the whole request, as its key demands.
+  const known: (Receipt | CairnlogError)[] = [];
+  const learn = (index: number, news: Receipt | CairnlogError) => {
+    const before = known[index];
+    if (before && !(before instanceof CairnlogError)) return;
+    known[index] = before?.written === "maybe" && news instanceof CairnlogError ? withWritten(news, "maybe") : news;
+  };
+
+  async function attempt(): Promise<Receipt[]> {
+    const outcomes = await attemptProduce(transport, call, records.length, options);
+    for (const [index, outcome] of outcomes.entries()) learn(index, outcome);
+    const errors = known.filter((outcome) => outcome instanceof CairnlogError);
+    const error = errors.find(({ retriable }) => retriable) ?? errors[0];
+    if (error) throw error;
+    return options.acks === 0 ? [] : (known as Receipt[]);
+  }
+
+  try {
+    return await transport.retry(attempt, "by-key", options);
+  } catch (error) {
+    throw error instanceof CairnlogError ? new ProduceError(error, known) : error;
+  }
+}
+
+async function attemptProduce(
+  transport: Transport,
+  call: Call,
+  count: number,
+  { acks, signal }: ProduceOptions,
+): Promise<(Receipt | CairnlogError)[]> {
+  let results: readonly Result[] | undefined;
+  let failure: CairnlogError | undefined;
+  try {
+    ({ results } = await transport.attempt<{ results?: Result[] }>(call, signal));
+    if (acks === 0 && !results) return new Array(count).fill({ partition: -1, offset: null });
+  } catch (error) {
+    if (!(error instanceof CairnlogError) || count === 0) throw error;
+    failure = error;
+    results = (error.problem as { results?: Result[] } | undefined)?.results;
+  }
+  if (results?.length !== count) return new Array(count).fill(failure ?? unconfirmed());
+  const errors = new Map<number, CairnlogError>();
+  return results.map(({ partition, offset = null, error }) => {
+    if (!error) return { partition, offset };
+    const shared = errors.get(partition) ?? errorOfProblem(error, failure?.retryAfterMs);
+    errors.set(partition, shared);
+    return shared;
+  });
+}
+
+async function produceCall(path: string, records: readonly EncodedRecord[], options: AppendOptions): Promise<Call> {
+  const { acks, timeoutMs, expectedOffset, idempotencyKey = crypto.randomUUID() } = options;
+  if (!/^[ -~]{1,255}$/.test(idempotencyKey)) {
+    throw new CairnlogError("INVALID_REQUEST", "An idempotency key is 1 to 255 printable ASCII characters.");
+  }
+  const json = `[${records.map((record) => record.json).join(",")}]`;
+  const compress = options.compression !== "none" && json.length >= compressFromBytes;
+  return {
+    method: "POST",
+    path: `${path}/records`,
+    query: { encoding: "utf8", acks, timeoutMs, expectedOffset },
+    headers: { "idempotency-key": idempotencyKey, ...(compress && { "content-encoding": "gzip" }) },
+    body: compress ? await gzip(json) : new TextEncoder().encode(json),
+    repeat: "by-key",
+  };
+}
+
+const unconfirmed = () =>
+  new CairnlogError("UNEXPECTED_RESPONSE", "The answer does not confirm the records.", { written: "maybe" });

@@ -1,0 +1,217 @@
+import { Admin } from "./admin.ts";
+import type { ConsumedRecord } from "./consumed-record.ts";
+import { type Consumer, defaultMaxRecords, longPollMs, type ReadOptions } from "./consumer.ts";
+import { hasCode } from "./errors.ts";
+import { fetchRecords } from "./fetch.ts";
+import { unknownPartition } from "./producer-record.ts";
+import { pause, type RetryOptions } from "./retry.ts";
+import type { Transport } from "./transport.ts";
+import type { PartitionState } from "./types.ts";
+
+/** Without `onReset`, a position that has left the log ends the loop with the fetch's error. */
+export type TopicConsumerOptions = ReadOptions &
+  Readonly<{
+    topic: string;
+    /** By default all of them, and any that are added. */
+    partitions?: readonly number[];
+    /** Where each partition starts. Default `earliest`. */
+    from?: Start;
+  }>;
+
+export type Start = "earliest" | "latest" | number | Date;
+
+/** Each fetch holds a function instance, so more partitions than this are watched through one look at the topic. */
+const fetchesMax = 8;
+const fetchBytesMax = 1024 * 1024;
+const watchEveryMs = 500;
+const newPartitionsEveryMs = 30_000;
+
+type Cursor = {
+  readonly partition: number;
+  /** Infinite unless the consumer stops at the end. */
+  end: number;
+  offset: number | "earliest" | Date;
+  leaderEpoch?: number;
+  highWatermark: number;
+};
+
+/** What finished work leaves for the loop to do. It never rejects, so no failure waits unhandled on a slow reader. */
+type Step = () => readonly ConsumedRecord[];
+
+/** Reads a topic with no group: in order within a partition, and with nothing committed. */
+export class TopicConsumer implements Consumer {
+  readonly #transport: Transport;
+  readonly #options: TopicConsumerOptions;
+
+  constructor(transport: Transport, options: TopicConsumerOptions) {
+    this.#transport = transport;
+    this.#options = options;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<ConsumedRecord, void> {
+    for await (const batch of this.batches()) {
+      for (const record of batch) {
+        if (this.#options.signal?.aborted) return;
+        yield record;
+      }
+    }
+  }
+
+  async *batches(): AsyncGenerator<readonly ConsumedRecord[], void> {
+    const { signal, limit = Number.POSITIVE_INFINITY } = this.#options;
+    const run = new Run(this.#transport, this.#options);
+    signal?.addEventListener("abort", run.stop);
+    try {
+      if (!signal?.aborted) await run.start();
+      for (let left = limit; left > 0 && !signal?.aborted && !run.finished; ) {
+        const records = (await run.next()).slice(0, left);
+        left -= records.length;
+        if (records.length > 0) yield records;
+      }
+    } catch (error) {
+      if (!signal?.aborted) throw error;
+    } finally {
+      signal?.removeEventListener("abort", run.stop);
+      run.stop();
+    }
+  }
+}
+
+/** One pass of a consumer over its topic. */
+class Run {
+  readonly #transport: Transport;
+  readonly #options: TopicConsumerOptions;
+  readonly #controller = new AbortController();
+  readonly #patient: RetryOptions;
+  /** The partitions still to be read, in the order of their turns. */
+  readonly #cursors = new Set<Cursor>();
+  readonly #fetching = new Set<Cursor>();
+  readonly #steps: Step[] = [];
+  #wake = () => {};
+  #partitionCount = 0;
+  #watching = false;
+
+  constructor(transport: Transport, options: TopicConsumerOptions) {
+    this.#transport = transport;
+    this.#options = options;
+    const { retryMs = Number.POSITIVE_INFINITY, onRetry } = options;
+    this.#patient = { retryMs, onRetry, signal: this.#controller.signal };
+  }
+
+  readonly stop = (): void => this.#controller.abort();
+
+  get finished(): boolean {
+    return this.#cursors.size === 0;
+  }
+
+  async start(): Promise<void> {
+    const { topic: name, partitions, from = "earliest", retryMs } = this.#options;
+    const topic = await new Admin(this.#transport, { ...this.#patient, retryMs }).describeTopic(name);
+    this.#partitionCount = topic.partitions.length;
+    for (const partition of new Set(partitions ?? topic.partitions.keys())) {
+      const state = topic.partitions[partition];
+      if (!state) throw unknownPartition(topic, partition);
+      this.#add(state, from);
+    }
+  }
+
+  async next(): Promise<readonly ConsumedRecord[]> {
+    const longPoll = !this.#options.stopAtEnd && this.#cursors.size <= fetchesMax;
+    for (const cursor of this.#cursors) {
+      if (this.#fetching.size >= fetchesMax) break;
+      const behind = typeof cursor.offset !== "number" || cursor.offset !== cursor.highWatermark;
+      if (this.#fetching.has(cursor) || !(behind || longPoll || this.#options.stopAtEnd)) continue;
+      this.#fetching.add(cursor);
+      this.#launch(this.#fetch(cursor, longPoll ? longPollMs : 0));
+    }
+    if (!this.#watching && !this.#options.stopAtEnd) {
+      this.#watching = true;
+      this.#launch(this.#watch(longPoll ? newPartitionsEveryMs : watchEveryMs));
+    }
+    if (this.#steps.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
+    return this.#steps.shift()?.() ?? [];
+  }
+
+  #add({ partition, logStartOffset, highWatermark, leaderEpoch }: PartitionState, from: Start): void {
+    const end = this.#options.stopAtEnd ? highWatermark : Number.POSITIVE_INFINITY;
+    const nothingToRead = from === "latest" || from === end || (from === "earliest" && logStartOffset === end);
+    if (this.#options.stopAtEnd && nothingToRead) return;
+    const start = from === "latest" ? { offset: highWatermark, leaderEpoch } : { offset: from };
+    this.#cursors.add({ partition, end, highWatermark, ...start });
+  }
+
+  #launch(work: Promise<Step>): void {
+    const failed = (error: unknown): Step => {
+      return () => {
+        throw error;
+      };
+    };
+    void work.catch(failed).then((step) => {
+      this.#steps.push(step);
+      this.#wake();
+    });
+  }
+
+  async #fetch(cursor: Cursor, waitMs: number): Promise<Step> {
+    const { topic, maxRecords = defaultMaxRecords } = this.#options;
+    const { partition, leaderEpoch } = cursor;
+    if (cursor.offset instanceof Date) {
+      const found = await new Admin(this.#transport, this.#patient).offsetForTime(topic, partition, cursor.offset);
+      cursor.offset = found ?? cursor.highWatermark;
+    }
+    const request = {
+      ...this.#patient,
+      offset: cursor.offset,
+      leaderEpoch,
+      maxRecords,
+      maxBytes: fetchBytesMax,
+      waitMs,
+    };
+    let records: readonly ConsumedRecord[] = [];
+    try {
+      const fetched = await fetchRecords(this.#transport, topic, partition, request);
+      records = fetched.records.filter(({ offset }) => offset < cursor.end);
+      cursor.offset = fetched.nextOffset;
+      cursor.leaderEpoch = fetched.leaderEpoch;
+      cursor.highWatermark = fetched.highWatermark;
+      if (this.#options.stopAtEnd) cursor.end = Math.min(cursor.end, fetched.highWatermark);
+    } catch (error) {
+      this.#relocate(cursor, error);
+    }
+    return () => {
+      this.#fetching.delete(cursor);
+      this.#cursors.delete(cursor);
+      if (typeof cursor.offset !== "number" || cursor.offset < cursor.end) this.#cursors.add(cursor);
+      return records;
+    };
+  }
+
+  /** Moves to the nearest offset that the log still has, if the caller has asked to be told of that. */
+  #relocate(cursor: Cursor, error: unknown): void {
+    const { topic, onReset } = this.#options;
+    const from = cursor.offset;
+    if (!onReset || typeof from !== "number" || !hasCode(error, "OFFSET_OUT_OF_RANGE", "LOG_TRUNCATED")) throw error;
+    const { divergedAt, logStartOffset = 0, highWatermark = 0 } = error.problem ?? {};
+    const expired = from < logStartOffset;
+    cursor.offset = divergedAt ?? (expired ? logStartOffset : highWatermark);
+    cursor.leaderEpoch = undefined;
+    const reason = divergedAt !== undefined ? "truncation" : expired ? "retention" : "out-of-range";
+    onReset({ topic, partition: cursor.partition, reason, from, offset: cursor.offset });
+  }
+
+  async #watch(delayMs: number): Promise<Step> {
+    await pause(delayMs, this.#controller.signal);
+    const { partitions } = await new Admin(this.#transport, this.#patient).describeTopic(this.#options.topic);
+    return () => {
+      this.#watching = false;
+      for (const cursor of this.#cursors) {
+        cursor.highWatermark = partitions[cursor.partition]?.highWatermark ?? cursor.highWatermark;
+      }
+      if (!this.#options.partitions) {
+        for (const added of partitions.slice(this.#partitionCount)) this.#add(added, "earliest");
+      }
+      this.#partitionCount = Math.max(this.#partitionCount, partitions.length);
+      return [];
+    };
+  }
+}

@@ -1,7 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import fc from "fast-check";
@@ -11,6 +10,7 @@ import { zstdWasmName, zstdWasmPath } from "../../shared/kafka/compression/libzs
 import { compressBlock } from "../../shared/kafka/compression/lz4-block.ts";
 import { compressors } from "../../shared/kafka/compression.ts";
 import { BatchTooLarge, CorruptData, codecs } from "../../shared/kafka/record.ts";
+import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { anyBytes, compressedCodecs, hex, runs, text } from "./support.ts";
 import vectors from "./vectors.json";
 
@@ -95,8 +95,8 @@ test.each([
 ])("%s refuses %s", (codec, _, bytes, message) => expect(() => unpacked(codec, bytes)).toThrow(message));
 
 test("every codec works in a minified bundle that has only the zstd module beside it", async () => {
-  const folder = mkdtempSync(join(tmpdir(), "cairnlog-codec-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = scratchFolder();
+  onTestFinished(() => removeFolder(folder));
   const contents = `
     import { decodeRecords, encodeBatch } from "../../shared/kafka/batch.ts";
     for (const codec of ${JSON.stringify(codecs)}) {

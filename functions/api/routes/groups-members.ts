@@ -1,0 +1,150 @@
+import * as z from "zod";
+import { assignorNames } from "../../../shared/groups/assignors.ts";
+import { groupLimits, resetPolicies } from "../../../shared/groups/group.ts";
+import { limits } from "../../../shared/limits.ts";
+import { commitOffsets, type TopicPartition } from "../../coordinator/commit.ts";
+import { joinGroup, leaveGroup } from "../../coordinator/membership.ts";
+import { poll } from "../../coordinator/poll.ts";
+import { setOffsets } from "../../coordinator/reset.ts";
+import { responseWeightMax } from "../../leader/response-size.ts";
+import { authorize, onGroup, onTopic, type Principal } from "../access/scopes.ts";
+import { type Route, route } from "../http/route.ts";
+import { encoding, fetchedRecord, natural, topicName, waitMs } from "../http/schemas.ts";
+import { RecordList } from "../records/record-list.ts";
+import {
+  groupPath,
+  jump,
+  memberId,
+  memberPath,
+  offeredList,
+  partitionProblem,
+  position,
+  topicPartition,
+} from "./groups-schemas.ts";
+
+const tag = "Groups";
+
+const needs = ({ group }: Readonly<{ group: string }>) => onGroup("consume", group);
+
+const topicChecker = (caller: Principal) => (topic: string) => authorize(caller, onTopic("consume", topic));
+
+/** More than a partition's entries in `assignment` and `positions` weigh, beside its topic's name. */
+const partitionFrameWeight = 200;
+
+/** What the response limit leaves for fields around the records. */
+const fieldsWeightFree = 200_000;
+
+/** Leaves room for a long assignment. No byte of a record weighs more than two. */
+function recordBytesBeside(assignment: readonly TopicPartition[]): number | undefined {
+  const weight = assignment.reduce((sum, { topic }) => sum + partitionFrameWeight + 2 * topic.length, 0);
+  return weight <= fieldsWeightFree ? undefined : Math.max(1, (responseWeightMax - weight) / 2);
+}
+
+export const memberRoutes: readonly Route[] = [
+  route({
+    method: "POST",
+    path: "/v1/groups/{group}/members",
+    operationId: "joinGroup",
+    tag,
+    summary: "Join a group",
+    description: "The first member creates the group. Also needs `consume` on every topic.",
+    status: 201,
+    needs,
+    params: groupPath,
+    body: z.strictObject({
+      topics: z.array(topicName).min(1).max(groupLimits.topicsMax),
+      assignor: z.enum(assignorNames).optional().describe("By default that of the other members, or `sticky`."),
+      sessionTimeoutMs: z
+        .int()
+        .min(groupLimits.sessionTimeoutMsMin)
+        .max(groupLimits.sessionTimeoutMsMax)
+        .default(45_000),
+      reset: z
+        .enum(resetPolicies)
+        .default("earliest")
+        .describe("Where to start in a new topic, and where to go on when a position is no longer in the log."),
+    }),
+    response: z.object({ memberId: z.string() }),
+    async handle({ ctx, caller, params, body }) {
+      body.topics.forEach(topicChecker(caller));
+      return { memberId: await joinGroup(ctx, { ...body, group: params.group }) };
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/v1/groups/{group}/members/{memberId}/poll",
+    operationId: "pollGroup",
+    tag,
+    summary: "Commit, renew the session and read",
+    description:
+      "Reads each assigned partition from `positions` if given, else from the committed offset. " +
+      "The `positions` of the answer can be sent back as either. Also needs `consume` on the member's topics.",
+    needs,
+    params: memberPath,
+    query: z.object({ encoding }),
+    body: z
+      .strictObject({
+        commit: offeredList.default([]),
+        positions: offeredList.default([]),
+        maxRecords: natural
+          .max(limits.recordsPerRequestMax)
+          .default(500)
+          .describe("With 0 the poll only commits and renews the session, and gives up no partition."),
+        waitMs,
+      })
+      .prefault({}),
+    response: z.object({
+      generation: natural,
+      paused: z.boolean(),
+      assignment: z.array(topicPartition),
+      records: z.array(fetchedRecord.extend(topicPartition.shape)),
+      positions: z.array(position),
+      resets: z.array(topicPartition.extend(jump.shape)).describe("Positions that moved by other means than reading."),
+      rejected: z.array(topicPartition).describe("Commits not made: the partition has moved, or has been reset."),
+      unavailable: z.array(partitionProblem).describe("Partitions that could not be read this time."),
+    }),
+    async handle({ ctx, caller, params, query, body }) {
+      const { records, ...fields } = await poll(ctx, {
+        ...params,
+        ...body,
+        checkTopic: topicChecker(caller),
+        openSink: (assignment) =>
+          new RecordList(query.encoding, { maxRecords: body.maxRecords, maxBytes: recordBytesBeside(assignment) }),
+      });
+      return records.toResponse(fields);
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/v1/groups/{group}/members/{memberId}",
+    operationId: "leaveGroup",
+    tag,
+    summary: "Leave a group",
+    description: "The member's partitions pass to the others at once. Also needs `consume` on the member's topics.",
+    status: 204,
+    needs,
+    params: memberPath,
+    handle: ({ ctx, caller, params }) => leaveGroup(ctx, { ...params, checkTopic: topicChecker(caller) }),
+  }),
+  route({
+    method: "PUT",
+    path: "/v1/groups/{group}/offsets",
+    operationId: "commitOffsets",
+    tag,
+    summary: "Commit offsets",
+    description:
+      "A member commits partitions that it owns. Without `memberId` the group must have no members. " +
+      "Also needs `consume` on the topics.",
+    needs,
+    params: groupPath,
+    body: z.strictObject({ memberId: memberId.optional(), offsets: offeredList.min(1) }),
+    response: z.object({ offsets: z.array(topicPartition.extend({ offset: natural })) }),
+    async handle({ ctx, caller, params: { group }, body: { memberId, offsets } }) {
+      const checkTopic = topicChecker(caller);
+      for (const { topic } of offsets) checkTopic(topic);
+      if (memberId === undefined) await setOffsets(ctx, group, offsets);
+      else await commitOffsets(ctx, { group, memberId, checkTopic }, offsets);
+      return { offsets: offsets.map(({ topic, partition, offset }) => ({ topic, partition, offset })) };
+    },
+  }),
+];

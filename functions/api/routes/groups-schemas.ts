@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { errorStatus, LogError } from "../../../shared/errors.ts";
+import { assignorNames } from "../../../shared/groups/assignors.ts";
+import { jumpReasons } from "../../../shared/groups/cursor.ts";
+import { checkGroupName, groupLimits } from "../../../shared/groups/group.ts";
+import { labelOf } from "../../coordinator/commit.ts";
+import { natural, topicName } from "../http/schemas.ts";
+
+const groupName = z
+  .string()
+  .check(({ value }) => checkGroupName(value))
+  .meta({ pattern: "^[A-Za-z0-9._-]{1,249}$", examples: ["billing"] });
+
+export const memberId = z.string().min(1).max(255);
+
+export const groupPath = z.object({ group: groupName });
+export const memberPath = groupPath.extend({ memberId });
+
+export const topicPartition = z.object({ topic: z.string(), partition: natural });
+
+const fence = z.string().min(1).max(64);
+
+/** Commits, positions and offsets. */
+export const offeredList = z
+  .array(
+    z.strictObject({
+      topic: topicName,
+      partition: natural,
+      offset: natural.describe("The next offset to read."),
+      leaderEpoch: natural.optional().describe("As a poll gave it. With it, a cut of the log is always noticed."),
+      fence: fence.optional().describe("As a poll gave it. With it, an offset from before a reset is always refused."),
+    }),
+  )
+  .max(2 * groupLimits.partitionsMax)
+  .check(({ value }) => {
+    const seen = new Set<string>();
+    for (const label of value.map(labelOf)) {
+      if (seen.has(label)) throw new LogError("INVALID_REQUEST", `The partition ${label} is listed twice`);
+      seen.add(label);
+    }
+  });
+
+export const position = topicPartition.extend({ offset: natural, leaderEpoch: natural, fence });
+
+export const jump = z.object({ reason: z.enum(jumpReasons), from: natural.nullable(), offset: natural });
+
+export const partitionProblem = topicPartition.extend({ code: z.enum(Object.keys(errorStatus)), detail: z.string() });
+
+export const groupSummary = z.object({ name: z.string(), generation: natural, paused: z.boolean() });
+
+export const groupDescription = groupSummary.extend({
+  assignor: z.enum([...assignorNames, "push"]).nullable(),
+  members: z.array(
+    z.object({
+      memberId: z.string(),
+      topics: z.array(z.string()),
+      assignment: z.array(topicPartition),
+      sessionTimeoutMs: natural,
+      expiresAt: natural,
+    }),
+  ),
+  offsets: z.array(
+    topicPartition.extend({
+      offset: natural,
+      committed: z.boolean().describe("When false, `offset` is the start of the log."),
+      lag: natural,
+      highWatermark: natural,
+      memberId: z.string().nullable(),
+      lastReset: jump.extend({ time: natural }).optional(),
+      failure: z
+        .object({ error: z.string(), attempts: natural, since: natural, retryAt: natural })
+        .optional()
+        .describe("Why push delivery waits at this offset."),
+    }),
+  ),
+});

@@ -1,0 +1,59 @@
+import { type Cursor, released } from "../../shared/groups/cursor.ts";
+import { callsAtOnceMax, changeCursors, readCursors } from "../../shared/groups/cursor-store.ts";
+import { partitionsMeantFor, partitionsOf, targetOf, topicNamesOf } from "../../shared/groups/group.ts";
+import { acknowledgeGeneration, findMember } from "../../shared/groups/member-store.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { mapLimited } from "../../shared/waiting.ts";
+import type { Seat } from "./seat.ts";
+
+export const isMeantFor = ({ group, member }: Seat, cursor: Cursor): boolean =>
+  targetOf(group, cursor.id) === member.id;
+
+export const isOwnedBy = ({ member }: Seat, cursor: Cursor): boolean => cursor.owner === member.id;
+
+/** The cursors that the member owns or is meant to. After a rebalance that takes a look at all in its topics. */
+export async function readOwnCursors(ctx: Context, seat: Seat): Promise<Cursor[]> {
+  const { group, member } = seat;
+  const subscribed = topicNamesOf(member);
+  const ids =
+    member.generation === group.generation
+      ? partitionsMeantFor(group, member.id)
+      : group.topics.filter((topic) => subscribed.includes(topic.name)).flatMap(partitionsOf);
+  const cursors = await readCursors(ctx, group, ids);
+  return cursors.filter((cursor) => isMeantFor(seat, cursor) || isOwnedBy(seat, cursor));
+}
+
+/** Takes those of the partitions meant for the member that nobody is working on. */
+export async function claim(ctx: Context, seat: Seat, cursors: readonly Cursor[]): Promise<Cursor[]> {
+  const { group, member } = seat;
+  const isWanted = (cursor: Cursor) =>
+    isMeantFor(seat, cursor) && !isOwnedBy(seat, cursor) && cursor.generation <= group.generation;
+  const absent = await absentOwners(ctx, seat, cursors.filter(isWanted));
+  return changeCursors(ctx, group, cursors, (cursor) => {
+    if (!isWanted(cursor) || (cursor.leaseUntil ?? 0) > ctx.clock.now()) return undefined;
+    if (cursor.owner !== undefined && !absent.has(cursor.owner)) return undefined;
+    const remembersNamesake = !member.topics.some(({ id }) => id === cursor.id.topicId);
+    return { ...released(cursor, group.generation), owner: member.id, untold: remembersNamesake || undefined };
+  });
+}
+
+/**
+ * Owners that will never release these cursors, because their claim landed after they had left, or after they had
+ * looked for partitions to release.
+ */
+async function absentOwners(ctx: Context, { group }: Seat, cursors: readonly Cursor[]): Promise<Set<string>> {
+  const owners = [...new Set(cursors.flatMap(({ owner }) => owner ?? []))];
+  const found = await mapLimited(owners, callsAtOnceMax, (id) => findMember(ctx, group, id));
+  return new Set(owners.filter((_, at) => (found[at]?.generation ?? group.generation) === group.generation));
+}
+
+/** Lets go of the partitions that are meant for others, and returns the cursors of those meant for the member. */
+export async function release(ctx: Context, seat: Seat, cursors: readonly Cursor[]): Promise<Cursor[]> {
+  const { group, member } = seat;
+  const leaving = cursors.filter((cursor) => !isMeantFor(seat, cursor));
+  await changeCursors(ctx, group, leaving, (cursor) =>
+    isOwnedBy(seat, cursor) && cursor.generation <= group.generation ? released(cursor, group.generation) : undefined,
+  );
+  if (member.generation < group.generation) await acknowledgeGeneration(ctx, group, member.id);
+  return cursors.filter((cursor) => isMeantFor(seat, cursor));
+}

@@ -1,0 +1,34 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { parse, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { HandlerOutcome, Handlers } from "../shared/groups/push-ports.ts";
+import type { Clock } from "../shared/ports/clock.ts";
+import { Deadline, timedOut } from "../shared/waiting.ts";
+
+/** Calls a module's `handler`, or else its default export, as Lambda would: with the event and a context. */
+export async function loadHandler(module: string, clock: Clock): Promise<Handlers> {
+  const path = resolve(module);
+  if (!existsSync(path)) throw new Error(`there is no file ${path}`);
+  const exported = await import(pathToFileURL(path).href);
+  // A CommonJS module's exports arrive as its default.
+  const handler: unknown = exported.handler ?? exported.default?.handler ?? exported.default;
+  if (typeof handler !== "function") throw new Error(`${path} exports no function named handler`);
+
+  return {
+    async invoke({ event, timeoutMs }): Promise<HandlerOutcome> {
+      const deadline = new Deadline(clock, timeoutMs);
+      const context = {
+        functionName: parse(path).name,
+        awsRequestId: randomUUID(),
+        getRemainingTimeInMillis: () => deadline.remainingMs,
+      };
+      try {
+        const result = await deadline.race(Promise.resolve(handler(JSON.parse(event), context)));
+        return result === timedOut ? { kind: "failed", error: `Timed out after ${timeoutMs} ms` } : { kind: "handled" };
+      } catch (error) {
+        return { kind: "failed", error: String(error) };
+      }
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import { InvokeCommand, type LambdaClient } from "@aws-sdk/client-lambda";
+import { type Handlers, handlerCallSlackMs, type PushTasks } from "../groups/push-ports.ts";
+import { systemClock } from "../system.ts";
+import { Deadline } from "../waiting.ts";
+import { callAws } from "./calls.ts";
+
+const taskStartMsMax = 3_000;
+
+/** Calls users' functions and waits for them. Never resent: push delivery does its own retries. */
+export const lambdaHandlers = (client: LambdaClient): Handlers => ({
+  async invoke({ target, event, timeoutMs }) {
+    const deadline = new Deadline(systemClock, timeoutMs + handlerCallSlackMs);
+    const { FunctionError, Payload } = await callAws(
+      { what: "Calling the handler", deadline, resend: "never" },
+      (options) => client.send(new InvokeCommand({ FunctionName: target, Payload: event }), options),
+    );
+    // A handler that throws or times out still answers 200.
+    if (FunctionError === undefined) return { kind: "handled" };
+    return { kind: "failed", error: describeError(new TextDecoder().decode(Payload)) || FunctionError };
+  },
+});
+
+/** Lambda's runtimes answer with `errorType` and `errorMessage`; a custom one may answer with anything. */
+function describeError(payload: string): string {
+  try {
+    const { errorType, errorMessage } = JSON.parse(payload);
+    return [errorType, errorMessage].filter((part) => typeof part === "string").join(": ") || payload;
+  } catch {
+    return payload;
+  }
+}
+
+/** Starts each task as an asynchronous call of the push function, with the task as its event. */
+export const lambdaPushTasks = (client: LambdaClient, functionName: string): PushTasks => ({
+  async start(task) {
+    const input = { FunctionName: functionName, InvocationType: "Event" as const, Payload: JSON.stringify(task) };
+    const deadline = new Deadline(systemClock, taskStartMsMax);
+    await callAws({ what: "Starting a delivery", deadline, resend: "whenUnsure" }, (options) =>
+      client.send(new InvokeCommand(input), options),
+    );
+  },
+});

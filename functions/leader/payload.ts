@@ -21,7 +21,7 @@ export type SentRecord = Omit<NewRecord, "timestamp"> & Readonly<{ timestamp?: n
 
 const digestLength = 8;
 /** What `compression.type=producer` means for records that arrive with no codec of their own. */
-const defaultCodec: Codec = "lz4";
+const defaultCodec: Codec = "zstd";
 /** Below this a codec's framing eats most of what it saves. */
 const compressFromBytes = 1024;
 /** A batch that keeps more of its size than this is not worth decompressing on every read. */

@@ -1,6 +1,6 @@
 import type { Context } from "../ports/context.ts";
 import { type Item, itemIsNew } from "../ports/table.ts";
-import { checkFormat, formatVersion } from "./format.ts";
+import { formatVersion, openItem } from "./format.ts";
 import { type Paging, queryPage } from "./paging.ts";
 
 /** An access key as the table holds it: everything but the key itself. */
@@ -42,7 +42,6 @@ export async function listKeys(ctx: Context, paging: Paging): Promise<{ keys: St
 }
 
 function decodeKey(item: Item): StoredKey {
-  checkFormat(item.f, "An access key");
-  const { sk, name, hash, scopes, inUrl, createdAt, createdBy, expiresAt } = item as Item & Omit<StoredKey, "id">;
-  return { id: sk, name, hash, scopes, inUrl, createdAt, createdBy, expiresAt };
+  const { name, hash, scopes, inUrl, createdAt, createdBy, expiresAt } = openItem<StoredKey>(item);
+  return { id: item.sk, name, hash, scopes, inUrl, createdAt, createdBy, expiresAt };
 }

@@ -5,7 +5,7 @@ import { deleteKey, findKey, putKey, type StoredKey } from "../../../shared/stor
 
 /** How long another process may go on accepting a deleted key. */
 export const keyCacheMs = 3_000;
-const cachedKeysMax = 10_000;
+const cachedKeysMax = 1_000;
 
 export const keyIdPattern = /^[a-z0-9]{16}$/;
 /** The prefix lets secret scanners recognise a leaked key. The last part holds at least 200 random bits. */

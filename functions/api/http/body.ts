@@ -78,8 +78,8 @@ export function lineAt(body: Buffer, position: number): number {
   return line;
 }
 
-export function invalidJson(body: Buffer, { message, position }: JsonFault): LogError {
-  return invalid(`The body is not valid JSON: ${message}, on line ${lineAt(body, position)} (byte ${position})`);
+export function invalidJson(body: Buffer, { message, position }: JsonFault, subject = "The body"): LogError {
+  return invalid(`${subject} is not valid JSON: ${message}, on line ${lineAt(body, position)} (byte ${position})`);
 }
 
 /** An empty body reads as `{}`. */

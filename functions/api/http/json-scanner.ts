@@ -72,6 +72,14 @@ export class JsonScanner {
       : this.#bytes.toString("utf8", start + 1, this.position - 1);
   }
 
+  /** The name of the next object's first member, leaving the position where it is. */
+  firstName(): string | undefined {
+    const start = this.position;
+    const name = this.#open(openBrace, closeBrace) ? this.readString() : undefined;
+    this.position = start;
+    return name;
+  }
+
   /** Steps through an object. `readMember` must consume each member's value. */
   readObject(readMember: (name: string) => void): void {
     if (!this.#open(openBrace, closeBrace)) return;

@@ -4,6 +4,7 @@ import { checkTopicName, topicNameLengthMax } from "../../../shared/protocol/top
 import { parseTime, timeMax } from "./time.ts";
 
 export const natural = z.int().min(0);
+export const brokerId = z.int().meta({ examples: [1] });
 
 /** A bad name is thrown as INVALID_TOPIC. */
 export const topicName = z

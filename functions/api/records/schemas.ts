@@ -1,0 +1,67 @@
+import * as z from "zod";
+import { limits } from "../../../shared/limits.ts";
+import { problemSchema } from "../http/problem.ts";
+import { encoding, encodings, natural, time } from "../http/schemas.ts";
+import { ndjsonType } from "./read-records.ts";
+
+export const batchType = "application/vnd.cairnlog.batch";
+
+export const binary = z.string().meta({ format: "binary" });
+
+export const produceQuery = z.object({
+  acks: z
+    .enum(["0", "1", "all", "-1"])
+    .default("all")
+    .describe("`all` or `-1`: every in-sync replica has the records. `1`: the leader has. `0`: they are queued."),
+  timeoutMs: z.int().min(1).max(limits.timeoutMsMax).default(limits.timeoutMsMax),
+  encoding,
+});
+
+export const idempotencyKeyLengthMax = 255;
+
+export const produceHeaders = z.object({
+  "Idempotency-Key": z
+    .string()
+    .min(1)
+    .max(idempotencyKeyLengthMax)
+    .optional()
+    .describe("A request repeated with this key within 24 hours returns the first offsets and writes nothing."),
+});
+
+const text = z.string().nullable();
+
+/** For the document alone: `readRecords` does the reading, since a value's source text must survive it. */
+const newRecord = z
+  .strictObject({
+    key: text.optional(),
+    value: z.unknown().nonoptional().describe("Null is a tombstone."),
+    headers: z
+      .union([z.array(z.strictObject({ key: z.string(), value: text.optional() })), z.record(z.string(), text)])
+      .nullish(),
+    timestamp: time.nullish(),
+    partition: natural.nullish().describe("Overrides placement by key."),
+    encoding: z.enum(encodings).nullish().describe("Overrides the query's."),
+    offset: z.unknown().optional().describe("Ignored, so that fetched records can be sent on as they are."),
+  })
+  .meta({ id: "NewRecord" });
+
+const newRecords = z.array(newRecord).min(1).max(limits.recordsPerRequestMax);
+
+export const recordBodies = {
+  "application/json": z.union([z.strictObject({ records: newRecords }), newRecords, newRecord]),
+  [ndjsonType]: z.string().describe("One record a line."),
+};
+
+export const topicResults = z
+  .object({
+    results: z
+      .array(
+        z.object({
+          partition: natural,
+          offset: natural.optional().describe("Absent with `acks=0`, and beside `error`."),
+          error: problemSchema.optional(),
+        }),
+      )
+      .describe("One for each record, in request order."),
+  })
+  .meta({ id: "ProduceResults" });

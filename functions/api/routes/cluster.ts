@@ -1,0 +1,71 @@
+import * as z from "zod";
+import { readBrokers } from "../../../shared/store/brokers.ts";
+import { listPartitions } from "../../controller/diagnosis.ts";
+import { setBrokerState } from "../../controller/operations.ts";
+import { allows, onEverything, onTopic } from "../access/scopes.ts";
+import { listVisible } from "../access/visible.ts";
+import { route } from "../http/route.ts";
+import { brokerId, nextCursor, pagingQuery } from "../http/schemas.ts";
+import { partitionState } from "./partition-state.ts";
+
+const tag = "Cluster";
+
+const broker = z
+  .object({
+    id: brokerId,
+    state: z.enum(["online", "draining", "offline"]).describe("What was asked."),
+    healthy: z.boolean().describe("What was seen."),
+    lastError: z.string().nullable(),
+  })
+  .meta({ id: "Broker" });
+
+export const clusterRoutes = [
+  route({
+    method: "GET",
+    path: "/v1/brokers",
+    operationId: "listBrokers",
+    tag,
+    summary: "List brokers",
+    query: pagingQuery.extend({ cursor: z.int().optional().describe("The `nextCursor` of the page before.") }),
+    response: z.object({ brokers: z.array(broker), nextCursor }),
+    needs: () => onEverything("describe"),
+    async handle({ ctx, query: { limit, cursor = 0 } }) {
+      const rest = (await readBrokers(ctx)).filter(({ id }) => id >= cursor).sort((a, b) => a.id - b.id);
+      return { brokers: rest.slice(0, limit), nextCursor: rest[limit]?.id.toString() };
+    },
+  }),
+  route({
+    method: "PUT",
+    path: "/v1/brokers/{id}",
+    operationId: "setBrokerState",
+    tag,
+    summary: "Take a broker offline, or bring it back",
+    description: "It is `draining` until its leaders have moved, and loses nothing.",
+    audited: true,
+    params: z.object({ id: brokerId }),
+    body: z.strictObject({ state: z.enum(["online", "offline"]) }),
+    response: broker,
+    needs: () => onEverything("admin"),
+    handle: ({ ctx, params, body }) => setBrokerState(ctx, params.id, body.state),
+  }),
+  route({
+    method: "GET",
+    path: "/v1/partitions",
+    operationId: "listPartitions",
+    tag,
+    summary: "List the partitions that the caller may describe, across topics",
+    query: pagingQuery.extend({
+      health: z.enum(["under-replicated", "under-min-isr", "offline"]).optional(),
+      broker: brokerId.optional().describe("Only those with a replica on this broker."),
+    }),
+    response: z.object({ partitions: z.array(partitionState.extend({ topic: z.string() })), nextCursor }),
+    needs: "handler",
+    async handle({ ctx, caller, query: { health, broker, ...first } }) {
+      const { items, nextCursor } = await listVisible(first, async (paging) => {
+        const { partitions, nextCursor } = await listPartitions(ctx, { health, broker }, paging);
+        return { items: partitions.filter(({ topic }) => allows(caller, onTopic("describe", topic))), nextCursor };
+      });
+      return { partitions: items, nextCursor };
+    },
+  }),
+];

@@ -1,0 +1,84 @@
+import * as z from "zod";
+import { joinBatches } from "../../../shared/kafka/batch.ts";
+import { limits } from "../../../shared/limits.ts";
+import { requirePartition } from "../../../shared/store/topics.ts";
+import { type Fetched, fetchBatches, recordsOf } from "../../leader/fetch.ts";
+import { onTopic } from "../access/scopes.ts";
+import { mediaTypeOf } from "../http/body.ts";
+import { respond } from "../http/respond.ts";
+import { route } from "../http/route.ts";
+import { brokerId, encoding, fetchedRecord, natural, partitionPath, waitMs } from "../http/schemas.ts";
+import { RecordList } from "../records/record-list.ts";
+import { batchType, binary } from "../records/schemas.ts";
+
+export const fetchRoute = route({
+  method: "GET",
+  path: "/v1/topics/{topic}/partitions/{partition}/records",
+  operationId: "fetchRecords",
+  tag: "Records",
+  summary: "Fetch committed records",
+  description:
+    `With \`Accept: ${batchType}\` the body is whole Kafka v2 batches, so skip the records before the header ` +
+    "`Cairnlog-Start-Offset`. The other fields are then the headers `Cairnlog-Next-Offset`, " +
+    "`Cairnlog-High-Watermark`, `Cairnlog-Log-Start-Offset` and `Cairnlog-Leader-Epoch`.",
+  params: partitionPath,
+  query: z.object({
+    offset: z
+      .union([z.int(), z.enum(["earliest", "latest"])], { error: "must be a whole number, earliest or latest" })
+      .default("earliest"),
+    maxRecords: z.int().min(1).default(500),
+    maxBytes: natural.optional().describe("The most bytes of records. The first is returned whatever its size."),
+    waitMs,
+    replica: brokerId.optional().describe("Read this broker's copy and no other."),
+    leaderEpoch: natural
+      .optional()
+      .describe("From the fetch that gave this `offset`. A cut below it is LOG_TRUNCATED."),
+    encoding,
+  }),
+  response: z.object({
+    records: z.array(fetchedRecord),
+    nextOffset: natural,
+    highWatermark: natural,
+    logStartOffset: natural,
+    leaderEpoch: natural,
+  }),
+  otherAnswers: { 200: { [batchType]: binary } },
+  needs: ({ topic }) => onTopic("consume", topic),
+  async handle({ ctx, request, params, query: { encoding, ...query } }) {
+    const { id } = await requirePartition(ctx, params.topic, params.partition);
+    const maxBytes = Math.min(query.maxBytes ?? Infinity, limits.storedBatchBytesMax);
+    const fetched = await fetchBatches(ctx, { ...query, id, maxBytes });
+    return wantsBatches(request) ? asBatches(fetched) : asJson(fetched, new RecordList(encoding, query));
+  },
+});
+
+function wantsBatches(request: Request): boolean {
+  const ranges = request.headers.get("accept")?.split(",") ?? [];
+  const quality = (type: string) => {
+    const range = ranges.find((candidate) => mediaTypeOf(candidate) === type);
+    return range === undefined ? 0 : Number(/;\s*q=([\d.]+)/i.exec(range)?.[1] ?? 1);
+  };
+  return quality(batchType) > 0 && quality(batchType) >= quality("application/json");
+}
+
+function asJson(fetched: Fetched, list: RecordList): Response {
+  const { highWatermark, logStartOffset, leaderEpoch } = fetched;
+  let { nextOffset } = fetched;
+  for (const record of recordsOf(fetched)) {
+    if (list.add(record)) continue;
+    nextOffset = record.offset;
+    break;
+  }
+  return list.toResponse({ nextOffset, highWatermark, logStartOffset, leaderEpoch });
+}
+
+function asBatches(fetched: Fetched): Response {
+  return respond(joinBatches(fetched.batches), 200, {
+    "content-type": batchType,
+    "cairnlog-start-offset": String(fetched.startOffset),
+    "cairnlog-next-offset": String(fetched.nextOffset),
+    "cairnlog-high-watermark": String(fetched.highWatermark),
+    "cairnlog-log-start-offset": String(fetched.logStartOffset),
+    "cairnlog-leader-epoch": String(fetched.leaderEpoch),
+  });
+}

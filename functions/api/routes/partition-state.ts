@@ -1,0 +1,26 @@
+import * as z from "zod";
+import { brokerId, natural } from "../http/schemas.ts";
+
+export const partitionState = z
+  .object({
+    partition: natural,
+    leader: brokerId.nullable().describe("Null while the partition is offline."),
+    leaderEpoch: natural,
+    isr: z.array(brokerId).describe("The replicas that are in sync."),
+    osr: z.array(brokerId).describe("The replicas that are not."),
+    logStartOffset: natural,
+    highWatermark: natural,
+    logEndOffset: natural,
+    replicas: z
+      .array(
+        z.object({
+          broker: brokerId,
+          logEndOffset: natural,
+          lagMs: natural.describe("The age of the first record that it lacks."),
+        }),
+      )
+      .describe("In assignment order."),
+    targetReplicas: z.array(brokerId).nullable().describe("Null unless the partition is moving."),
+    epochs: z.array(z.object({ epoch: natural, startOffset: natural })),
+  })
+  .meta({ id: "PartitionState" });

@@ -1,0 +1,144 @@
+import * as z from "zod";
+import { LogError } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import type { Telemetry } from "../../../shared/ports/telemetry.ts";
+import { tokenFor } from "../../../shared/store/tokens.ts";
+import { requirePartition, requireTopic } from "../../../shared/store/topics.ts";
+import { payloadOfBatches, payloadOfRecords } from "../../leader/payload.ts";
+import {
+  type Acks,
+  deliver,
+  produceToTopic,
+  type RoutedRecord,
+  type ShareOutcome,
+} from "../../leader/produce-topic.ts";
+import { onTopic } from "../access/scopes.ts";
+import { mediaTypeOf, readBody } from "../http/body.ts";
+import { type Problem, problemOf, problemResponse } from "../http/problem.ts";
+import { route } from "../http/route.ts";
+import { natural, partitionPath, topicPath } from "../http/schemas.ts";
+import { idempotencyKeyIn, producedResponse } from "../records/producing.ts";
+import { readRecords } from "../records/read-records.ts";
+import { batchType, binary, produceHeaders, produceQuery, recordBodies, topicResults } from "../records/schemas.ts";
+
+const acksByName = { "0": 0, "1": 1, all: "all", "-1": "all" } as const;
+const queuedLimit = { bytesMax: limits.queuedRequestBytesMax, name: "512 KiB, with acks=0" };
+/** Each of 10,000 results may repeat a problem, and the answer must still fit Lambda's limit. */
+const repeatedDetailLengthMax = 160;
+
+const readProduceBody = (request: Request, acks: Acks) => readBody(request, acks === 0 ? queuedLimit : undefined);
+
+const toPartition = route({
+  method: "POST",
+  path: "/v1/topics/{topic}/partitions/{partition}/records",
+  operationId: "produceToPartition",
+  tag: "Records",
+  summary: "Append records to one partition, all or none",
+  produces: true,
+  params: partitionPath,
+  query: produceQuery.extend({ expectedOffset: natural.optional().describe("Append only if the log ends here.") }),
+  headers: produceHeaders,
+  rawBodies: { ...recordBodies, [batchType]: binary.describe("Kafka v2 record batches.") },
+  response: z.object({
+    partition: natural,
+    baseOffset: natural,
+    count: natural,
+    leaderEpoch: natural,
+    duplicate: z.boolean().describe("An earlier request with this Idempotency-Key wrote the records."),
+  }),
+  otherAnswers: { 202: { "application/json": z.object({ partition: natural, count: natural }) } },
+  needs: ({ topic }) => onTopic("produce", topic),
+  async handle({ ctx, request, params: { topic: name, partition }, query }) {
+    const { timeoutMs, expectedOffset } = query;
+    const acks = acksByName[query.acks];
+    if (acks === 0 && expectedOffset !== undefined) {
+      throw new LogError(
+        "INVALID_REQUEST",
+        "expectedOffset needs acks=1 or all: with acks=0 nobody learns of a mismatch",
+      );
+    }
+    const key = idempotencyKeyIn(request);
+    const body = await readProduceBody(request, acks);
+    const { topic } = await requirePartition(ctx, name, partition);
+    const type = mediaTypeOf(request.headers.get("content-type"));
+    const payload =
+      type === batchType
+        ? payloadOfBatches(topic.config, body, ctx.clock.now())
+        : payloadOfRecords(topic.config, allFor(partition, readRecords(body, type, query.encoding)), ctx.clock.now());
+    const token = key === undefined ? undefined : tokenFor("partition", key);
+    const outcome = await deliver(ctx, { topic, partition, payload }, { acks, timeoutMs, token, expectedOffset });
+    if (outcome.kind === "failed") throw outcome.error;
+    if (outcome.kind === "queued") return producedResponse({ partition, count: payload.count }, 202, [outcome]);
+    const { baseOffset, count, leaderEpoch, duplicate } = outcome;
+    return producedResponse({ partition, baseOffset, count, leaderEpoch, duplicate }, 200, [outcome]);
+  },
+});
+
+function allFor(partition: number, records: RoutedRecord[]): RoutedRecord[] {
+  const index = records.findIndex((record) => (record.partition ?? partition) !== partition);
+  if (index === -1) return records;
+  throw new LogError(
+    "INVALID_RECORD",
+    `records[${index}] names partition ${records[index]?.partition}, but the path names ${partition}`,
+  );
+}
+
+const toTopic = route({
+  method: "POST",
+  path: "/v1/topics/{topic}/records",
+  operationId: "produceToTopic",
+  tag: "Records",
+  summary: "Append records, placed by key",
+  description:
+    "Keys are placed as by Kafka's Java producer, and keyless records share one partition. Each partition takes all " +
+    "of its records or none. When some fail the answer is 207; when all do, it is the first one's problem, with `results`.",
+  produces: true,
+  params: topicPath,
+  query: produceQuery,
+  headers: produceHeaders,
+  rawBodies: recordBodies,
+  response: topicResults,
+  otherAnswers: { 202: { "application/json": topicResults }, 207: { "application/json": topicResults } },
+  needs: ({ topic }) => onTopic("produce", topic),
+  async handle({ ctx, request, params, query }) {
+    const acks = acksByName[query.acks];
+    const idempotencyKey = idempotencyKeyIn(request);
+    const type = mediaTypeOf(request.headers.get("content-type"));
+    if (type === batchType) {
+      throw new LogError("INVALID_REQUEST", `${batchType} is taken only by a partition's own records route`);
+    }
+    const body = await readProduceBody(request, acks);
+    const topic = await requireTopic(ctx, params.topic);
+    const records = readRecords(body, type, query.encoding);
+    const shares = await produceToTopic(ctx, { topic, records, acks, timeoutMs: query.timeoutMs, idempotencyKey });
+    return answerTopic(ctx.telemetry, topic.name, shares);
+  },
+});
+
+function answerTopic(telemetry: Telemetry, topic: string, shares: readonly ShareOutcome[]): Response {
+  const results: z.output<typeof topicResults>["results"] = [];
+  const problems: Problem[] = [];
+  for (const { partition, indexes, outcome } of shares) {
+    const problem = outcome.kind === "failed" ? problemOf(outcome.error.with({ partition })) : undefined;
+    const error = problem && { ...problem, detail: problem.detail.slice(0, repeatedDetailLengthMax) };
+    if (problem) problems.push(problem);
+    for (const [place, index] of indexes.entries()) {
+      results[index] = {
+        partition,
+        offset: outcome.kind === "written" ? outcome.baseOffset + place : undefined,
+        error,
+      };
+    }
+  }
+  const outcomes = shares.map(({ outcome }) => outcome);
+  const [first] = problems;
+  if (!first) return producedResponse({ results }, outcomes[0]?.kind === "queued" ? 202 : 200, outcomes);
+  const fields = { topic, failed: problems.length, partitions: shares.length, code: first.code, cause: first.detail };
+  telemetry.log("warn", "A produce failed on some partitions", fields);
+  if (problems.length < shares.length) return producedResponse({ results }, 207, outcomes);
+  // `written` speaks for the whole request, so one doubtful partition makes it doubtful.
+  const written = problems.some((problem) => problem.written === "maybe") ? "maybe" : "no";
+  return problemResponse({ ...first, written, results });
+}
+
+export const produceRoutes = [toPartition, toTopic];

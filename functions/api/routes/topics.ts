@@ -1,0 +1,132 @@
+import * as z from "zod";
+import { limits } from "../../../shared/limits.ts";
+import type { Context } from "../../../shared/ports/context.ts";
+import type { Topic } from "../../../shared/protocol/topic.ts";
+import { defaultConfig } from "../../../shared/protocol/topic-config.ts";
+import { listTopics, requireTopic } from "../../../shared/store/topics.ts";
+import { describePartitions } from "../../controller/diagnosis.ts";
+import { alterTopic, createTopic, deleteTopic } from "../../controller/topics.ts";
+import { allows, authorize, onTopic } from "../access/scopes.ts";
+import { listVisible } from "../access/visible.ts";
+import { route } from "../http/route.ts";
+import { brokerId, natural, nextCursor, pagingQuery, topicName, topicPath } from "../http/schemas.ts";
+import { partitionState } from "./partition-state.ts";
+
+const tag = "Topics";
+const partitionCount = z.int().min(1).max(limits.partitionsPerTopicMax);
+
+/** Passed on untouched, so that `resolveConfig` can refuse any name, even `__proto__`. */
+const givenConfig = z
+  .unknown()
+  .refine((value) => typeof value === "object" && value !== null && !Array.isArray(value), "must be an object")
+  .transform((value) => value as Record<string, unknown>)
+  .meta({
+    type: "object",
+    propertyNames: { enum: Object.keys(defaultConfig(3)) },
+    description: "Kafka's names, with JSON values or strings. Null puts a setting back to its default.",
+  });
+
+const topicSummary = z.object({
+  name: z.string(),
+  id: z.string().describe("Tells a re-created topic from its namesake."),
+  createdAt: natural,
+  partitionCount: natural,
+  replicationFactor: natural,
+  config: z.record(z.string(), z.union([z.number(), z.boolean(), z.string()])).meta({ examples: [defaultConfig(3)] }),
+});
+
+const topicDetail = topicSummary.extend({ partitions: z.array(partitionState) }).meta({ id: "Topic" });
+
+function summaryOf({ name, id, createdAt, partitionCount, replicationFactor, config }: Topic) {
+  return { name, id, createdAt, partitionCount, replicationFactor, config };
+}
+
+async function detailOf(ctx: Context, topic: Topic) {
+  return { ...summaryOf(topic), partitions: await describePartitions(ctx, topic) };
+}
+
+export const topicRoutes = [
+  route({
+    method: "POST",
+    path: "/v1/topics",
+    operationId: "createTopic",
+    tag,
+    summary: "Create a topic",
+    status: 201,
+    audited: true,
+    body: z.strictObject({
+      name: topicName,
+      partitions: partitionCount.optional().describe("1 unless set, or given by `assignment`."),
+      replicationFactor: z.int().optional().describe("3 unless set, or given by `assignment`."),
+      config: givenConfig.optional(),
+      assignment: z
+        .array(z.array(brokerId))
+        .min(1)
+        .max(limits.partitionsPerTopicMax)
+        .optional()
+        .describe("Each partition's brokers, leader first."),
+    }),
+    response: topicDetail,
+    needs: "handler",
+    async handle({ ctx, caller, body }) {
+      authorize(caller, onTopic("admin", body.name));
+      return detailOf(ctx, await createTopic(ctx, body));
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/v1/topics",
+    operationId: "listTopics",
+    tag,
+    summary: "List the topics that the caller may describe",
+    query: pagingQuery,
+    response: z.object({ topics: z.array(topicSummary), nextCursor }),
+    needs: "handler",
+    async handle({ ctx, caller, query }) {
+      const { items, nextCursor } = await listVisible(query, async (paging) => {
+        const { topics, nextCursor } = await listTopics(ctx, paging);
+        return { items: topics.filter(({ name }) => allows(caller, onTopic("describe", name))), nextCursor };
+      });
+      return { topics: items.map(summaryOf), nextCursor };
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/v1/topics/{topic}",
+    operationId: "getTopic",
+    tag,
+    summary: "Describe a topic and its partitions",
+    params: topicPath,
+    response: topicDetail,
+    needs: ({ topic }) => onTopic("describe", topic),
+    handle: async ({ ctx, params }) => detailOf(ctx, await requireTopic(ctx, params.topic)),
+  }),
+  route({
+    method: "PATCH",
+    path: "/v1/topics/{topic}",
+    operationId: "alterTopic",
+    tag,
+    summary: "Add partitions or change config",
+    audited: true,
+    params: topicPath,
+    body: z.strictObject({
+      partitions: partitionCount.optional().describe("The new total. Keys are placed by it from then on."),
+      config: givenConfig.optional(),
+    }),
+    response: topicDetail,
+    needs: ({ topic }) => onTopic("admin", topic),
+    handle: async ({ ctx, params, body }) => detailOf(ctx, await alterTopic(ctx, params.topic, body)),
+  }),
+  route({
+    method: "DELETE",
+    path: "/v1/topics/{topic}",
+    operationId: "deleteTopic",
+    tag,
+    summary: "Delete a topic and its records",
+    status: 204,
+    audited: true,
+    params: topicPath,
+    needs: ({ topic }) => onTopic("admin", topic),
+    handle: ({ ctx, params }) => deleteTopic(ctx, params.topic),
+  }),
+];

@@ -65,17 +65,12 @@ function Warnings({ group: { paused, offsets } }: { group: Group }) {
   );
 }
 
-function Offsets({ group: { offsets, members } }: { group: Group }) {
+function Offsets({ group: { offsets } }: { group: Group }) {
   if (offsets.length === 0) return <Empty title="This group reads no partitions" />;
-  const owners = new Map(
-    members.flatMap(({ memberId, assignment }) =>
-      assignment.map(({ topic, partition }) => [`${topic}/${partition}`, memberId] as const),
-    ),
-  );
   const lagMax = Math.max(1, ...offsets.map(({ lag }) => lag));
   return (
     <Table columns={["Partition", "Lag", "Next offset", "Member"]}>
-      {offsets.map(({ topic, partition, offset, lag }) => (
+      {offsets.map(({ topic, partition, offset, lag, memberId }) => (
         <tr key={`${topic}/${partition}`}>
           <td>
             <a href={links.records({ topic, partition })}>
@@ -88,8 +83,8 @@ function Offsets({ group: { offsets, members } }: { group: Group }) {
             </span>
             {digits(lag)}
           </td>
-          <td>{offset === null ? "none" : digits(offset)}</td>
-          <td class="muted">{owners.get(`${topic}/${partition}`) ?? "none"}</td>
+          <td>{digits(offset)}</td>
+          <td class="muted">{memberId ?? "none"}</td>
         </tr>
       ))}
     </Table>

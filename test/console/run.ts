@@ -1,0 +1,11 @@
+// npm run test:console: Chromium drives the console of a real local server. Screenshots go to .cache/console/.
+import { after } from "node:test";
+import { closeBrowser } from "./browser.ts";
+import "./replication.check.ts";
+import "./topics.check.ts";
+import "./records.check.ts";
+import "./groups.check.ts";
+import "./access.check.ts";
+import "./usability.check.ts";
+
+after(closeBrowser);

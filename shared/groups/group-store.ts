@@ -3,7 +3,7 @@ import type { Context } from "../ports/context.ts";
 import { all, equals, type Item, itemIsNew, type Key } from "../ports/table.ts";
 import { quote } from "../quote.ts";
 import { checkFormat, formatVersion } from "../store/format.ts";
-import { decodeCursor, encodeCursor, type Paging, queryAll } from "../store/paging.ts";
+import { decodeCursor, encodeCursor, type Paging, queryFirst } from "../store/paging.ts";
 import type { Group } from "./group.ts";
 
 type StoredGroup = Item &
@@ -82,18 +82,10 @@ export async function replaceGroup(ctx: Context, seen: Group, next: Group): Prom
 export const removeGroup = (ctx: Context, seen: Group): Promise<boolean> =>
   ctx.table.delete(groupKey(seen.name), isUnchanged(seen));
 
-/**
- * The groups whose names begin with one of `prefixes` and pass `isShown`, by name. They come from the index, which may
- * be a moment behind. The cursor is the next such name, so it gives no other away.
- */
-export async function listGroups(ctx: Context, paging: Paging, isShown: (name: string) => boolean) {
-  const from = paging.cursor === undefined ? undefined : decodeCursor(paging.cursor);
-  const groups: Group[] = [];
-  for await (const item of queryAll(ctx.table, { pk: directory, index: true, from, limit: paging.limit + 1 })) {
-    const group = decodeGroup(item);
-    if (!isShown(group.name)) continue;
-    if (groups.length === paging.limit) return { groups, nextCursor: encodeCursor(group.name) };
-    groups.push(group);
-  }
-  return { groups, nextCursor: undefined };
+/** By name, from the index, which may be a moment behind. */
+export async function listGroups(ctx: Context, { limit, cursor }: Paging) {
+  const from = cursor === undefined ? undefined : decodeCursor(cursor);
+  const items = await queryFirst(ctx.table, { pk: directory, index: true, from, limit: limit + 1 });
+  const next = items[limit]?.isk;
+  return { groups: items.slice(0, limit).map(decodeGroup), nextCursor: next && encodeCursor(next) };
 }

@@ -10,6 +10,7 @@ import { announce, deleteGroup, requireSettled } from "../../coordinator/admin.t
 import { describeGroup } from "../../coordinator/describe.ts";
 import { type ResetTarget, resetOffsets } from "../../coordinator/reset.ts";
 import { allows, authorize, onGroup, onTopic, type Principal } from "../access/scopes.ts";
+import { listVisible } from "../access/visible.ts";
 import { type Route, route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, topicName } from "../http/schemas.ts";
 import { parseTime } from "../http/time.ts";
@@ -74,14 +75,17 @@ export const groupRoutes: readonly Route[] = [
     query: pagingQuery,
     response: z.object({ groups: z.array(groupSummary.extend({ topics: z.array(z.string()) })), nextCursor }),
     async handle({ ctx, caller, query }) {
-      const page = await listGroups(ctx, query, (name) => allows(caller, onGroup("describe", name)));
-      const groups = page.groups.map(({ name, generation, paused, topics }) => ({
+      const { items, nextCursor } = await listVisible(query, async (paging) => {
+        const { groups, nextCursor } = await listGroups(ctx, paging);
+        return { items: groups.filter(({ name }) => allows(caller, onGroup("describe", name))), nextCursor };
+      });
+      const groups = items.map(({ name, generation, paused, topics }) => ({
         name,
         generation,
         paused,
         topics: topics.map((topic) => topic.name).filter(topicFilter(caller)),
       }));
-      return { groups, nextCursor: page.nextCursor };
+      return { groups, nextCursor };
     },
   }),
   route({

@@ -1,6 +1,7 @@
 import type { Route } from "../http/route.ts";
 import { clusterRoutes } from "./cluster.ts";
 import { fetchRoute } from "./fetch.ts";
+import { groupRoutes } from "./groups.ts";
 import { keyRoutes } from "./keys.ts";
 import { partitionRoutes } from "./partitions.ts";
 import { produceRoutes } from "./produce.ts";
@@ -14,6 +15,7 @@ export const apiRoutes: readonly Route[] = [
   rawRoute,
   fetchRoute,
   ...partitionRoutes,
+  ...groupRoutes,
   ...clusterRoutes,
   ...keyRoutes,
 ];

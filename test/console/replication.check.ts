@@ -47,7 +47,7 @@ scene("below the minimum ISR, records are seen to stay uncommitted", async ({ pa
   for (const id of [2, 3]) await button(broker(page, id), "Fail").click();
   await shows(page, "Below minimum ISR");
   await produce("orders", numbered(5), { acks: "1" });
-  await shows(page, "hidden from consumers: 5 records");
+  await shows(page, "Consumers cannot see 5 records yet");
   await eventually(async () => {
     assert.equal(await blocksTo(broker(page, 1), ".committed"), 10);
     assert.equal(await blocksTo(broker(page, 1), ".uncommitted"), 15);
@@ -70,7 +70,7 @@ scene("a slow follower holds the high watermark back", async ({ page, admin, ope
   await page.getByLabel("Acknowledgement").selectOption("1");
   await button(page, "Send sample records").click();
   await shows(broker(page, 3), /\d+ behind/);
-  await shows(page, "hidden from consumers");
+  await shows(page, "Consumers cannot see");
   await screenshot(page, "replicas-slow");
 });
 

@@ -27,6 +27,7 @@ export function FaultButtons({ broker }: { broker: number }) {
   const { faults, refresh } = useContext(Faults);
   const action = useAction();
   const present = faults.find((fault) => fault.broker === broker)?.mode;
+  const active = switches.find(({ mode }) => mode === present);
   async function set(mode: Mode): Promise<void> {
     const body = mode === "slow" ? { mode, delayMs: slowDelayMs } : { mode };
     await transport.request({ method: "PUT", path: `/dev/brokers/${broker}/fault`, body });
@@ -39,7 +40,7 @@ export function FaultButtons({ broker }: { broker: number }) {
           key={mode}
           type="button"
           class={mode === present ? `active ${tone}` : undefined}
-          title={mode === present ? `It is ${mode} now` : effect}
+          title={mode === present ? undefined : effect}
           onClick={() => action.run(() => set(mode === present ? "none" : mode))}
         >
           {mode === present ? "Heal" : label}
@@ -51,6 +52,7 @@ export function FaultButtons({ broker }: { broker: number }) {
           that have no other copy are lost for good.
         </p>
       </DialogButton>
+      {active && <b class={`small toned ${active.tone}`}>{active.mode}</b>}
       <Problem error={action.error} />
     </fieldset>
   );

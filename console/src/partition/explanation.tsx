@@ -10,14 +10,14 @@ function meaningOf(health: Health, state: PartitionState, minIsr: number): strin
   const { leader, isr, osr, highWatermark, logEndOffset } = state;
   const waiting = logEndOffset - highWatermark;
   const standing = `${isr.length} in sync, minimum ${minIsr}`;
-  const uncommitted = waiting > 0 ? ` Uncommitted, so hidden from consumers: ${counted(waiting, "record")}.` : "";
+  const uncommitted = waiting > 0 ? ` Consumers cannot see ${counted(waiting, "record")} yet.` : "";
   switch (health) {
     case "offline":
       return "No working replica has every committed record, so there is no leader. Writes are refused until one returns.";
     case "under-min-isr":
       return `${brokersAre(osr)} out of sync. Writes with acks=all are refused and nothing commits (${standing}).${uncommitted}`;
     case "under-replicated":
-      return `${brokersAre(osr)} out of sync, so commits no longer wait there. Writes go on (${standing}).${uncommitted}`;
+      return `${brokersAre(osr)} out of sync, but writes still commit (${standing}).${uncommitted}`;
     case "healthy":
       if (isr.length === 1) return `Broker ${leader} has the only copy, so there is nothing to fail over to.`;
       return `Broker ${leader} leads. A record commits once all ${isr.length} in-sync replicas have it.${uncommitted}`;

@@ -50,7 +50,7 @@ export async function callAws<T>(call: Call, send: Send<T>): Promise<T> {
     if (outcome.failure === "unknown") unsure = outcome;
     const resendable =
       outcome.failure === "throttled" ? resend !== "never" : unsure === outcome && resend === "whenUnsure";
-    if (resendable && attempts < attemptsMax) {
+    if (resendable && attempts < attemptsMax && !deadline.passed) {
       await deadline.race(backOff({ clock: systemClock, random: systemRandom }, attempts));
       waitMs = deadline.remainingMs;
       if (waitMs > 0) continue;

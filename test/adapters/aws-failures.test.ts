@@ -36,7 +36,7 @@ describe("DynamoDB", () => {
   const item = { ...key, f: 1, count: 0 };
   const throttle = jsonError(400, "ProvisionedThroughputExceededException");
   const increment = () => table.update(key, [{ edit: "add", path: "count", amount: 1 }]);
-  let table;
+  let table: DynamoTable;
   beforeEach(async () => {
     table = await aws.table();
     await table.put(item);
@@ -103,7 +103,7 @@ describe("DynamoDB", () => {
 
 describe("S3", () => {
   const bytes = Buffer.from("0123456789");
-  let store;
+  let store: S3Objects;
   beforeEach(async () => {
     store = await aws.objects();
     await store.put("k", bytes);

@@ -4,7 +4,7 @@ import { beforeEach, describe, expect, test, vi } from "vitest";
 import { Database } from "../../local/database.ts";
 import { FileObjects } from "../../local/objects/file-objects.ts";
 import { LmdbTable } from "../../local/table/lmdb-table.ts";
-import { exists, remove, set } from "../../shared/ports/table.ts";
+import { exists, remove, set, type Table } from "../../shared/ports/table.ts";
 import { MemoryTable } from "../support/memory-table.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { listed, textOf } from "./objects-contract.ts";
@@ -107,7 +107,8 @@ describe("files", () => {
 });
 
 describe.each(["lmdb", "memory"])("the %s table", (kind) => {
-  let table, expire;
+  let table: Table;
+  let expire: (nowMs: number) => unknown;
   beforeEach(() => {
     const database = new Database(data);
     const subject = kind === "lmdb" ? new LmdbTable(database) : new MemoryTable();

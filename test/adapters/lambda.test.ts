@@ -10,9 +10,9 @@ const partition = { topic: "t", topicId: "id", partition: 0 };
 const catchUp = { broker: 2, partition, goal: "records", budgetMs: 60_000 };
 const throttle = answerWith(429, "{}", { "x-amzn-errortype": "TooManyRequestsException" });
 
-let invokes, served, faults;
+const [invokes, served, faults] = [[], [], []];
 beforeEach(() => {
-  [invokes, served, faults] = [[], [], []];
+  for (const list of [invokes, served, faults]) list.length = 0;
 });
 
 const serve = (reply) => async (request) => {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { beforeEach, expect, test } from "vitest";
+import type { ObjectStore } from "../../shared/ports/objects.ts";
 
 export const textOf = (bytes) => bytes && Buffer.from(bytes).toString();
 
@@ -17,7 +18,7 @@ export async function listed(store, method, prefix, onPage = async (_keys) => {}
 }
 
 export function objectsContract(subject) {
-  let store;
+  let store: ObjectStore;
   beforeEach(async () => {
     store = await subject.objects();
   });

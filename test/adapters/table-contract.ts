@@ -11,6 +11,7 @@ import {
   not,
   remove,
   set,
+  type Table,
 } from "../../shared/ports/table.ts";
 import { queryAll } from "../../shared/store/paging.ts";
 
@@ -32,7 +33,7 @@ const append = (path, ...values) => ({ edit: "append", path, values });
 const dropFirst = (path, count) => ({ edit: "dropFirst", path, count });
 
 export function tableContract(subject) {
-  let table;
+  let table: Table;
   beforeEach(async () => {
     table = await subject.table();
     await table.put(item);

@@ -56,7 +56,9 @@ describe("the stream's stand-in", () => {
 });
 
 describe("the queue's worker", () => {
-  let folder, database, queue;
+  let folder: string;
+  let database: Database;
+  let queue: LmdbQueue;
   let stop = () => {};
   function open() {
     database = new Database(folder);

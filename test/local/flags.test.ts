@@ -1,0 +1,50 @@
+import { Command } from "commander";
+import { expect, test } from "vitest";
+import { addServerFlags, serverOptionsOf } from "../../local/flags.ts";
+
+function parse(line, env = {}) {
+  const command = addServerFlags(new Command())
+    .exitOverride()
+    .configureOutput({ writeErr: () => {} });
+  return serverOptionsOf(command.parse(line.split(" ").filter(Boolean), { from: "user" }).opts(), env);
+}
+
+test("the defaults", () => {
+  expect(parse("")).toEqual({ port: 8080, host: "127.0.0.1", data: ".cairnlog", brokers: 3, logLevel: "warn" });
+});
+
+test("every flag reaches the server", () => {
+  const line = `--port=0 --host ::1 --data d --brokers 5 --endpoint http://127.0.0.1:1 --table t --bucket b --log-level info
+    --cors-origins HTTP://localhost:3000/,* --consumer h.mjs --topics a,b --topics c --group g --batch-size 7
+    --starting-position latest --retry-attempts 0 --dead-letter-topic dead`;
+  expect(parse(line.replaceAll("\n", ""), { CAIRNLOG_ADMIN_KEY: "secret\r\n" })).toEqual({
+    ...{ port: 0, host: "::1", data: "d", brokers: 5, endpoint: "http://127.0.0.1:1", table: "t", bucket: "b" },
+    ...{ logLevel: "info", corsOrigins: ["http://localhost:3000", "*"], adminKey: "secret" },
+    consumer: {
+      ...{ module: "h.mjs", topics: ["a", "b", "c"], group: "g", batchSize: 7 },
+      ...{ startingPosition: "latest", retryAttempts: 0, deadLetterTopic: "dead" },
+    },
+  });
+});
+
+test("a blank admin key is no key", () => {
+  expect(parse("", { CAIRNLOG_ADMIN_KEY: " " }).adminKey).toBeUndefined();
+});
+
+test.each([
+  ["--port 65536", /--port.*0 to 65535/],
+  ["--port 80x", /--port.*whole number/],
+  ["--port", /--port.*missing/],
+  ["--brokers 0", /--brokers.*1 to 100/],
+  ["--brokers 2.5", /--brokers.*whole number/],
+  ["--data --brokers", /--data.*needs a value/],
+  ["--host=", /--host.*needs a value/],
+  ["--endpoint 127.0.0.1:4566", /--endpoint.*must be a URL/],
+  ["--prot 1", /unknown option '--prot'/],
+  ["8080", /too many arguments/],
+  ["--bucket b", "--bucket needs --endpoint"],
+  ["--batch-size 5", "--batch-size needs --consumer"],
+  ["--consumer h.mjs", "--consumer needs --topics"],
+])("refuses %s", (line, reason) => {
+  expect(() => parse(line)).toThrow(reason);
+});

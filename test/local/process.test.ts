@@ -1,0 +1,59 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Api, eventually, range } from "../http/api.ts";
+import { produceTextFile, raceProducers, verifyTextFile } from "../http/scenarios.ts";
+import { spawnServer, startChildServer } from "../support/server.ts";
+
+let server: Awaited<ReturnType<typeof startChildServer>>;
+const api = new Api(() => server);
+beforeAll(async () => {
+  server = await startChildServer();
+});
+afterAll(() => server.close());
+
+const slowDown = (broker) => api.ok("PUT", `/dev/brokers/${broker}/fault`, { mode: "slow", delayMs: 600_000 });
+
+test("a bad flag gets one line and a failing exit code", async () => {
+  expect(await spawnServer(["--port", "http"]).exited).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/^error: .*--port.*\n$/),
+  });
+});
+
+test("a second process on the folder is refused, and the first carries on", async () => {
+  expect(await spawnServer(["--port", "0", "--data", server.data]).exited).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/^error: .* is in use by another cairnlog server \(process \d+\).*\n$/),
+  });
+  expect(await raceProducers(server)).toBe(315);
+});
+
+test("after kill -9, each replica has every line of a real text file at its acknowledged offset", async () => {
+  const receipts = await produceTextFile(server);
+  await server.restart();
+  expect(await verifyTextFile(server, receipts)).toBe(30_000);
+});
+
+test("after kill -9, queued requests arrive in order, and unreplicated records commit, with no new traffic", async () => {
+  const queued = await api.createTopic({ assignment: [[2, 3]], replicationFactor: 2 });
+  const lagging = await api.createTopic({ assignment: [[1, 2, 3]] });
+  await Promise.all([2, 3].map(slowDown));
+  await api.append(lagging.P, ["one"], "?acks=1");
+  for (const value of range(25)) await api.append(queued.P, [value], "?acks=0");
+  expect([(await api.get(queued.P)).logEndOffset, (await api.get(lagging.P)).highWatermark]).toEqual([0, 0]);
+
+  await server.restart();
+  await api.reaches(lagging.P, { highWatermark: 1 });
+  await api.reaches(queued.P, { highWatermark: 25 });
+  expect(await api.values(queued.P)).toEqual(range(25));
+});
+
+test("SIGTERM ends it cleanly, even during a long poll", async () => {
+  const { P } = await api.createTopic();
+  const poll = api.send("GET", `${P}/records?waitMs=20000`).catch(() => {});
+  await eventually(() => api.get(P));
+  expect(await server.kill("SIGTERM")).toMatchObject({ code: 0, stdout: expect.stringContaining(server.url) });
+  await poll;
+  expect(server.log()).not.toMatch(/Z error /);
+});

@@ -7,8 +7,14 @@ export class Database {
   #closed = false;
 
   constructor(folder: string) {
-    // Without overlapping syncs a commit is on disk before any reader sees it, so a power cut takes back no read.
-    this.root = open({ path: folder, noSubdir: false, overlappingSync: false });
+    this.root = open({
+      path: folder,
+      noSubdir: false,
+      // A commit is then on disk before any reader sees it, so a power cut takes back no read.
+      overlappingSync: false,
+      // Transactions share commits without it. With it, a full disk ends the process in a rejection nobody can catch.
+      eventTurnBatching: false,
+    });
   }
 
   read<T>(work: () => T): T {

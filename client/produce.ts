@@ -51,14 +51,14 @@ export async function append(
 ): Promise<Appended> {
   const call = await produceCall(partitionPath(topic, partition), records, options);
   const answer = await transport.request<Partial<Appended>>(call, options);
-  if (options.acks !== 0 && answer.count !== records.length) throw unconfirmed();
+  if (answer.count !== records.length) throw unconfirmed();
   const { baseOffset = null, duplicate = false } = answer;
   return { partition, baseOffset, count: records.length, duplicate };
 }
 
 type Result = Readonly<{ partition: number; offset?: number; error?: Problem }>;
 
-/** Lets the server place the records. With `acks: 0` there are no receipts. */
+/** Lets the server place the records. */
 export async function produce(
   transport: Transport,
   topic: string,
@@ -75,12 +75,12 @@ export async function produce(
   };
 
   async function attempt(): Promise<Receipt[]> {
-    const outcomes = await attemptProduce(transport, call, records.length, options);
+    const outcomes = await attemptProduce(transport, call, records.length, options.signal);
     for (const [index, outcome] of outcomes.entries()) learn(index, outcome);
     const errors = known.filter((outcome) => outcome instanceof CairnlogError);
     const error = errors.find(({ retriable }) => retriable) ?? errors[0];
     if (error) throw error;
-    return options.acks === 0 ? [] : (known as Receipt[]);
+    return known as Receipt[];
   }
 
   try {
@@ -94,15 +94,14 @@ async function attemptProduce(
   transport: Transport,
   call: Call,
   count: number,
-  { acks, signal }: ProduceOptions,
+  signal: AbortSignal | undefined,
 ): Promise<(Receipt | CairnlogError)[]> {
   let results: readonly Result[] | undefined;
   let failure: CairnlogError | undefined;
   try {
     ({ results } = await transport.attempt<{ results?: Result[] }>(call, signal));
-    if (acks === 0 && !results) return new Array(count).fill({ partition: -1, offset: null });
   } catch (error) {
-    if (!(error instanceof CairnlogError) || count === 0) throw error;
+    if (!(error instanceof CairnlogError)) throw error;
     failure = error;
     results = (error.problem as { results?: Result[] } | undefined)?.results;
   }
@@ -121,6 +120,7 @@ async function produceCall(path: string, records: readonly EncodedRecord[], opti
   if (!/^[ -~]{1,255}$/.test(idempotencyKey)) {
     throw new CairnlogError("INVALID_REQUEST", "An idempotency key is 1 to 255 printable ASCII characters.");
   }
+  if (records.length === 0) throw new CairnlogError("INVALID_REQUEST", "The list of records is empty.");
   const json = `[${records.map((record) => record.json).join(",")}]`;
   const compress = options.compression !== "none" && json.length >= compressFromBytes;
   return {

@@ -149,7 +149,7 @@ function networkError(url: URL, cause: unknown): CairnlogError {
 }
 
 function readAnswer(url: URL, { ok, status, headers }: Response, text: string): object {
-  const body = status === 202 || status === 204 ? {} : parseObject(text);
+  const body = status === 204 ? {} : parseObject(text);
   if (ok && body) return body;
   const retryAfterMs = Number(headers.get("retry-after")) * 1000 || undefined;
   if (body && "code" in body && "detail" in body && "retriable" in body) {

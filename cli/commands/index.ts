@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import type { Session } from "../session.ts";
+import { addBrokers } from "./brokers.ts";
+import { addConsume } from "./consume.ts";
+import { addDemo } from "./demo.ts";
+import { addDumpLog } from "./dump-log.ts";
+import { addElect } from "./elect.ts";
+import { addGroups } from "./groups.ts";
+import { addKeys } from "./keys.ts";
+import { addPartitions } from "./partitions.ts";
+import { addProduce } from "./produce.ts";
+import { addReassign } from "./reassign.ts";
+import { addServe } from "./serve.ts";
+import { addTopics } from "./topics.ts";
+
+/** In the order of the help. All load at every start, so each imports the server or an SDK only inside its action. */
+export const commands: readonly ((program: Command, session: Session) => void)[] = [
+  addServe,
+  addDemo,
+  addTopics,
+  addProduce,
+  addConsume,
+  addGroups,
+  addPartitions,
+  addBrokers,
+  addKeys,
+  addElect,
+  addReassign,
+  addDumpLog,
+];

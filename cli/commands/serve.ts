@@ -1,0 +1,12 @@
+import type { Command } from "commander";
+import { addServerFlags } from "../../local/flags.ts";
+import { serveUntilStopped } from "../../local/serve.ts";
+import { examples } from "../arguments.ts";
+
+export function addServe(program: Command): void {
+  addServerFlags(program.command("serve"))
+    .description("run a cluster on this machine")
+    .configureHelp({ showGlobalOptions: false })
+    .addHelpText("after", examples("serve", "serve --port 0 --data /tmp/log --brokers 5"))
+    .action(serveUntilStopped);
+}

@@ -1,4 +1,5 @@
 import type { Clock, Random } from "./ports/clock.ts";
+import { attempt, StoreError } from "./ports/store-error.ts";
 
 export const timedOut = Symbol("timedOut");
 
@@ -81,4 +82,52 @@ export async function mapLimited<T, R>(
   }
   await Promise.all(Array.from({ length: width }, drain));
   return results;
+}
+
+const triesMax = 4;
+
+/** Tries a call again after a port has failed. Only for calls that may safely take effect twice. */
+export async function retrying<T>(
+  ports: Readonly<{ clock: Clock; random: Random }>,
+  call: () => Promise<T>,
+): Promise<T> {
+  for (let failures = 1; failures < triesMax; failures++) {
+    const result = await attempt(call());
+    if (!(result instanceof StoreError)) return result;
+    await backOff(ports, failures);
+  }
+  return call();
+}
+
+/**
+ * The first result of any of `ways`. Each is started once the one before has failed, or has taken `staggerMs`.
+ * When all fail, so does this, with the first way's error.
+ */
+export function firstSuccess<T>(clock: Clock, staggerMs: number, ways: readonly (() => Promise<T>)[]): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const errors: unknown[] = [];
+    let [started, failed, succeeded] = [0, 0, false];
+    let cancelStagger: (() => void) | undefined;
+    function startNext(): void {
+      cancelStagger?.();
+      const index = started;
+      const way = ways[index];
+      if (!way || succeeded) return;
+      if (++started < ways.length) cancelStagger = clock.after(staggerMs, startNext);
+      way().then(
+        (result) => {
+          succeeded = true;
+          cancelStagger?.();
+          resolve(result);
+        },
+        (error: unknown) => {
+          errors[index] = error;
+          if (++failed === ways.length) reject(errors[0]);
+          else startNext();
+        },
+      );
+    }
+    if (ways.length === 0) reject(new Error("there is no way to try"));
+    startNext();
+  });
 }

@@ -81,6 +81,8 @@ export type Head = Readonly<{
   logEnd: number;
   tailStart: number;
   tail: readonly Entry[];
+  /** How often the tail has spilled, which paces the sealing of a busy partition. */
+  spills: number;
   pending: Proposal | null;
   /** Objects this old may no longer enter the log. */
   gcFloor: number;
@@ -107,6 +109,7 @@ export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings
     logEnd: 0,
     tailStart: 0,
     tail: [],
+    spills: 0,
     pending: null,
     gcFloor: 0,
   };
@@ -128,3 +131,6 @@ export function withReplica(head: Head, broker: BrokerId, changes: Partial<Repli
   const replicas = head.replicas.map((replica) => (replica.broker === broker ? { ...replica, ...changes } : replica));
   return { ...head, replicas };
 }
+
+/** A move's target takes over as soon as it is set. */
+export const preferredLeader = (head: Head): BrokerId | undefined => head.target?.[0] ?? head.replicas[0]?.broker;

@@ -1,0 +1,95 @@
+import type { Context } from "../../shared/ports/context.ts";
+import { attempt } from "../../shared/ports/store-error.ts";
+import type { MetricName } from "../../shared/ports/telemetry.ts";
+import type { Ailment } from "../../shared/protocol/health.ts";
+import { type AgendaQueue, partitionsDue } from "../../shared/store/agenda.ts";
+import { ailingPartitions } from "../../shared/store/ailing.ts";
+import { gravesDue } from "../../shared/store/graves.ts";
+import { unfinishedTopics } from "../../shared/store/topics.ts";
+import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { finishTopic } from "./finish-topic.ts";
+import { isolated } from "./isolated.ts";
+import { Liveness } from "./liveness.ts";
+import { purgeTopic } from "./purge.ts";
+import { checkBrokers, reviewPartitions } from "./review.ts";
+import { type VisitRun, visit } from "./visit.ts";
+
+const visitsMax: Readonly<Record<AgendaQueue, number>> = { due: 2_000, routine: 200 };
+/** Each may hold a few segments in memory. */
+const visitsAtOnce = 4;
+/** A visit that needs more than this share of a sweep goes on in a function run of its own. */
+const visitShare = 0.2;
+const handOversMax = 32;
+const topicsPerSweepMax = 16;
+
+const metricOf: Readonly<Record<Ailment, MetricName>> = {
+  offline: "OfflinePartitions",
+  "under-min-isr": "UnderMinIsrPartitions",
+  "under-replicated": "UnderReplicatedPartitions",
+};
+
+/** The controller's clock. It finds its work through indexes, so its cost follows what is due, not what exists. */
+export async function sweep(ctx: Context): Promise<void> {
+  const liveness = new Liveness(ctx);
+  const run = (share: number) => ({
+    ctx,
+    liveness,
+    deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * share),
+  });
+  // Each job has a share of its own, so that a backlog in one starves none of the others.
+  const jobs = [
+    ["checking brokers", () => checkBrokers(run(0.2))],
+    ["reviewing partitions", () => reviewPartitions(run(0.5))],
+    ["finishing topics", () => finishTopics(run(0.2))],
+    ["visiting partitions", () => visitQueue(run(0.7), "due")],
+    ["purging topics", () => purgeTopics(run(0.2))],
+    ["scrubbing", () => visitQueue(run(0.2), "routine")],
+    ["counting ailments", () => countAilments(ctx)],
+  ] as const;
+  let completed = true;
+  for (const [name, job] of jobs) {
+    if (
+      !(await isolated(
+        ctx,
+        name,
+        {},
+        job().then(() => true),
+      ))
+    )
+      completed = false;
+  }
+  if (completed) ctx.telemetry.metric("SweepsCompleted", 1);
+}
+
+async function visitQueue({ ctx, deadline }: VisitRun, queue: AgendaQueue): Promise<void> {
+  // Made now, so that it knows what the review has just done to the brokers.
+  const liveness = new Liveness(ctx);
+  let handOvers = 0;
+  await mapLimited(await partitionsDue(ctx, queue, visitsMax[queue]), visitsAtOnce, async (id) => {
+    if (deadline.passed) return;
+    const run = { ctx, liveness, deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * visitShare) };
+    const hasMore = await isolated(ctx, "a visit", id, visit(run, id));
+    if (hasMore && handOvers++ < handOversMax) await attempt(ctx.tasks.start({ kind: "visit", partition: id }));
+  });
+}
+
+async function finishTopics({ ctx, deadline }: VisitRun): Promise<void> {
+  for (const topic of await unfinishedTopics(ctx, topicsPerSweepMax)) {
+    if (!deadline.passed) await isolated(ctx, "finishing a topic", { topic: topic.name }, finishTopic(ctx, topic));
+  }
+}
+
+async function purgeTopics({ ctx, deadline }: VisitRun): Promise<void> {
+  for (const grave of await gravesDue(ctx, topicsPerSweepMax)) {
+    if (!deadline.passed)
+      await isolated(ctx, "purging a topic", { topic: grave.topic }, purgeTopic(ctx, grave, deadline));
+  }
+}
+
+async function countAilments(ctx: Context): Promise<void> {
+  const counts = new Map<Ailment, number>();
+  for await (const { ailments } of ailingPartitions(ctx)) {
+    for (const ailment of ailments) counts.set(ailment, (counts.get(ailment) ?? 0) + 1);
+  }
+  for (const [ailment, count] of counts) ctx.telemetry.metric(metricOf[ailment], count);
+}

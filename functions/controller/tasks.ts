@@ -1,0 +1,19 @@
+import type { Context } from "../../shared/ports/context.ts";
+import type { Task } from "../../shared/ports/tasks.ts";
+import { Deadline } from "../../shared/waiting.ts";
+import { isolated } from "./isolated.ts";
+import { Liveness } from "./liveness.ts";
+import { sweep } from "./sweep.ts";
+import { visit } from "./visit.ts";
+
+/** A task starts no other task for the same work: what is left after these waits for the next sweep. */
+const visitsPerTaskMax = 4;
+
+export async function runTask(ctx: Context, task: Task): Promise<void> {
+  if (task.kind === "sweep") return sweep(ctx);
+  const deadline = new Deadline(ctx.clock, ctx.tuning.visitBudgetMs);
+  for (let visits = 0; visits < visitsPerTaskMax && !deadline.passed; visits++) {
+    const visited = visit({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);
+    if (!(await isolated(ctx, "a visit", task.partition, visited))) return;
+  }
+}

@@ -1,0 +1,26 @@
+import { type Head, hasQuorum, preferredLeader } from "./head.ts";
+
+export const ailments = ["under-replicated", "under-min-isr", "offline"] as const;
+
+export type Ailment = (typeof ailments)[number];
+
+export function ailmentsOf(head: Head): Ailment[] {
+  // Replicas that a move is adding do not count as missing.
+  const isMoving = head.target !== null && head.isr.length >= head.target.length;
+  const found: Ailment[] = [];
+  if (head.isr.length < head.replicas.length && !isMoving) found.push("under-replicated");
+  if (!hasQuorum(head)) found.push("under-min-isr");
+  if (head.leader === null) found.push("offline");
+  return found;
+}
+
+/** Whether the controller has nothing to do here while every broker is well. */
+export function isAtRest(head: Head): boolean {
+  return (
+    !head.pending &&
+    !head.target &&
+    head.leader !== null &&
+    (head.leader === preferredLeader(head) || !head.settings.autoPrefer) &&
+    head.replicas.every((replica) => replica.end === head.logEnd && head.isr.includes(replica.broker))
+  );
+}

@@ -1,0 +1,67 @@
+import { hasRetention, type TopicConfig } from "./topic.ts";
+
+/** What a manifest knows about one segment. A replica's segments cover its offsets with no hole and no overlap. */
+export type Segment = Readonly<{
+  /** The folder of this copy. */
+  id: string;
+  /** The id it was first built under. Segments with one origin hold the same bytes. */
+  origin: string;
+  baseOffset: number;
+  endOffset: number;
+  records: number;
+  bytes: number;
+  indexCrc: number;
+  timeIndexCrc: number;
+  /** `[epoch, first offset]` pairs. A batch's own CRC does not cover its epoch. */
+  epochs: readonly (readonly [number, number])[];
+  /** The largest timestamp of its first batch with records, and of all. Both are -1 when it has no records. */
+  firstTimestamp: number;
+  maxTimestamp: number;
+  /** When its newest record was produced. */
+  appendedAt: number;
+  /** No record in it has been replaced by one below this offset. */
+  cleanedTo: number;
+  /** The earliest time at which one of its tombstones may go. */
+  deleteHorizon: number | null;
+}>;
+
+export type SegmentLimits = Readonly<{ bytesMax: number; spanMsMax: number }>;
+
+/** Retention deletes whole segments, so no segment may be a large part of what it keeps. */
+const segmentsPerRetainedBytes = 4;
+
+export function segmentLimits(config: TopicConfig, segmentBytesMax: number): SegmentLimits {
+  const retained = (limit: number) => (hasRetention(config) && limit >= 0 ? limit : Number.POSITIVE_INFINITY);
+  const retainedShareBytes = retained(config["retention.bytes"]) / segmentsPerRetainedBytes;
+  return {
+    bytesMax: Math.min(segmentBytesMax, config["segment.bytes"], retainedShareBytes),
+    spanMsMax: Math.min(config["segment.ms"], retained(config["retention.ms"])),
+  };
+}
+
+export const totalBytes = (items: readonly Readonly<{ bytes: number }>[]): number =>
+  items.reduce((sum, item) => sum + item.bytes, 0);
+
+/** How many of `ours`, from the lowest offset up, are the same as `theirs`. */
+export function sharedPrefixLength(ours: readonly Segment[], theirs: readonly Segment[]): number {
+  const firstToDiffer = ours.findIndex((segment, index) => segment.origin !== theirs[index]?.origin);
+  return firstToDiffer < 0 ? ours.length : firstToDiffer;
+}
+
+/** `segments` with `replacements` in the place of all that they cover. */
+export function replaceSegments(segments: readonly Segment[], replacements: readonly Segment[]): Segment[] {
+  const isCovered = (segment: Segment) =>
+    replacements.some((by) => by.baseOffset < segment.endOffset && segment.baseOffset < by.endOffset);
+  return [...segments.filter((segment) => !isCovered(segment)), ...replacements].sort(
+    (a, b) => a.baseOffset - b.baseOffset,
+  );
+}
+
+/** The first of `items` that together stay within `bytesMax`, but at least one. */
+export function firstWithin<T extends Readonly<{ bytes: number }>>(items: readonly T[], bytesMax: number): T[] {
+  let bytes = 0;
+  return items.filter((item, index) => {
+    bytes += item.bytes;
+    return index === 0 || bytes <= bytesMax;
+  });
+}

@@ -1,0 +1,97 @@
+import type { Context } from "../ports/context.ts";
+import { attempt } from "../ports/store-error.ts";
+import type { Key } from "../ports/table.ts";
+import type { BrokerId, PartitionId } from "../protocol/head.ts";
+import { queryFirst, sortable } from "./paging.ts";
+import { reviseState, stateOf } from "./revised.ts";
+
+export type ReplicaOffset = Readonly<{ broker: BrokerId; offset: number }>;
+
+export type CollectionPlan = Readonly<{
+  dueAt: number;
+  /** A digest of what the head named when this was planned. A head that names other things has left garbage. */
+  named: string;
+  resume: Readonly<{ broker: BrokerId; cursor: string | null }> | null;
+}>;
+
+/** When the controller should next visit a partition, and how far its long jobs have got. Kept out of the head. */
+export type Agenda = Readonly<{
+  id: PartitionId;
+  dueAt: number | null;
+  scrubAt: number;
+  /** Saves work by keeping a second visitor away. Nothing depends on it for safety. */
+  lease: Readonly<{ holder: string; until: number }> | null;
+  /** Damage that readers have met since the last visit began. */
+  reports: readonly ReplicaOffset[];
+  /** Replicas that are being checked from end to end, and how far each has got. */
+  verifying: readonly ReplicaOffset[];
+  scrubNext: ReplicaOffset | null;
+  collection: CollectionPlan;
+}>;
+
+/** Scrubs wait in a queue of their own, so that a backlog of them delays nothing that matters. */
+export type AgendaQueue = "due" | "routine";
+
+export const agendaKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#${id.partition}`, sk: "agenda" });
+
+export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
+  const scrubAt = nextScrubAt(ctx);
+  const collection = { dueAt: scrubAt, named: "", resume: null };
+  const agenda: Agenda = { id, dueAt, scrubAt, lease: null, reports: [], verifying: [], scrubNext: null, collection };
+  await write(ctx, id, (existing) => (existing ? undefined : agenda));
+}
+
+/** Spread out, so that partitions made together are not all visited together. */
+export function nextScrubAt(ctx: Context): number {
+  return ctx.clock.now() + Math.ceil(ctx.tuning.scrubEveryMs * (0.75 + ctx.random.fraction() / 2));
+}
+
+/** Undefined once the partition has been deleted. */
+export function reviseAgenda(ctx: Context, id: PartitionId, revise: (agenda: Agenda) => Agenda | undefined) {
+  return write(ctx, id, (agenda) => agenda && revise(agenda));
+}
+
+export const isLeased = (agenda: Agenda, now: number): boolean => agenda.lease !== null && agenda.lease.until > now;
+
+export function dueBy(agenda: Agenda, time: number): Agenda {
+  return agenda.dueAt !== null && agenda.dueAt <= time ? agenda : { ...agenda, dueAt: time };
+}
+
+/** Has the sweep visit the partition at `time` or before. True if that is news, and nobody is visiting it now. */
+export async function scheduleVisit(
+  ctx: Context,
+  id: PartitionId,
+  time: number,
+  reports: readonly ReplicaOffset[] = [],
+) {
+  let isNews = false;
+  const agenda = await reviseAgenda(ctx, id, (current) => {
+    const fresh = reports.filter((report) => !current.reports.some(({ broker }) => broker === report.broker));
+    const next = dueBy(fresh.length > 0 ? { ...current, reports: [...current.reports, ...fresh] } : current, time);
+    isNews ||= next !== current;
+    return next === current ? undefined : next;
+  });
+  return isNews && agenda !== undefined && !isLeased(agenda, ctx.clock.now());
+}
+
+/** Has the partition visited without waiting for the sweep. */
+export async function visitSoon(ctx: Context, id: PartitionId, reports: readonly ReplicaOffset[] = []): Promise<void> {
+  if (await scheduleVisit(ctx, id, ctx.clock.now(), reports))
+    await attempt(ctx.tasks.start({ kind: "visit", partition: id }));
+}
+
+/** Those that have waited longest first. */
+export async function partitionsDue(ctx: Context, queue: AgendaQueue, limit: number): Promise<PartitionId[]> {
+  const items = await queryFirst(ctx.table, { pk: queue, index: true, to: sortable(ctx.clock.now()), limit });
+  return items.map((item) => stateOf<Agenda>(item).id);
+}
+
+function write(ctx: Context, id: PartitionId, revise: (agenda: Agenda | undefined) => Agenda | undefined) {
+  const queued = (ipk: AgendaQueue, time: number) => ({ ipk, isk: sortable(time) });
+  return reviseState<Agenda>(ctx, agendaKey(id), revise, ({ lease, dueAt, scrubAt }) => {
+    // A visitor that dies leaves the partition due when its lease runs out.
+    if (lease) return queued("due", lease.until);
+    const scrubCanWait = dueAt !== null && dueAt <= scrubAt + ctx.tuning.scrubEveryMs / 2;
+    return scrubCanWait ? queued("due", dueAt) : queued("routine", scrubAt);
+  });
+}

@@ -1,0 +1,31 @@
+import type { Context } from "../ports/context.ts";
+import { any, atMost, itemIsNew, type Key } from "../ports/table.ts";
+import type { Head, PartitionId } from "../protocol/head.ts";
+import { type Ailment, ailmentsOf } from "../protocol/health.ts";
+import { formatVersion, openItem } from "./format.ts";
+import { queryAll, sortable } from "./paging.ts";
+
+/** One item for each partition in trouble, so that finding them costs nothing for the healthy ones. */
+export type AilingPartition = Readonly<{ sk: string; id: PartitionId; version: number; ailments: readonly Ailment[] }>;
+
+const ailingPk = "ailing";
+
+export function ailingKey(id: PartitionId): Key {
+  return { pk: ailingPk, sk: `${id.topic}#${sortable(id.partition)}#${id.topicId}` };
+}
+
+/** Makes the list agree with `head`, unless a newer head has already had its say. */
+export async function noteHealth(ctx: Context, head: Head): Promise<void> {
+  const key = ailingKey(head.id);
+  const ailments = ailmentsOf(head);
+  const item = await ctx.table.get(key);
+  const noted = item && openItem<AilingPartition>(item);
+  if (String(noted?.ailments ?? []) === String(ailments)) return;
+  const notOverNewer = any(itemIsNew, atMost("version", head.version));
+  if (ailments.length === 0) await ctx.table.delete(key, notOverNewer);
+  else await ctx.table.put({ ...key, f: formatVersion, id: head.id, version: head.version, ailments }, notOverNewer);
+}
+
+export async function* ailingPartitions(ctx: Context, from?: string): AsyncGenerator<AilingPartition> {
+  for await (const item of queryAll(ctx.table, { pk: ailingPk, from })) yield openItem<AilingPartition>(item);
+}

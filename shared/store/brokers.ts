@@ -1,0 +1,73 @@
+import type { Context } from "../ports/context.ts";
+import type { ObjectStore } from "../ports/objects.ts";
+import { StoreError } from "../ports/store-error.ts";
+import type { BrokerId } from "../protocol/head.ts";
+import { readState, reviseState } from "./revised.ts";
+import type { PartitionCursor } from "./topics.ts";
+
+/** `state` is what an operator asked for, `healthy` what the last test write showed. */
+export type BrokerStatus = Readonly<{
+  id: BrokerId;
+  state: "online" | "draining" | "offline";
+  healthy: boolean;
+  lastError: string | null;
+}>;
+
+/** A pass over every partition, after a broker has changed. It may take many sweeps. */
+export type Review = Readonly<{
+  id: string;
+  next: PartitionCursor;
+  wiped: readonly BrokerId[];
+  /** Draining brokers that have not been found leading anything so far. */
+  drained: readonly BrokerId[];
+}>;
+
+export type Cluster = Readonly<{
+  /** Only those that have ever been other than online and healthy. */
+  brokers: readonly BrokerStatus[];
+  /** Brokers that hold a canary object, whose loss then shows a wipe. */
+  planted: readonly BrokerId[];
+  /** Set when a change is waiting for the next review to begin. */
+  reviewWanted: Readonly<{ wiped: readonly BrokerId[] }> | null;
+  review: Review | null;
+}>;
+
+const clusterKey = { pk: "cluster", sk: "brokers" };
+const newCluster: Cluster = { brokers: [], planted: [], reviewWanted: null, review: null };
+
+export async function readCluster(ctx: Context): Promise<Cluster> {
+  return (await readState<Cluster>(ctx, clusterKey)) ?? newCluster;
+}
+
+export async function reviseCluster(ctx: Context, revise: (cluster: Cluster) => Cluster | undefined): Promise<Cluster> {
+  return (await reviseState<Cluster>(ctx, clusterKey, (cluster) => revise(cluster ?? newCluster))) ?? newCluster;
+}
+
+export function statusOf(cluster: Cluster, id: BrokerId): BrokerStatus {
+  return cluster.brokers.find((broker) => broker.id === id) ?? { id, state: "online", healthy: true, lastError: null };
+}
+
+export async function readBrokers(ctx: Context): Promise<BrokerStatus[]> {
+  const cluster = await readCluster(ctx);
+  return [...ctx.brokers.keys()].sort((a, b) => a - b).map((id) => statusOf(cluster, id));
+}
+
+/** The cluster with one broker changed, and a review asked for so that its partitions find out. */
+export function withStatus(cluster: Cluster, id: BrokerId, changes: Partial<BrokerStatus>): Cluster {
+  const brokers = [...cluster.brokers.filter((broker) => broker.id !== id), { ...statusOf(cluster, id), ...changes }];
+  return { ...cluster, brokers, reviewWanted: cluster.reviewWanted ?? { wiped: [] } };
+}
+
+/** `error` is null after a test write that succeeded. */
+export function withHealth(cluster: Cluster, id: BrokerId, error: string | null): Cluster | undefined {
+  if (statusOf(cluster, id).healthy === (error === null)) return undefined;
+  return withStatus(cluster, id, error === null ? { healthy: true } : { healthy: false, lastError: error });
+}
+
+/** A broker that this deployment does not know, perhaps not yet, is one whose store refuses every call. */
+export function objectsOf(ctx: Context, id: BrokerId): ObjectStore {
+  const objects = ctx.brokers.get(id)?.objects;
+  if (objects) return objects;
+  const refuse = () => Promise.reject(new StoreError("refused", `broker ${id} is not configured`));
+  return { put: refuse, get: refuse, list: refuse, listFolders: refuse, delete: refuse };
+}

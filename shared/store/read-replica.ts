@@ -1,0 +1,98 @@
+import type { Batch } from "../kafka/record.ts";
+import type { Context } from "../ports/context.ts";
+import { attempt } from "../ports/store-error.ts";
+import { type Head, type Replica, replicaOn } from "../protocol/head.ts";
+import { firstWithin, type Segment } from "../protocol/segment.ts";
+import { mapLimited } from "../waiting.ts";
+import { activeObjectsAtOnce, readStamped } from "./active.ts";
+import { visitSoon } from "./agenda.ts";
+import { readHead } from "./heads.ts";
+import { findSegments } from "./manifests.ts";
+import { readEntries } from "./pages.ts";
+import type { ReplicaView, Unreadable } from "./replica-objects.ts";
+import { type OffsetRange, readSegmentRange } from "./segments.ts";
+
+/** A range of offsets that the replica holds, and roughly how much of it is enough. */
+export type Wanted = OffsetRange & Readonly<{ records: number; bytes: number }>;
+
+const segmentsPerReadMax = 64;
+const entriesPerReadMax = 1_024;
+
+/**
+ * Checked batches with no hole between them, starting with the one that covers `wanted.from`, from one round of
+ * parallel reads. It stops short of anything unreadable, and throws only if that is the very first object.
+ */
+export async function readReplica(view: ReplicaView, wanted: Wanted): Promise<Batch[]> {
+  const reads = wanted.from < view.replica.sealedEnd ? await planSealed(view, wanted) : await planActive(view, wanted);
+  let failed = false;
+  const pieces = await mapLimited(reads, activeObjectsAtOnce, async (read, index) => {
+    if (failed) return [];
+    return read().catch((error: unknown) => {
+      if (index === 0) throw error;
+      failed = true;
+      return [];
+    });
+  });
+  const batches: Batch[] = [];
+  for (const batch of pieces.flat()) {
+    if (batch.baseOffset > (batches.at(-1)?.endOffset ?? wanted.from)) break;
+    batches.push(batch);
+  }
+  return batches;
+}
+
+async function planActive(view: ReplicaView, { from, to, records, bytes }: Wanted) {
+  const entries = await readEntries(view.ctx, view.head, from, Math.min(to, from + records), entriesPerReadMax);
+  return firstWithin(entries, bytes).map((entry) => () => readStamped(view, entry));
+}
+
+async function planSealed(view: ReplicaView, wanted: Wanted) {
+  const segments = await findSegments(view, (span) => span.endOffset > wanted.from && span.baseOffset < wanted.to);
+  if (!segments[0] || segments[0].baseOffset > wanted.from) {
+    throw new Error(`the manifest on broker ${view.replica.broker} has no segment at offset ${wanted.from}`);
+  }
+  const reads: (() => Promise<Batch[]>)[] = [];
+  let { records, bytes } = wanted;
+  for (const segment of segments.slice(0, segmentsPerReadMax)) {
+    const from = Math.max(wanted.from, segment.baseOffset);
+    const to = Math.min(wanted.to, segment.endOffset, from + offsetsHolding(segment, records));
+    const bytesMax = bytes;
+    reads.push(() => readSegmentRange(view, segment, { from, to }, bytesMax));
+    const share = (to - from) / (segment.endOffset - segment.baseOffset);
+    records -= Math.floor(segment.records * share);
+    bytes -= Math.floor(segment.bytes * share);
+    if (records <= 0 || bytes <= 0 || to < segment.endOffset) break;
+  }
+  return reads;
+}
+
+/** An estimate, since compaction thins a segment out unevenly. */
+function offsetsHolding(segment: Segment, records: number): number {
+  return Math.ceil((records * (segment.endOffset - segment.baseOffset)) / segment.records);
+}
+
+/** The other replicas that hold `offset`, furthest first. */
+export function sourcesOf(head: Head, replica: Replica, offset: number): Replica[] {
+  return head.replicas
+    .filter((other) => other.broker !== replica.broker && other.end > offset)
+    .sort((a, b) => b.end - a.end);
+}
+
+/** Whether what could not be read is really lost, and not just collected since `head` was read. */
+export async function isLost(ctx: Context, head: Head, unreadable: Unreadable): Promise<boolean> {
+  const fresh = await readHead(ctx, head.id);
+  const [before, now] = [replicaOn(head, unreadable.broker), replicaOn(fresh, unreadable.broker)];
+  return (
+    fresh.leaderEpoch === head.leaderEpoch &&
+    fresh.logStart === head.logStart &&
+    now?.manifest === before?.manifest &&
+    now !== undefined
+  );
+}
+
+/** Asks for a repair if the object is lost. False when the head was merely stale. */
+export async function reportIfLost(ctx: Context, head: Head, unreadable: Unreadable): Promise<boolean> {
+  if (!(await isLost(ctx, head, unreadable))) return false;
+  await attempt(visitSoon(ctx, head.id, [{ broker: unreadable.broker, offset: unreadable.offset }]));
+  return true;
+}

@@ -66,8 +66,6 @@ export class Cluster {
   readonly events = new Map<string, number>();
   readonly trace: ((line: string) => void) | undefined;
   onTask: (task: Task) => void = () => {};
-  onLog = (caller: Invocation, level: string, message: string, fields?: LogFields): void =>
-    this.trace?.(`${caller.name} logs ${level}: ${message} ${JSON.stringify(fields ?? {})}`);
   /** Invocations in progress. */
   running = 0;
   readonly #idle = new Map<string, Instance[]>();
@@ -180,6 +178,12 @@ export class Cluster {
     bytes[at] = (bytes[at] ?? 0) ^ 1;
     this.objectsOf(broker).set(key, bytes);
     for (const observe of this.damageObservers) observe(broker, key);
+  }
+
+  /** Background work logs its bugs instead of throwing them. */
+  log(caller: Invocation, message: string, fields: LogFields = {}): void {
+    this.trace?.(`${caller.name} logs: ${message} ${JSON.stringify(fields)}`);
+    if (fields.bug) this.scheduler.abort(new Error(`${message}: ${fields.cause}`));
   }
 
   count(event: string): void {

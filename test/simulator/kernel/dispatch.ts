@@ -30,41 +30,48 @@ class Flight<T> {
 
   depart(): void {
     const fate = this.#cluster.fateOf(this.#call);
-    if (!fate) return this.#deliver();
-    this.#cluster.trace?.(`${this.#label} meets: ${fate.kind}`);
-    this.#meet(fate);
+    if (fate) this.#meet(fate);
+    else this.#deliver();
   }
 
   #meet(fate: Fate): void {
     const { caller } = this.#call;
+    this.#cluster.trace?.(`${this.#label} meets: ${fate.kind}`);
     switch (fate.kind) {
       case "fail":
-        return this.#travel(() => this.#fail(fate.failure));
+        this.#travel(() => this.#fail(fate.failure));
+        break;
       case "loseReply":
-        return this.#travel(() => {
+        this.#travel(() => {
           this.#land();
           this.#fail("unknown");
         });
+        break;
       case "landLate":
         fate.until.then(() => this.#travel(() => this.#land()));
-        return this.#travel(() => this.#fail("unknown"));
+        this.#travel(() => this.#fail("unknown"));
+        break;
       case "delay":
         fate.until.then(() => this.#deliver());
-        return this.#failAtDeadline();
-      case "delayReply":
         this.#failAtDeadline();
-        return this.#travel(() => {
+        break;
+      case "delayReply":
+        this.#travel(() => {
           const value = this.#land();
           fate.until.then(() => this.#reply(value));
         });
+        this.#failAtDeadline();
+        break;
       case "hang":
-        return this.#failAtDeadline();
+        this.#failAtDeadline();
+        break;
       case "freeze":
         caller.freeze(fate.until, fate.stopClock ?? false);
-        return caller.resume(() => this.depart());
+        caller.resume(() => this.depart());
+        break;
       case "kill":
         if (fate.sent) this.#travel(() => this.#land());
-        return caller.kill();
+        caller.kill();
     }
   }
 

@@ -36,7 +36,7 @@ export function contextOf(cluster: Cluster, caller: Invocation): Context {
     clock: caller.clock,
     random: cluster.dice,
     telemetry: {
-      log: (level, message, fields) => cluster.onLog(caller, level, message, fields),
+      log: (_level, message, fields) => cluster.log(caller, message, fields),
       metric: (name, value) => cluster.metrics.set(name, value),
     },
     tuning: cluster.tuning,

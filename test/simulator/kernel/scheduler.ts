@@ -13,10 +13,11 @@ const eventsPerInstantMax = 100_000;
 export class Scheduler {
   /** Epoch milliseconds, not always whole. */
   now = startOfTime;
+  /** Why the run was aborted, if it was. */
+  failure: unknown;
   readonly #heap: Timer[] = [];
   #timersMade = 0;
   #eventsThisInstant = 0;
-  #failure: { error: unknown } | undefined;
   #wantsFullTurn = false;
 
   /** To cancel, clear the timer's `fire`. */
@@ -36,7 +37,7 @@ export class Scheduler {
 
   /** Makes the run in progress, and every later one, reject. */
   abort(error: unknown): void {
-    this.#failure ??= { error };
+    this.failure ??= error;
   }
 
   /** Node reports unhandled rejections only between turns of its event loop, which cost too much to take always. */
@@ -54,7 +55,7 @@ export class Scheduler {
       };
       work.then(finish, finish);
       const step = () => {
-        if (this.#failure) return reject(this.#failure.error);
+        if (this.failure) return reject(this.failure);
         if (done) return resolve(work);
         try {
           this.#fireNext(stopAt);

@@ -1,0 +1,56 @@
+// Each answer to a client, held against what the stored state really was.
+import type { LogError } from "../../../shared/errors.ts";
+import type { Attempt, Send } from "./history.ts";
+import type { TrueLog } from "./true-log.ts";
+import { Violation } from "./violation.ts";
+
+/** Refusals that come after the look for the token, so that a retry of a stored request never meets them. */
+const refusalsAfterLookup = ["OFFSET_MISMATCH", "NOT_ENOUGH_REPLICAS", "LEADER_NOT_AVAILABLE"];
+
+const nameOf = (send: Send): string => `the request with value ${send.values[0]?.serial}`;
+
+/** Called as the answer arrives. */
+export function checkProduceAnswer(send: Send, { acks, startedAt, outcome }: Attempt): void {
+  const appearances = send.log.everWith(send.digest);
+  if (outcome.kind === "acknowledged") {
+    const placed = appearances.find(({ offset, epoch }) => offset === outcome.offset && epoch === outcome.epoch);
+    const claim = `${nameOf(send)} was acknowledged at offset ${outcome.offset} in epoch ${outcome.epoch}`;
+    if (!placed) throw new Violation("P1", `${claim}, where it never was`);
+    if ((placed.cutAt ?? startedAt) < startedAt) throw new Violation("P1", `${claim}, after it had been cut`);
+    if (acks === "all" && placed.committedAt === undefined) throw new Violation("P1", `${claim}, uncommitted`);
+    if (outcome.offset !== (send.expectedOffset ?? outcome.offset)) {
+      throw new Violation("expected offset", `${claim}, and not at ${send.expectedOffset}`);
+    }
+  } else if (outcome.kind === "refused" && refusalsAfterLookup.includes(outcome.error?.code ?? "")) {
+    const stored = appearances.find(({ appendedAt, cutAt }) => appendedAt < startedAt && cutAt === undefined);
+    if (stored) throw new Violation("written: no", `${nameOf(send)} was refused while stored at ${stored.offset}`);
+  }
+}
+
+/** Called once nothing more can land, and the queue is empty. */
+export function checkFate(send: Send): void {
+  const appeared = send.log.everWith(send.digest).length > 0;
+  if (appeared && send.attempts.every(({ outcome }) => outcome.kind === "refused")) {
+    throw new Violation("written: no", `${nameOf(send)} was refused, and entered the log`);
+  }
+  if (!appeared && !send.log.deleted && send.attempts.some(({ outcome }) => outcome.kind === "queued")) {
+    throw new Violation("lost write", `${nameOf(send)} was queued, and never entered the log`);
+  }
+}
+
+export type Position = Readonly<{ offset: number; leaderEpoch: number }>;
+
+/** A reader that names its epoch is told if, and only if, the log has been cut below its position. */
+export function checkTruncation(log: TrueLog, position: Position, startedAt: number, error?: LogError): void {
+  const cuts = log.cuts.filter(({ epoch, offset }) => epoch > position.leaderEpoch && offset < position.offset);
+  const reader = `a reader at ${position.offset} in epoch ${position.leaderEpoch}`;
+  if (error?.code === "LOG_TRUNCATED") {
+    const { divergedAt = Number.NaN } = error.facts;
+    const isCut = cuts.some(({ offset }) => offset === divergedAt);
+    const missed = cuts.find(({ at, offset }) => at < startedAt && offset < divergedAt && offset >= log.head.logStart);
+    if (!isCut || missed) throw new Violation("truncation", `${reader} was wrongly sent back to ${divergedAt}`);
+  } else if (!error) {
+    const missed = cuts.find(({ at, offset }) => at < startedAt && offset >= log.head.logStart);
+    if (missed) throw new Violation("truncation", `${reader} was not told of the cut at ${missed.offset}`);
+  }
+}

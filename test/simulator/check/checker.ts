@@ -1,0 +1,130 @@
+import type { ItemChange } from "../../../local/table/writes.ts";
+import type { Head, PartitionId } from "../../../shared/protocol/head.ts";
+import { isCompacted, type Topic } from "../../../shared/protocol/topic.ts";
+import { attribute, decodeHead, headKey } from "../../../shared/store/head-item.ts";
+import type { Cluster } from "../kernel/cluster.ts";
+import { checkLineage, checkShape, checkStep, describeHead } from "./head-rules.ts";
+import { checkPages, checkTokenRecord } from "./items.ts";
+import { Replicas } from "./replicas.ts";
+import { type TrueEntry, TrueLog } from "./true-log.ts";
+import { Violation } from "./violation.ts";
+
+/**
+ * Checks P1 to P5 against the stored state after every write, and fails the cluster's run at the first that breaks
+ * one. Make it before the first topic.
+ */
+export class Checker {
+  /** Of every partition there has ever been. */
+  readonly logs: TrueLog[] = [];
+  readonly replicas: Replicas;
+  /** Told of each write to a head, once it has passed. */
+  readonly stepObservers: ((log: TrueLog, before: Head) => void)[] = [];
+  readonly #cluster: Cluster;
+  readonly #windowMs: number;
+  /** By `<topic id>#<partition>`, which ends the keys of a partition's items. */
+  readonly #logs = new Map<string, TrueLog>();
+  readonly #topics = new Map<string, Topic>();
+  readonly #deletedTopics = new Set<string>();
+
+  /** `windowSlackMs` is how much of the idempotence window skewed clocks and stalls may eat. */
+  constructor(cluster: Cluster, { windowSlackMs = 0 } = {}) {
+    this.#cluster = cluster;
+    this.#windowMs = cluster.tuning.idempotenceWindowMs - windowSlackMs;
+    this.replicas = new Replicas(cluster, this.logs, (log) => isCompacted(this.topicOf(log).config));
+    cluster.table.onChange((change) => this.#onChange(change));
+  }
+
+  logOf(id: PartitionId): TrueLog {
+    const log = this.#logUnder(headKey(id).pk);
+    if (!log) throw new RangeError(`${id.topic} has never had a partition ${id.partition}`);
+    return log;
+  }
+
+  /** As last stored. */
+  topicOf({ id }: TrueLog): Topic {
+    const topic = this.#topics.get(id.topicId);
+    if (!topic) throw new RangeError(`${id.topic} has a head, but was never created`);
+    return topic;
+  }
+
+  #logUnder(pk: string): TrueLog | undefined {
+    return this.#logs.get(pk.slice(pk.indexOf("#") + 1));
+  }
+
+  #onChange({ key, before, after }: ItemChange): void {
+    if (key.pk === "topics") {
+      this.#onTopic(before?.topic as Topic | undefined, after?.topic as Topic | undefined);
+      return;
+    }
+    const log = this.#logUnder(key.pk);
+    if (log?.deleted) return;
+    if (key.sk === "head") {
+      if (!after) throw new Violation("P1", `the head of ${log?.name} was deleted while its topic exists`);
+      const head = decodeHead(after);
+      this.#cluster.trace?.(`    ${head.id.topic}/${head.id.partition} ${describeHead(head)}`);
+      if (log) this.#onHead(log, head, after[attribute.tokens] as string[]);
+      else this.#onNewHead(head);
+    } else if (log && key.sk.startsWith("page#")) {
+      if (before) checkPages(this.#cluster.table, log);
+    } else if (log && key.pk.startsWith("tokens#")) {
+      const placed = log.lastWith(key.sk);
+      if (placed && placed.offset < log.head.tailStart) this.#checkRemembered(log, placed);
+    }
+  }
+
+  #onTopic(before: Topic | undefined, after: Topic | undefined): void {
+    if (after) this.#topics.set(after.id, after);
+    if (!before || before.id === after?.id) return;
+    this.#deletedTopics.add(before.id);
+    for (const log of this.logs) log.deleted ||= log.id.topicId === before.id;
+  }
+
+  #onNewHead(head: Head): void {
+    const log = new TrueLog(head);
+    log.deleted = this.#deletedTopics.has(head.id.topicId);
+    this.logs.push(log);
+    this.#logs.set(`${head.id.topicId}#${head.id.partition}`, log);
+  }
+
+  #onHead(log: TrueLog, head: Head, tokens: readonly string[]): void {
+    const { now, table } = this.#cluster;
+    const before = log.head;
+    checkStep(before, head);
+    log.head = head;
+    if (head.logEnd > before.logEnd) this.#onAppend(log, before);
+    if (head.logEnd < before.logEnd) {
+      log.cut({ at: now, offset: head.logEnd, epoch: head.leaderEpoch, unclean: head.logEnd < before.hw });
+    }
+    log.commit(before.hw, head.hw, now);
+    checkShape(log);
+    if (tokens.length !== head.tail.length) throw new Violation("P3", "the head's tokens are not those of its tail");
+
+    const forgotten = log.between(before.epochs[0]?.startOffset ?? 0, head.epochs[0]?.startOffset ?? 0);
+    const spilled = log.between(before.tailStart, head.tailStart);
+    for (const placed of [...forgotten, ...spilled]) this.#checkRemembered(log, placed);
+    if (head.leaderEpoch !== before.leaderEpoch) checkLineage(log);
+    if (head.version !== before.version) checkPages(table, log);
+    this.replicas.checkGains(log, before);
+    for (const observe of this.stepObservers) observe(log, before);
+  }
+
+  #onAppend(log: TrueLog, { logEnd: offset, leaderEpoch: epoch }: Head): void {
+    const entry = log.head.tail.at(-1);
+    const end = log.head.logEnd;
+    if (entry?.count !== end - offset) throw new Violation("P5", `offsets from ${offset} to ${end} have no entry`);
+    const earlier = log.lastWith(entry.token);
+    if (earlier && this.#mustRemember(earlier)) {
+      throw new Violation("P3", `token ${entry.token} entered ${log.name} at ${earlier.offset} and at ${offset}`);
+    }
+    const bytes = this.replicas.appendedBytes(log, entry);
+    log.append({ entry, offset, end, epoch, bytes, appendedAt: this.#cluster.now });
+  }
+
+  #mustRemember({ cutAt, appendedAt }: TrueEntry): boolean {
+    return cutAt === undefined && this.#cluster.now - appendedAt < this.#windowMs;
+  }
+
+  #checkRemembered(log: TrueLog, placed: TrueEntry): void {
+    if (this.#mustRemember(placed)) checkTokenRecord(this.#cluster.table, log, placed);
+  }
+}

@@ -1,0 +1,122 @@
+import { decodeRecords, splitBatches } from "../../../shared/kafka/batch.ts";
+import type { LogRecord } from "../../../shared/kafka/record.ts";
+import type { Entry, Head, PartitionId } from "../../../shared/protocol/head.ts";
+
+/** An entry as the checker saw it enter the log. Times are true times. */
+export type TrueEntry = Readonly<{ entry: Entry; offset: number; end: number; epoch: number; appendedAt: number }> & {
+  readonly bytes: Uint8Array;
+  committedAt?: number;
+  cutAt?: number;
+  records?: LogRecord[];
+};
+
+/** `epoch` is the one that began with the cut. */
+export type Cut = Readonly<{ at: number; offset: number; epoch: number; unclean: boolean }>;
+
+export function recordsIn(placed: TrueEntry): LogRecord[] {
+  placed.records ??= splitBatches(placed.bytes)
+    .flatMap(decodeRecords)
+    .map((record, index) => ({ ...record, offset: placed.offset + index }));
+  return placed.records;
+}
+
+export const textOf = (bytes: Uint8Array | null): string => (bytes ? String.fromCharCode(...bytes) : "");
+
+/** Everything that ever happened to one partition, whatever retention and compaction have since removed. */
+export class TrueLog {
+  readonly id: PartitionId;
+  /** Settled. */
+  head: Head;
+  /** From offset 0, without those that were cut. */
+  readonly entries: TrueEntry[] = [];
+  readonly cuts: Cut[] = [];
+  /** Its topic is gone, and nothing more is promised of it. */
+  deleted = false;
+  readonly #byDigest = new Map<string, TrueEntry[]>();
+  readonly #byToken = new Map<string, TrueEntry>();
+  /** For each key, its highest offset ever committed among the first `#keysKnown` of `#committed`. */
+  readonly #lastOffsets = new Map<string, number>();
+  readonly #committed: TrueEntry[] = [];
+  #keysKnown = 0;
+
+  constructor(head: Head) {
+    this.id = head.id;
+    this.head = head;
+  }
+
+  get name(): string {
+    return `${this.id.topic}/${this.id.partition}`;
+  }
+
+  append(placed: TrueEntry): void {
+    this.entries.push(placed);
+    this.#byToken.set(placed.entry.token, placed);
+    this.#byDigest.set(placed.entry.digest, [...this.everWith(placed.entry.digest), placed]);
+  }
+
+  cut(cut: Cut): void {
+    this.cuts.push(cut);
+    for (const placed of this.entries.splice(this.indexAt(cut.offset))) placed.cutAt = cut.at;
+  }
+
+  commit(from: number, to: number, now: number): void {
+    for (const placed of this.between(from, to)) {
+      placed.committedAt = now;
+      this.#committed.push(placed);
+    }
+  }
+
+  /** The place in `entries` of the one that holds `offset`. */
+  indexAt(offset: number): number {
+    let low = 0;
+    let high = this.entries.length;
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.entries[middle] as TrueEntry).end <= offset) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** The entries with an offset in `[from, to)`. */
+  between(from: number, to: number): TrueEntry[] {
+    return from < to ? this.entries.slice(this.indexAt(from), this.indexAt(to - 1) + 1) : [];
+  }
+
+  isBoundary(offset: number): boolean {
+    return offset === (this.entries[this.indexAt(offset)]?.offset ?? this.entries.at(-1)?.end ?? 0);
+  }
+
+  recordAt(offset: number): LogRecord | undefined {
+    const placed = this.entries[this.indexAt(offset)];
+    return placed && recordsIn(placed)[offset - placed.offset];
+  }
+
+  /** Cut ones too. */
+  everWith(digest: string): readonly TrueEntry[] {
+    return this.#byDigest.get(digest) ?? [];
+  }
+
+  lastWith(token: string): TrueEntry | undefined {
+    return this.#byToken.get(token);
+  }
+
+  /** Whether a later record with this key has been committed, so that compaction may remove this one. */
+  isSuperseded(key: string, offset: number): boolean {
+    for (; this.#keysKnown < this.#committed.length; this.#keysKnown++) {
+      for (const record of recordsIn(this.#committed[this.#keysKnown] as TrueEntry)) {
+        const itsKey = textOf(record.key);
+        this.#lastOffsets.set(itsKey, Math.max(record.offset, this.#lastOffsets.get(itsKey) ?? 0));
+      }
+    }
+    return (this.#lastOffsets.get(key) ?? 0) > offset;
+  }
+
+  /** The lowest offset that a cut has taken the log back to since `time`, or infinity. */
+  lowestCutSince(time: number, { uncleanOnly }: { uncleanOnly: boolean }): number {
+    let lowest = Number.POSITIVE_INFINITY;
+    for (const cut of this.cuts)
+      if (cut.at >= time && (cut.unclean || !uncleanOnly)) lowest = Math.min(lowest, cut.offset);
+    return lowest;
+  }
+}

@@ -1,0 +1,121 @@
+import type { Tuning } from "../../../shared/tuning.ts";
+import type { Dice } from "../kernel/dice.ts";
+
+export const operationsMin = 200;
+
+/** As behind the HTTP front. */
+export const lifetimeMs = 30_000;
+/** No call is held up for longer. */
+export const holdMsMax = 20_000;
+const skewMsMax = 10_000;
+/** A client stops retrying a request this long after it first sent it. */
+export const retryForMs = 30_000;
+/** How much of the idempotence window can be lost to two skewed clocks, a stalled function and a late landing. */
+export const windowSlackMs = 2 * skewMsMax + lifetimeMs + holdMsMax;
+
+export type Plan = ReturnType<typeof planOf>;
+
+/**
+ * The shape of one run. Each seed turns some faults off and others up, since a run with a little of everything
+ * rarely gets deep into any one kind of trouble.
+ */
+export function planOf(dice: Dice) {
+  const sometimes = (weight: number) => weight * dice.pick([0, 1, 1, 3]);
+  const brokers = dice.pick([3, 3, 3, 4, 5]);
+  const replicationFactor = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3]);
+  const mayLoseData = dice.chance(0.35);
+  const damages = dice.chance(0.45);
+  return {
+    brokers,
+    replicationFactor,
+    partitions: dice.pick([1, 1, 1, 1, 1, 2]),
+    config: topicConfig(dice, replicationFactor, mayLoseData),
+    tuning: shrunkenTuning(dice),
+    stores: { pageItemsMax: dice.pick([undefined, undefined, 3]), pageKeysMax: dice.pick([1_000, 1_000, 16]) },
+    direct: dice.chance(0.7),
+    concurrencyMax: dice.chance(0.1) ? dice.between(5, 10) : Number.POSITIVE_INFINITY,
+    latencyMsMax: dice.pick([3, 10, 40]),
+    skewMs: dice.pick([0, 0, 50, 2_000, skewMsMax]),
+    eventDelayMsMax: dice.pick([300, 1_000, 5_000]),
+    /** Unclean elections may be configured or asked for. */
+    mayLoseData,
+
+    producers: dice.between(2, 5),
+    readers: dice.between(1, 3),
+    thinkMsMax: dice.pick([20, 200, 1_500]),
+    acks: { all: 6, one: dice.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
+    keys: dice.pick([3, 8, 30]),
+
+    /** For each call. */
+    mishapRate: dice.pick([0, 0.002, 0.01, 0.03]),
+    mishaps: { refuse: 1, throttle: sometimes(1), loseReply: 2, landLate: 2, stall: 2, freeze: 2, kill: sometimes(1) },
+    ambushRate: dice.pick([0.02, 0.05, 0.1]),
+    /** For each event of the stream, the queue and the schedule. */
+    eventMishapRate: dice.pick([0, 0.1, 0.5]),
+    /** For each client operation. */
+    upsetRate: dice.pick([0.02, 0.05, 0.1]),
+    upsets: {
+      produce: 3,
+      retry: 3,
+      failOver: sometimes(3),
+      outage: sometimes(1.5),
+      slowBroker: sometimes(0.7),
+      loseFollowers: sometimes(1),
+      wipe: damages ? sometimes(1.5) : 0,
+      damage: damages ? sometimes(1.5) : 0,
+      maintain: 2,
+      collect: sometimes(2),
+      lull: sometimes(0.5),
+      drain: sometimes(0.4),
+      prefer: sometimes(0.7),
+      electUnclean: mayLoseData ? 2 : 0,
+      reassign: sometimes(0.8),
+      reconfigure: sometimes(0.4),
+      deleteRecords: sometimes(0.4),
+      addPartition: dice.chance(0.05) ? 0.3 : 0,
+      recreateTopic: dice.chance(0.08) ? 0.5 : 0,
+    },
+  };
+}
+
+function topicConfig(dice: Dice, replicationFactor: number, mayLoseData: boolean) {
+  return {
+    "min.insync.replicas": Math.min(replicationFactor, dice.pick([1, 1, 2, 2, 2, 3])),
+    "unclean.leader.election.enable": mayLoseData && dice.chance(0.6),
+    "auto.leader.rebalance.enable": dice.chance(0.8),
+    "replica.lag.time.max.ms": dice.pick([300, 1_000, 3_000]),
+    "cleanup.policy": dice.pick(["delete", "delete", "delete", "compact", "compact", "compact,delete"]),
+    "retention.ms": dice.pick([-1, -1, 5_000, 60_000]),
+    "retention.bytes": dice.pick([-1, -1, -1, 2_000]),
+    "segment.ms": dice.pick([10_000, 3_600_000]),
+    "delete.retention.ms": dice.pick([0, 1_000, 30_000]),
+    "min.compaction.lag.ms": dice.pick([0, 0, 2_000]),
+    "message.timestamp.type": dice.pick(["CreateTime", "CreateTime", "LogAppendTime"]),
+  };
+}
+
+function shrunkenTuning(dice: Dice): Tuning {
+  const spillAtEntries = dice.pick([2, 3, 4, 8]);
+  const sweepEveryMs = dice.pick([10_000, 20_000]);
+  return {
+    spillAtEntries,
+    tailEntriesMax: spillAtEntries + dice.pick([1, 2, 4]),
+    idempotenceWindowMs: retryForMs + lifetimeMs + windowSlackMs,
+    topicCacheMs: dice.pick([0, 1_000]),
+    headCacheMs: dice.pick([0, 60_000]),
+    hedgeAfterMs: 250,
+    joinPauseMs: 500,
+    joinBackoffMs: 2_000,
+    sealAfterMs: dice.pick([2_000, 20_000]),
+    sealEverySpills: dice.pick([4, 8, 16]),
+    segmentBytesMax: dice.pick([1_000, 3_000, 20_000]),
+    mergeFanIn: dice.pick([2, 3, 4]),
+    manifestChunkSegments: dice.pick([2, 3, 16]),
+    compactionKeysMax: dice.pick([5, 1_000]),
+    collectAfterMs: dice.pick([500, 1_000, 2_000]),
+    scrubEveryMs: 3 * sweepEveryMs,
+    sweepEveryMs,
+    sweepBudgetMs: 8_000,
+    visitBudgetMs: dice.pick([3_000, 15_000]),
+  };
+}

@@ -1,0 +1,155 @@
+import { enqueue } from "../../../functions/leader/enqueue.ts";
+import { type Payload, payloadOfBatches, payloadOfRecords } from "../../../functions/leader/payload.ts";
+import { produce } from "../../../functions/leader/produce.ts";
+import { encodeBatch, joinBatches } from "../../../shared/kafka/batch.ts";
+import type { LogRecord, NewRecord } from "../../../shared/kafka/record.ts";
+import type { Context } from "../../../shared/ports/context.ts";
+import { checkProduceAnswer } from "../check/answers.ts";
+import type { Acks, Attempt, Outcome, Send, Value } from "../check/history.ts";
+import type { TrueLog } from "../check/true-log.ts";
+import { Violation } from "../check/violation.ts";
+import type { Invocation } from "../kernel/invocation.ts";
+import { retryForMs } from "./plan.ts";
+import { isFailure, type World } from "./world.ts";
+
+/** Without a token the server makes one up, so the client must not send it twice. */
+export type Request = Send & Readonly<{ payload: Payload; token: string | undefined }>;
+
+function recordOf({ serial, key, tombstone }: Value, timestamp: number): NewRecord {
+  const mark = Uint8Array.of(serial >> 8, serial);
+  const headers = tombstone ? [{ key: "n", value: mark }] : [];
+  return { key: Uint8Array.of(key.charCodeAt(0)), value: tombstone ? null : mark, headers, timestamp };
+}
+
+export function serialOf({ value, headers }: LogRecord): number {
+  const [high = 0, low = 0] = value ?? headers[0]?.value ?? [];
+  return (high << 8) | low;
+}
+
+export class Producers {
+  readonly #world: World;
+  readonly #requestOf = new WeakMap<Invocation, Request>();
+  readonly #sent = new Map<TrueLog, Request[]>();
+  #serials = 0;
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  pickAcks(): Acks {
+    const { dice, plan } = this.#world;
+    return ({ all: "all", one: 1, none: 0 } as const)[dice.weighted(plan.acks)];
+  }
+
+  /** Sends new records, and tries again a few times, as a client library does. */
+  async send(producer: number, log: TrueLog, acks: Acks): Promise<Outcome> {
+    const { cluster, dice } = this.#world;
+    const request = this.#newRequest(producer, log, acks);
+    let outcome = await this.#attempt(request, acks);
+    for (let retries = dice.below(3); retries > 0 && isWorthRetrying(outcome); retries--) {
+      await cluster.sleep(dice.spread(5, 1_000));
+      outcome = (await this.retry(request, acks)) ?? outcome;
+    }
+    return outcome;
+  }
+
+  /** Sends a request again, whatever became of it, unless that might write it twice. */
+  async retry(request: Request | undefined, acks: Acks): Promise<Outcome | undefined> {
+    const first = request?.attempts[0];
+    if (!request?.token || !first || this.#world.cluster.now > first.startedAt + retryForMs) return undefined;
+    return this.#attempt(request, first.acks === 0 ? 0 : acks || 1);
+  }
+
+  /** The request that a function is serving, or else one of the latest. */
+  requestNear(log: TrueLog, invocation?: Invocation): Request | undefined {
+    const served = invocation && this.#requestOf.get(invocation.parent ?? invocation);
+    return served ?? this.#sent.get(log)?.at(-this.#world.dice.spread(1, 12));
+  }
+
+  #newRequest(producer: number, log: TrueLog, acks: Acks): Request {
+    const { dice, plan, history } = this.#world;
+    const values = Array.from({ length: dice.pick([1, 1, 1, 2, 3]) }, () => ({
+      serial: ++this.#serials,
+      key: String.fromCharCode(65 + dice.below(plan.keys)),
+      tombstone: dice.chance(0.15),
+    }));
+    const payload = this.#payloadOf(log, values);
+    const sent = this.#sent.get(log) ?? [];
+    const request: Request = {
+      producer,
+      log,
+      values,
+      digest: payload.digest,
+      expectedOffset: acks !== 0 && dice.chance(0.08) ? log.head.logEnd + dice.pick([0, 0, 0, 1]) : undefined,
+      attempts: [],
+      payload,
+      // Each partition counts from 0, so a re-created topic meets its namesake's tokens.
+      token: dice.chance(0.85) ? `token${sent.length}` : undefined,
+    };
+    sent.push(request);
+    this.#sent.set(log, sent);
+    history.sends.push(request);
+    return request;
+  }
+
+  #payloadOf(log: TrueLog, values: readonly Value[]): Payload {
+    const { dice, cluster, checker } = this.#world;
+    const now = Math.floor(cluster.now);
+    const { config } = checker.topicOf(log);
+    const records = values.map((value) => recordOf(value, now - dice.pick([0, 0, 0, 3_000])));
+    if (values.length === 1 || dice.chance(0.8)) return payloadOfRecords(config, records, now);
+    const batches = records.map((record) => encodeBatch([record], { codec: "uncompressed" }));
+    return payloadOfBatches(config, joinBatches(batches), now);
+  }
+
+  async #attempt(request: Request, acks: Acks): Promise<Outcome> {
+    const { cluster } = this.#world;
+    this.#world.operations++;
+    const attempt: Attempt = { acks, startedAt: cluster.now, endedAt: Number.NaN, outcome: { kind: "unknown" } };
+    request.attempts.push(attempt);
+    let name = "";
+    const answer = await this.#world.ask((ctx, invocation) => {
+      this.#requestOf.set(invocation, request);
+      name = invocation.name;
+      cluster.trace?.(`${name} produces ${request.values.map(({ serial }) => serial)} ${request.token} acks=${acks}`);
+      return acks === 0 ? this.#enqueue(ctx, request) : this.#produce(ctx, request, acks);
+    });
+    attempt.endedAt = cluster.now;
+    if (!isFailure(answer)) attempt.outcome = answer;
+    else if (name === "") attempt.outcome = { kind: "refused", error: undefined };
+    cluster.trace?.(`${name} answers ${JSON.stringify(attempt.outcome)}`);
+    if (attempt.outcome.kind === "unknown") cluster.count("unknown outcome");
+    if (!request.log.deleted) checkProduceAnswer(request, attempt);
+    return attempt.outcome;
+  }
+
+  async #enqueue(ctx: Context, { log, payload, token }: Request): Promise<Outcome> {
+    await enqueue(ctx, { topic: this.#world.checker.topicOf(log), partition: log.id.partition, payload, token });
+    return { kind: "queued" };
+  }
+
+  async #produce(ctx: Context, request: Request, acks: 1 | "all"): Promise<Outcome> {
+    const { cluster, dice, stormy } = this.#world;
+    const { log, payload, token, expectedOffset } = request;
+    const timeoutMs = stormy ? dice.pick([400, 2_000, 5_000, 25_000]) : 25_000;
+    const result = await produce(ctx, { id: log.id, payload, acks, token, expectedOffset, timeoutMs }).catch(
+      (cause) => {
+        throw new Error("A produce rejected instead of answering", { cause });
+      },
+    );
+    if (result.kind === "written") {
+      if (result.count !== payload.count) throw new Violation("P1", `${result.count} of ${payload.count} written`);
+      if (result.duplicate) cluster.count("retry recognised");
+      return { kind: "acknowledged", offset: result.baseOffset, epoch: result.leaderEpoch };
+    }
+    const { error } = result;
+    cluster.trace?.(`produce fails: ${error.code} ${error.message}`);
+    if (error.code === "IDEMPOTENCY_KEY_REUSED") throw new Violation("P3", `${token} was taken for another request's`);
+    if (error.code === "OFFSET_MISMATCH") cluster.count("offset mismatch");
+    if (error.code === "NOT_ENOUGH_REPLICAS") cluster.count("refused below min ISR");
+    return error.facts.written === "no" ? { kind: "refused", error } : { kind: "unknown" };
+  }
+}
+
+const isWorthRetrying = (outcome: Outcome): boolean =>
+  outcome.kind === "unknown" || (outcome.kind === "refused" && (outcome.error?.retriable ?? true));

@@ -1,0 +1,89 @@
+import { type Fetched, fetchBatches, recordsOf } from "../../../functions/leader/fetch.ts";
+import { LogError } from "../../../shared/errors.ts";
+import type { StoreError } from "../../../shared/ports/store-error.ts";
+import { checkTruncation, type Position } from "../check/answers.ts";
+import type { Poll } from "../check/history.ts";
+import type { TrueLog } from "../check/true-log.ts";
+import { Violation } from "../check/violation.ts";
+import { serialOf } from "./producers.ts";
+import { isFailure, type World } from "./world.ts";
+
+type Options = Readonly<{ maxRecords: number; maxBytes: number; waitMs: number; replica?: number; final?: boolean }>;
+
+export const everything: Options = { maxRecords: 10_000, maxBytes: 1 << 20, waitMs: 0 };
+
+/** Follows one partition as a client library does: it names its epoch, and goes back when told to. */
+export class Reader {
+  readonly log: TrueLog;
+  readonly #world: World;
+  #position: Position | "earliest" | "latest" = "earliest";
+
+  constructor(world: World, log: TrueLog) {
+    this.#world = world;
+    this.log = log;
+  }
+
+  pollAtRandom(): Promise<unknown> {
+    const { dice } = this.#world;
+    const { head } = this.log;
+    if (dice.chance(0.1)) this.#position = dice.pick(["earliest", "latest"] as const);
+    else if (dice.chance(0.05)) this.#position = { offset: dice.below(head.hw + 1), leaderEpoch: head.leaderEpoch };
+    return this.poll({
+      maxRecords: dice.pick([1, 3, 10, 10]),
+      maxBytes: dice.pick([1, 300, 1 << 20, 1 << 20]),
+      waitMs: dice.pick([0, 0, 0, 200]),
+      replica: dice.chance(0.25) ? dice.pick(head.replicas).broker : undefined,
+    });
+  }
+
+  async poll({ final = false, ...options }: Options): Promise<Fetched | LogError | StoreError> {
+    const { cluster, history } = this.#world;
+    const { log } = this;
+    const position = this.#position;
+    const at = typeof position === "string" ? { offset: position } : position;
+    const startedAt = cluster.now;
+    const { hw, visibleStart } = log.head;
+    this.#world.operations++;
+    const answer = await this.#world.ask((ctx, { name }) => {
+      cluster.trace?.(`${name} fetches ${JSON.stringify({ ...at, ...options })}`);
+      return fetchBatches(ctx, { id: log.id, ...at, ...options });
+    });
+    if (isFailure(answer)) {
+      cluster.trace?.(`fetch fails: ${answer.message}`);
+      if (answer instanceof LogError) this.#takeRefusal(answer, startedAt, hw);
+      return answer;
+    }
+    const { startOffset: from, nextOffset: to, highWatermark, leaderEpoch } = answer;
+    const records: Poll["records"][number][] = [];
+    for (const record of recordsOf(answer)) records.push({ serial: serialOf(record), offset: record.offset });
+    cluster.trace?.(`fetched [${from}, ${to}) ${records.map(({ serial, offset }) => `${offset}=${serial}`).join(" ")}`);
+    history.polls.push({ log, startedAt, position: at.offset, from, to, records, final });
+    this.#position = { offset: to, leaderEpoch };
+
+    if (log.deleted) return answer;
+    if (typeof position !== "string") checkTruncation(log, position, startedAt);
+    if (from < visibleStart) throw new Violation("deleted read", `a fetch began at ${from}, before ${visibleStart}`);
+    if (log.lowestCutSince(startedAt, { uncleanOnly: true }) !== Number.POSITIVE_INFINITY) return answer;
+    if (highWatermark < hw) throw new Violation("P2", `a fetch gave the high watermark ${highWatermark} after ${hw}`);
+    if (Math.max(to, highWatermark) > log.head.hw) throw new Violation("P1", `a fetch passed ${log.head.hw}`);
+    return answer;
+  }
+
+  #takeRefusal(error: LogError, startedAt: number, hwAtStart: number): void {
+    const { log } = this;
+    const position = this.#position;
+    if (typeof position === "string" || log.deleted) return;
+    checkTruncation(log, position, startedAt, error);
+    if (error.code === "LOG_TRUNCATED") {
+      this.#world.cluster.count("reader told of a cut");
+      this.#position = { ...position, offset: error.facts.divergedAt as number };
+    } else if (error.code === "OFFSET_OUT_OF_RANGE") {
+      const end = Math.min(hwAtStart, log.lowestCutSince(startedAt, { uncleanOnly: true }));
+      if (position.offset >= log.head.visibleStart && position.offset <= end) {
+        throw new Violation("P1", `offset ${position.offset} was called out of range: ${error.message}`);
+      }
+      this.#world.cluster.count("reader out of range");
+      this.#position = "earliest";
+    }
+  }
+}

@@ -1,0 +1,145 @@
+import { maintainNow } from "../../../functions/controller/maintenance.ts";
+import { setBrokerState } from "../../../functions/controller/operations.ts";
+import { alterTopic } from "../../../functions/controller/topics.ts";
+import { recordsOf } from "../../../functions/leader/fetch.ts";
+import { offsetForTime } from "../../../functions/leader/offsets.ts";
+import { readBrokers } from "../../../shared/store/brokers.ts";
+import { findGarbage } from "../check/garbage.ts";
+import { describeHead } from "../check/head-rules.ts";
+import type { TrueLog } from "../check/true-log.ts";
+import { Violation } from "../check/violation.ts";
+import type { Work } from "../kernel/cluster.ts";
+import type { Producers } from "./producers.ts";
+import { everything, Reader } from "./readers.ts";
+import { isFailure, topicName, type World } from "./world.ts";
+
+/** The scrub finds a wipe in one visit, and each replica may need a visit of its own. */
+const healingScrubsMax = 8;
+const cleaningScrubsMax = 6;
+const lookEveryMs = 1_000;
+
+/** Waits until `complaint` has nothing more to say. */
+async function waitOut(world: World, scrubs: number, rule: string, complaint: () => string | undefined) {
+  const { cluster } = world;
+  const giveUpAt = cluster.now + scrubs * (cluster.tuning.scrubEveryMs + cluster.tuning.sweepEveryMs);
+  for (let found = complaint(); found; found = complaint()) {
+    if (cluster.now > giveUpAt) throw new Violation(rule, found);
+    await cluster.sleep(lookEveryMs);
+  }
+}
+
+/** A call that must succeed now that the faults are over, though it may first be throttled or meet damage. */
+async function insist<T>(world: World, what: string, call: () => Promise<T>, isDone = (_answer: T) => true) {
+  for (let attempts = 1; ; attempts++) {
+    const answer = await call();
+    if (!isFailure(answer) && isDone(answer)) return answer as Exclude<T, Error>;
+    const reason = isFailure(answer) ? answer.message : JSON.stringify(answer);
+    if (attempts === 10) throw new Violation("P6", `${what} still fails with no fault left: ${reason}`);
+    await world.cluster.sleep(attempts * lookEveryMs);
+  }
+}
+
+const order = <T>(world: World, what: string, work: Work<T>) => insist(world, what, () => world.ask(work));
+
+/** P6: with no client traffic, every partition comes back to a full ISR with everything committed. */
+export async function heal(world: World): Promise<void> {
+  const { cluster, checker } = world;
+  cluster.trace?.("the faults have stopped");
+  for (const { id, state } of await order(world, "listing the brokers", readBrokers)) {
+    if (state !== "online") await order(world, "setting a broker online", (ctx) => setBrokerState(ctx, id, "online"));
+  }
+  const isBeyondRepair = (log: TrueLog) => !checker.replicas.hasIntactCompleteReplica(log);
+  if (world.logs.some(isBeyondRepair)) {
+    cluster.count("every complete replica damaged");
+    world.restraint.mayLoseData = true;
+    const config = { "unclean.leader.election.enable": true };
+    await order(world, "allowing unclean elections", (ctx) => alterTopic(ctx, topicName, { config }));
+  }
+  await waitUntilHealthy(world);
+}
+
+function waitUntilHealthy(world: World): Promise<void> {
+  return waitOut(world, healingScrubsMax, "P6", () => {
+    for (const log of world.logs) {
+      const ailment = ailmentOf(world, log);
+      if (ailment) return `${log.name} ${ailment}: ${describeHead(log.head)}`;
+    }
+    return world.cluster.queue.messages.length > 0 ? "the queue does not drain" : undefined;
+  });
+}
+
+function ailmentOf(world: World, log: TrueLog): string | undefined {
+  const { leader, isr, replicas, hw, logEnd, pending, target, settings } = log.head;
+  if (leader === null) return "has no leader";
+  if (isr.length < replicas.length) return "is under-replicated";
+  if (hw < logEnd) return "has uncommitted records";
+  if (pending || target) return "has a change under way";
+  if (settings.autoPrefer && leader !== replicas[0]?.broker) return "is not led by its preferred leader";
+  const wiped = replicas.find(({ broker }) => looksWiped(world, log, broker));
+  return wiped && `has not noticed that replica ${wiped.broker} is wiped`;
+}
+
+function looksWiped({ cluster, checker }: World, log: TrueLog, broker: number): boolean {
+  const first = checker.replicas.keysNeeded(log, broker).find((key) => !key.includes("/manifests/"));
+  return first !== undefined && !cluster.objectsOf(broker).has(first);
+}
+
+/** Every replica serves the whole log, and the partition takes new and repeated requests. */
+export async function exercise(world: World, producers: Producers): Promise<void> {
+  for (const log of world.logs) {
+    for (const { broker } of log.head.replicas) {
+      if (world.checker.replicas.isIntact(log, broker)) continue;
+      await insist(world, `reading damaged replica ${broker}`, () => new Reader(world, log).poll(everything));
+    }
+  }
+  await waitUntilHealthy(world);
+  for (const log of world.logs) {
+    const isAnswered = (outcome?: { kind: string }) => outcome?.kind !== "unknown";
+    await insist(world, "a retry", () => producers.retry(producers.requestNear(log), "all"), isAnswered);
+    const send = () => producers.send(-1, log, "all");
+    await insist(world, "a produce", send, ({ kind }) => kind === "acknowledged");
+  }
+  await waitUntilHealthy(world);
+}
+
+export async function readToEnd(world: World): Promise<void> {
+  const { dice } = world;
+  for (const log of world.logs) {
+    if (dice.chance(0.3)) {
+      const maintain = () => world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 20_000));
+      await insist(world, "maintenance", maintain, (answer) => !isFailure(answer) && answer.done);
+    }
+    const { version } = log.head;
+    const read = () => new Reader(world, log).poll({ ...everything, final: true });
+    const fetched = await insist(
+      world,
+      "the final read",
+      read,
+      (it) => !isFailure(it) && it.nextOffset === log.head.hw,
+    );
+
+    const records = [...recordsOf(fetched)];
+    const timestamp = dice.pick(records)?.timestamp ?? 0;
+    const expected = records.find((record) => record.timestamp >= timestamp)?.offset ?? null;
+    const found = await order(world, "a look-up by time", (ctx) => offsetForTime(ctx, log.id, timestamp));
+    if (found !== expected && version === log.head.version) {
+      throw new Violation("time index", `time ${timestamp} is first reached at ${expected}, not at ${found}`);
+    }
+  }
+}
+
+/** Left alone, the cluster collects all its garbage and then writes to no head. */
+export async function rest(world: World): Promise<void> {
+  const { cluster, checker } = world;
+  const { scrubEveryMs, sweepEveryMs } = cluster.tuning;
+  let writtenAt = cluster.now;
+  cluster.table.onChange(({ key }) => {
+    if (key.sk === "head") writtenAt = cluster.now;
+  });
+  await waitOut(world, 3 * cleaningScrubsMax, "idle", () =>
+    cluster.now - writtenAt > scrubEveryMs + sweepEveryMs
+      ? undefined
+      : "an idle, healthy cluster keeps writing to a head",
+  );
+  await waitOut(world, cleaningScrubsMax, "garbage", () => findGarbage(cluster, checker));
+}

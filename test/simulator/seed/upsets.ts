@@ -1,0 +1,138 @@
+import { maintainNow } from "../../../functions/controller/maintenance.ts";
+import { deleteRecords, reassign, requestElection, setBrokerState } from "../../../functions/controller/operations.ts";
+import { runTask } from "../../../functions/controller/tasks.ts";
+import { alterTopic, createTopic, deleteTopic } from "../../../functions/controller/topics.ts";
+import type { TrueLog } from "../check/true-log.ts";
+import type { Call, Fate } from "../kernel/call.ts";
+import type { Invocation } from "../kernel/invocation.ts";
+import type { Plan } from "./plan.ts";
+import type { Producers } from "./producers.ts";
+import { everything, Reader } from "./readers.ts";
+import { topicName, type World } from "./world.ts";
+
+type Upset = (log: TrueLog, victim?: Invocation) => Promise<unknown>;
+
+/** What happens beside the steady traffic: brokers fail, operators act, and time passes. */
+export function upsetsOf(world: World, producers: Producers): Record<keyof Plan["upsets"], Upset> {
+  const { cluster, dice, plan } = world;
+  const brokers = [...cluster.stores.keys()];
+  const anyReplica = (log: TrueLog) => dice.pick(log.head.replicas).broker;
+  let strangers = plan.producers;
+  const produce = (log: TrueLog, acks = producers.pickAcks() || 1) => producers.send(strangers++, log, acks);
+  const visit = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
+  const maintain = (log: TrueLog) =>
+    world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 5_000));
+  const readFrom = (log: TrueLog, replica: number) =>
+    new Reader(world, log).poll({ ...everything, replica: dice.chance(0.7) ? replica : undefined });
+
+  /** The brokers' calls meet `fate` during `work`, and perhaps for a while after. */
+  async function afflict(afflicted: readonly unknown[], fate: () => Fate, work: () => Promise<unknown>): Promise<void> {
+    const rule = (call: Call) => (world.stormy && afflicted.includes(call.broker) ? fate() : undefined);
+    cluster.rules.add(rule);
+    await work();
+    cluster.scheduler.after(dice.pick([0, dice.spread(50, 5_000)]), () => cluster.rules.delete(rule));
+  }
+
+  function takeDown(afflicted: readonly unknown[], work: () => Promise<unknown>): Promise<void> {
+    const kind = dice.weighted({ refuses: 6, errs: 2, hangs: 1 });
+    cluster.trace?.(`fault: broker ${afflicted} ${kind}`);
+    cluster.count("broker down");
+    const failure = kind === "refuses" ? "refused" : "unknown";
+    return afflict(afflicted, () => (kind === "hangs" ? { kind: "hang" } : { kind: "fail", failure }), work);
+  }
+
+  function lull(durationMs: number): Promise<void> {
+    world.lullUntil = Math.max(world.lullUntil, cluster.now + durationMs);
+    return cluster.sleep(durationMs);
+  }
+
+  return {
+    async produce(log) {
+      for (let count = dice.between(1, plan.tuning.spillAtEntries); count > 0; count--) await produce(log);
+    },
+    retry: (log, victim) => producers.retry(producers.requestNear(log, victim), dice.pick([1, "all"])),
+
+    async failOver(log) {
+      // A batch that only the leader holds gives the election something to cut.
+      if (dice.chance(0.5)) await produce(log, 1);
+      await takeDown([log.head.leader], () => produce(log));
+    },
+    outage: (log) => takeDown([anyReplica(log)], () => produce(log, "all")),
+    slowBroker(log) {
+      const delayMsMax = 2 * plan.config["replica.lag.time.max.ms"];
+      cluster.count("broker slow");
+      const slowly = (): Fate => ({ kind: "delay", until: cluster.sleep(dice.spread(50, delayMsMax)) });
+      return afflict([anyReplica(log)], slowly, () => produce(log));
+    },
+    async loseFollowers(log) {
+      const { leader } = log.head;
+      const followers = brokers.filter((broker) => broker !== leader);
+      await takeDown(followers, async () => {
+        await produce(log, "all");
+        if (dice.chance(0.3)) await maintain(log);
+      });
+      if (dice.chance(0.6)) await takeDown([leader], () => produce(log));
+    },
+
+    async wipe(log) {
+      const broker = anyReplica(log);
+      cluster.count("broker wiped");
+      cluster.wipe(broker);
+      if (dice.chance(0.7)) await readFrom(log, broker);
+    },
+    async damage(log) {
+      const broker = anyReplica(log);
+      const key = dice.pick(world.checker.replicas.keysNeeded(log, broker));
+      const bytes = key === undefined ? undefined : cluster.objectsOf(broker).get(key);
+      if (key === undefined || !bytes) return;
+      cluster.count("object damaged");
+      if (dice.chance(0.4)) cluster.destroy(broker, key);
+      else cluster.corrupt(broker, key, dice.below(bytes.length));
+      if (dice.chance(0.7)) await readFrom(log, broker);
+    },
+
+    maintain,
+    async collect(log) {
+      if (dice.chance(0.5)) await maintain(log);
+      await lull(plan.tuning.collectAfterMs);
+      await visit(log);
+    },
+    lull: () => lull(dice.pick([plan.tuning.sweepEveryMs, plan.tuning.idempotenceWindowMs])),
+
+    async drain(log) {
+      const broker = anyReplica(log);
+      await world.ask((ctx) => setBrokerState(ctx, broker, "offline"));
+      await cluster.sleep(dice.spread(100, 5_000));
+      await world.ask((ctx) => setBrokerState(ctx, broker, "online"));
+    },
+    prefer: ({ id }) => world.ask((ctx) => requestElection(ctx, id, { type: "preferred", dryRun: false })),
+    electUnclean: ({ id, head }) =>
+      takeDown(head.isr, () => world.ask((ctx) => requestElection(ctx, id, { type: "unclean", dryRun: false }))),
+    reassign({ id }) {
+      const replicas = dice.shuffled(brokers).slice(0, dice.pick([1, 2, 2, 3, 3, 3]));
+      return world.ask((ctx) => reassign(ctx, id, replicas));
+    },
+    reconfigure() {
+      const config = {
+        "min.insync.replicas": dice.between(1, plan.replicationFactor),
+        "unclean.leader.election.enable": plan.mayLoseData && dice.chance(0.5),
+      };
+      return world.ask((ctx) => alterTopic(ctx, topicName, { config }));
+    },
+    deleteRecords(log) {
+      const before = dice.between(log.head.logStart, log.head.logEnd);
+      world.restraint.allowDeletion(log, before);
+      return world.ask((ctx) => deleteRecords(ctx, log.id, before));
+    },
+    addPartition: () => world.ask((ctx) => alterTopic(ctx, topicName, { partitions: 2 })),
+    async recreateTopic() {
+      await world.ask((ctx) => deleteTopic(ctx, topicName));
+      await makeTopic(world);
+    },
+  };
+}
+
+export function makeTopic(world: World) {
+  const { partitions, replicationFactor, config } = world.plan;
+  return world.ask((ctx) => createTopic(ctx, { name: topicName, partitions, replicationFactor, config }));
+}

@@ -1,0 +1,88 @@
+import { LogError } from "../../../shared/errors.ts";
+import { StoreError } from "../../../shared/ports/store-error.ts";
+import { Checker } from "../check/checker.ts";
+import type { History } from "../check/history.ts";
+import { Restraint } from "../check/restraint.ts";
+import type { TrueLog } from "../check/true-log.ts";
+import { Cluster, type Work } from "../kernel/cluster.ts";
+import { Dice } from "../kernel/dice.ts";
+import type { Delivery } from "../kernel/pumps.ts";
+import { lifetimeMs, type Plan, windowSlackMs } from "./plan.ts";
+
+export const topicName = "t";
+
+/** What the actors of one seed share. */
+export class World {
+  readonly plan: Plan;
+  readonly cluster: Cluster;
+  readonly dice: Dice;
+  readonly checker: Checker;
+  readonly restraint: Restraint;
+  readonly history: History = { sends: [], polls: [] };
+  readonly delivery: Delivery;
+  /** Faults are being injected, and clients are starting new requests. */
+  stormy = false;
+  /** Produces and fetches begun. */
+  operations = 0;
+  /** Clients start nothing before this time. */
+  lullUntil = 0;
+  readonly #actors = new Set<Promise<unknown>>();
+
+  constructor(seed: number, plan: Plan, trace?: (line: string) => void) {
+    const dice = new Dice(~seed);
+    this.plan = plan;
+    this.dice = dice;
+    this.cluster = new Cluster({
+      seed,
+      brokers: plan.brokers,
+      tuning: plan.tuning,
+      stores: plan.stores,
+      direct: plan.direct,
+      concurrencyMax: plan.concurrencyMax,
+      latencyMs: ({ service }) => 1 + dice.fraction() ** 2 * plan.latencyMsMax * (service === "objects" ? 2 : 1),
+      coldStartMs: () => dice.below(20),
+      skewMs: () => dice.between(-plan.skewMs, plan.skewMs),
+      lifetimeMs,
+      warm: true,
+      trace,
+    });
+    this.checker = new Checker(this.cluster, { windowSlackMs });
+    this.restraint = new Restraint(this.cluster, this.checker, plan);
+    this.delivery = {
+      delayMs: () => dice.between(100, this.stormy ? plan.eventDelayMsMax : 300),
+      copies: () => (this.stormy && dice.chance(plan.eventMishapRate) ? this.#eventMishap() : 1),
+    };
+  }
+
+  /** The partitions of the workload's topic that exist now. */
+  get logs(): TrueLog[] {
+    return this.checker.logs.filter(
+      (log) =>
+        log.id.topic === topicName && !log.deleted && log.id.partition < this.checker.topicOf(log).partitionCount,
+    );
+  }
+
+  /** Calls a function as a client does, and takes failure for an answer. */
+  ask<T>(work: Work<T>): Promise<T | LogError | StoreError> {
+    return this.cluster.invoke("api", work).catch((error: LogError | StoreError) => error);
+  }
+
+  /** Starts an actor that the healing will wait for. */
+  act(actor: Promise<unknown>): void {
+    this.#actors.add(actor);
+    this.cluster.spawn(actor.then(() => this.#actors.delete(actor)));
+  }
+
+  async actorsDone(): Promise<void> {
+    while (this.#actors.size > 0) await Promise.all(this.#actors);
+  }
+
+  #eventMishap(): number {
+    const copies = this.dice.pick([0, 2]);
+    this.cluster.count(copies === 0 ? "lost event" : "repeated event");
+    return copies;
+  }
+}
+
+export const isFailure = (answer: unknown): answer is LogError | StoreError =>
+  answer instanceof LogError || answer instanceof StoreError;

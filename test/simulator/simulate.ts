@@ -1,0 +1,82 @@
+import { isCompacted } from "../../shared/protocol/topic.ts";
+import { checkHistory } from "./check/anomalies.ts";
+import { checkFate } from "./check/answers.ts";
+import { Dice } from "./kernel/dice.ts";
+import { every, startPumps } from "./kernel/pumps.ts";
+import { countMilestones } from "./seed/milestones.ts";
+import { type Plan, planOf } from "./seed/plan.ts";
+import { Producers } from "./seed/producers.ts";
+import { exercise, heal, readToEnd, rest } from "./seed/recovery.ts";
+import { Storm } from "./seed/storm.ts";
+import { makeTopic } from "./seed/upsets.ts";
+import { isFailure, World } from "./seed/world.ts";
+import type { Workload } from "./workload.ts";
+
+export type SeedOptions = Readonly<{
+  trace?: (line: string) => void;
+  /** Changes the plan that the seed drew. */
+  adjust?: (plan: Plan) => Plan;
+}>;
+
+export type SeedResult = Readonly<{
+  seed: number;
+  operations: number;
+  calls: number;
+  events: ReadonlyMap<string, number>;
+  failure?: unknown;
+}>;
+
+/** Further clients, and the share of seeds that each takes part in. */
+const workloads: readonly Readonly<{ start: Workload; share: number }>[] = [];
+
+const runMsMax = 2 * 3_600_000;
+
+/** Runs one seed from start to end. The same seed gives the same run. */
+export async function simulate(
+  seed: number,
+  { trace, adjust = (plan) => plan }: SeedOptions = {},
+): Promise<SeedResult> {
+  const plan = adjust(planOf(new Dice(seed + 0.5e9)));
+  trace?.(`plan ${JSON.stringify(plan)}`);
+  const world = new World(seed, plan, trace);
+  const { cluster } = world;
+  let calls = 0;
+  cluster.callObservers.push(() => calls++);
+  const abort = (error: unknown) => cluster.scheduler.abort(new Error("Unhandled rejection", { cause: error }));
+  process.on("unhandledRejection", abort);
+  const failure = await cluster.run(live(world), runMsMax).catch((error: unknown) => error);
+  // Node reports the last unhandled rejections only now.
+  await new Promise(setImmediate);
+  process.off("unhandledRejection", abort);
+  return {
+    seed,
+    operations: world.operations,
+    calls,
+    events: cluster.events,
+    failure: failure ?? cluster.scheduler.failure,
+  };
+}
+
+async function live(world: World): Promise<void> {
+  const { cluster, checker, delivery, dice, history } = world;
+  countMilestones(cluster, checker);
+  startPumps(cluster, delivery);
+  every(cluster, cluster.tuning.idempotenceWindowMs, () => cluster.table.expire(cluster.now));
+  const topic = await makeTopic(world);
+  if (isFailure(topic)) throw topic;
+
+  const producers = new Producers(world);
+  const storm = new Storm(world, producers).run();
+  const stage = { cluster, checker, topics: [topic], delivery, stormy: () => world.stormy };
+  const others = workloads.filter(({ share }) => dice.chance(share)).map(({ start }) => start(stage));
+  await storm;
+
+  await heal(world);
+  await exercise(world, producers);
+  await readToEnd(world);
+  for (const other of others) await other.finish();
+  await rest(world);
+
+  for (const send of history.sends) checkFate(send);
+  for (const log of checker.logs) checkHistory(history, log, isCompacted(checker.topicOf(log).config));
+}

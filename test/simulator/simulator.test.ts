@@ -1,0 +1,50 @@
+import { createHash } from "node:crypto";
+import { beforeAll, describe, expect, test } from "vitest";
+import { operationsMin } from "./seed/plan.ts";
+import { type SeedResult, simulate } from "./simulate.ts";
+
+const quickSeeds = 100;
+
+/** Fails with the command that replays the seed. */
+function expectClean({ seed, failure }: SeedResult) {
+  if (failure) throw new Error(`Replay with: npm run simulate -- --seed ${seed}`, { cause: failure });
+}
+
+describe(`the first ${quickSeeds} seeds`, () => {
+  const results: SeedResult[] = [];
+  beforeAll(async () => {
+    for (let seed = 0; seed < quickSeeds; seed++) results.push(await simulate(seed));
+  }, 600_000);
+
+  test("keep every promise", () => {
+    for (const result of results) expectClean(result);
+  });
+
+  test("each make enough client requests", () => {
+    expect(Math.min(...results.map(({ operations }) => operations))).toBeGreaterThanOrEqual(operationsMin);
+  });
+
+  test.each(["cut", "unclean cut", "reset after damage", "unknown outcome", "merge", "compaction", "epoch forgotten"])(
+    "reach the event: %s",
+    (event) => {
+      expect(results.some(({ events }) => events.has(event))).toBe(true);
+    },
+  );
+});
+
+test("a seed replays exactly, whatever ran before it and whether or not it is traced", async () => {
+  async function traced(seed: number) {
+    const hash = createHash("sha256");
+    const result = await simulate(seed, { trace: (line) => hash.update(line) });
+    return { result, trace: hash.digest("hex") };
+  }
+  const seeds = [1, 2, 3];
+  const first = [];
+  for (const seed of seeds) first.push(await traced(seed));
+
+  for (const [index, seed] of [...seeds.entries()].reverse()) {
+    expect(await traced(seed)).toEqual(first[index]);
+    expect(await simulate(seed)).toEqual(first[index].result);
+  }
+  expect(new Set(first.map(({ trace }) => trace)).size).toBe(seeds.length);
+});

@@ -6,7 +6,7 @@ import { readHead } from "../../shared/store/heads.ts";
 import { requirePartition } from "../../shared/store/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { claim, isOwnedBy } from "./ownership.ts";
-import { findSeat, type MemberCall, type Seat } from "./seat.ts";
+import { confirmSeat, findSeat, type MemberCall, type Seat } from "./seat.ts";
 
 export type TopicPartition = Readonly<{ topic: string; partition: number }>;
 
@@ -26,10 +26,14 @@ export async function commit(
   offers: readonly Offered[],
 ): Promise<{ cursors: Cursor[]; rejected: Offered[] }> {
   const open = byPartition(offers);
+  let confirmed: Promise<void> | undefined;
   const after = await mapLimited(cursors, callsAtOnceMax, async (seen) => {
     const offered = open.get(labelOf(seen.id));
     if (!offered || !mayCommit(seat, seen, offered)) return seen;
     const place = await placeOf(ctx, seen, offered);
+    // A member that still exists after its cursors were read loses them by a write, which then fails this one.
+    confirmed ??= isAt(seen, place) ? undefined : confirmSeat(ctx, seat);
+    await confirmed;
     const isUnfenced = (cursor: Cursor) => isOwnedBy(seat, cursor) && cursor.resetCount === seen.resetCount;
     const cursor = await changeCursor(ctx, seat.group, seen, (current) =>
       isUnfenced(current) && !isAt(current, place) ? movedTo(current, place) : undefined,

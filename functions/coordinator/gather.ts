@@ -92,7 +92,8 @@ async function readWave(ctx: Context, wave: readonly Ready[], gathering: Gatheri
 
 /** Even shares, where what a short backlog leaves over goes to the longer ones. */
 function sharesOf(wave: readonly Ready[], room: number): Map<Ready, number> {
-  const backlogOf = ({ head, from }: Ready) => (from.offset > head.hw ? room : head.hw - from.offset);
+  const mayJumpBack = ({ head, from }: Ready) => from.offset > head.hw || from.leaderEpoch < head.leaderEpoch;
+  const backlogOf = (ready: Ready) => (mayJumpBack(ready) ? room : ready.head.hw - ready.from.offset);
   const shares = new Map<Ready, number>();
   let left = room;
   for (const ready of wave.toSorted((a, b) => backlogOf(a) - backlogOf(b))) {

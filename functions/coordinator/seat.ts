@@ -78,6 +78,12 @@ async function followTopics(ctx: Context, seat: Seat): Promise<Seat> {
   return (await agreesWithTopics(ctx, group, topicNamesOf(member))) ? seat : settleSeat(ctx, group, member.id);
 }
 
+/** Throws if the member has gone or expired since its seat was found. */
+export async function confirmSeat(ctx: Context, { group, member: { id } }: Seat): Promise<void> {
+  const member = await findMember(ctx, group, id);
+  if (!member || isExpired(member, ctx.clock.now())) await settleSeat(ctx, group, id);
+}
+
 /** Writes a heartbeat unless the last is younger than `afterMs`. */
 export async function renew(ctx: Context, seat: Seat, afterMs = renewEveryMs(seat.member)): Promise<Seat> {
   if (ctx.clock.now() - seat.member.renewedAt < afterMs) return seat;

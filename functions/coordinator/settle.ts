@@ -82,7 +82,7 @@ async function clearLeftovers(ctx: Context, group: Group, next: Group): Promise<
   if (departed.size === 0) return;
   const cursors = await readCursors(ctx, group, next.topics.flatMap(partitionsOf));
   await changeCursors(ctx, group, cursors, (cursor) =>
-    departed.has(cursor.owner) ? released(cursor, group.generation) : undefined,
+    departed.has(cursor.owner) ? released(cursor, next.generation) : undefined,
   );
 }
 

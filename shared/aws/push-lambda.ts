@@ -16,7 +16,7 @@ export const lambdaHandlers = (client: LambdaClient): Handlers => ({
     );
     // A handler that throws or times out still answers 200.
     if (FunctionError === undefined) return { kind: "handled" };
-    return { kind: "failed", error: describeError(new TextDecoder().decode(Payload)) || FunctionError };
+    return { kind: "failed", error: describeError(Payload?.transformToString() ?? "") || FunctionError };
   },
 });
 

@@ -1,0 +1,63 @@
+import type { PushContext } from "../../functions/push/ports.ts";
+import { onTableChanges, runPushTask } from "../../functions/push/push.ts";
+import { type PushConsumer, resolveConsumer } from "../../shared/groups/consumer.ts";
+import { handlerCallSlackMs, type PushTask } from "../../shared/groups/push-ports.ts";
+import type { Cluster } from "../simulator/kernel/cluster.ts";
+import { dispatch } from "../simulator/kernel/dispatch.ts";
+import { callFunction } from "../simulator/kernel/ports.ts";
+import { type Delivery, every, invokeLater } from "../simulator/kernel/pumps.ts";
+
+/** The push function in a simulated cluster. `handler` gets each event, and throws to refuse it. */
+export function pushRig(cluster: Cluster, delivery: Delivery, given: Partial<PushConsumer>, handler) {
+  const consumer = resolveConsumer({ target: "handler", timeoutMs: 3_000, ...given });
+  const rig = { consumer, attached: true, tasks: [], contextOf, start, pumpChanges, pumpSweeps };
+
+  function contextOf(ctx, caller): PushContext {
+    const handle = async (event: string) => {
+      try {
+        await handler(JSON.parse(event), event);
+        return { kind: "handled" };
+      } catch (error) {
+        if (error.name === "Violation") throw error;
+        return { kind: "failed", error: String(error) };
+      }
+    };
+    return {
+      ...ctx,
+      consumers: async () => (rig.attached ? [consumer] : []),
+      sourceArn: "arn:aws:dynamodb:us-east-1:111122223333:table/log",
+      handlers: {
+        invoke: ({ event, timeoutMs }) =>
+          callFunction(cluster, caller, "handler", timeoutMs + handlerCallSlackMs, () => handle(event)),
+      },
+      pushTasks: {
+        start: (task) =>
+          dispatch(cluster, { caller, service: "tasks", op: "start", key: task.kind, writes: true }, () => start(task)),
+      },
+    };
+  }
+
+  function start(task: PushTask): void {
+    if (!rig.attached) return;
+    rig.tasks.push(task);
+    invokeLater(cluster, "push", delivery, (ctx, caller) => runPushTask(contextOf(ctx, caller), task));
+  }
+
+  /** Changes gather while a batch is on its way, and batches may overtake each other. */
+  function pumpChanges(): void {
+    const waiting = [];
+    const send = (changes) =>
+      invokeLater(cluster, "push", delivery, (ctx, caller) => onTableChanges(contextOf(ctx, caller), changes));
+    cluster.table.onChange(({ key, before, after }) => {
+      if (!rig.attached || !after || !["head", "group"].includes(key.sk)) return;
+      if (waiting.push({ before, after }) === 1)
+        cluster.scheduler.after(delivery.delayMs(), () => send(waiting.splice(0)));
+    });
+  }
+
+  function pumpSweeps(): void {
+    every(cluster, cluster.tuning.sweepEveryMs, () => start({ kind: "sweep" }));
+  }
+
+  return rig;
+}

@@ -1,0 +1,103 @@
+import { commitOffsets } from "../../../functions/coordinator/commit.ts";
+import { joinGroup, leaveGroup } from "../../../functions/coordinator/membership.ts";
+import { poll } from "../../../functions/coordinator/poll.ts";
+import { assignorNames } from "../../../shared/groups/assignors.ts";
+import { isFailure } from "../../simulator/seed/world.ts";
+import type { Stage } from "../../simulator/workload.ts";
+import { ListSink } from "../sink.ts";
+import type { Ledger } from "./ledger.ts";
+
+/** Keeps a seed cheap. When they are used up, the members are as good as dead. */
+const stormPollsMax = 24;
+
+/** Members that join, stall, lose responses, leave and die. Returns a function that makes one sound poll. */
+export function startMembers({ cluster, topics, stormy }: Stage, ledger: Ledger, group: string) {
+  const { dice } = cluster;
+  const assignor = dice.pick(assignorNames);
+  const pauseMsMax = dice.pick([100, 1_000, 4_000]);
+  let pollsLeft = stormPollsMax;
+
+  class Client {
+    memberId?: string;
+    positions = [];
+
+    async ask(work) {
+      const { memberId } = this;
+      const invoked = cluster.invoke("api", (ctx, invocation) => {
+        if (memberId) ledger.members.set(invocation, memberId);
+        return work(ctx, { group, memberId });
+      });
+      const answer = await invoked.catch((error) => error);
+      if (answer?.code === "UNKNOWN_MEMBER_ID" && this.memberId === memberId) {
+        cluster.count("member expelled");
+        this.forget();
+      }
+      return answer;
+    }
+
+    /** Some clients carry their positions into their next membership. */
+    forget() {
+      this.memberId = undefined;
+      if (dice.chance(0.7)) this.positions = [];
+    }
+
+    async join(sessionTimeoutMs: number) {
+      const request = { group, topics: [topics[0].name], assignor, sessionTimeoutMs, reset: "earliest" };
+      const answer = await this.ask((ctx) => joinGroup(ctx, request));
+      if (!isFailure(answer)) this.memberId = answer;
+    }
+
+    request(fields) {
+      const { positions } = this;
+      return this.ask((ctx, call) =>
+        poll(ctx, { ...call, commit: positions, positions, ...fields, openSink: ListSink.open }),
+      );
+    }
+
+    async poll(fields) {
+      const answer = await this.request(fields);
+      if (isFailure(answer)) return;
+      if (answer.rejected.length > 0) cluster.count("commit fenced");
+      for (const record of answer.records.list) ledger.process(record.id, record);
+      this.positions = answer.positions;
+    }
+  }
+
+  async function live(client: Client): Promise<void> {
+    const sessionTimeoutMs = dice.pick([1_000, 3_000, 15_000]);
+    while (stormy() && pollsLeft > 0) {
+      await cluster.sleep(dice.below(pauseMsMax));
+      if (!client.memberId) await client.join(sessionTimeoutMs);
+      pollsLeft--;
+      if (!client.memberId) continue;
+      const fields = { maxRecords: dice.pick([1, 5, 30]), waitMs: dice.pick([0, 0, 500]) };
+      const { positions } = client;
+      const moves = {
+        poll: () => client.poll(fields),
+        readOn: () => client.poll({ ...fields, commit: [] }),
+        commitOnly: () => client.poll({ ...fields, positions: [] }),
+        heartbeat: () => client.poll({ maxRecords: 0, waitMs: 0 }),
+        commit: () => client.ask((ctx, call) => commitOffsets(ctx, call, positions)),
+        // The client gives up on a poll that then runs beside its next ones.
+        loseResponse: () => cluster.spawn(client.request(fields)),
+        stall: () => cluster.sleep(sessionTimeoutMs * 1.2),
+        leave: () => client.ask(leaveGroup).then(() => client.forget()),
+        die: () => client.forget(),
+      };
+      const weights = { poll: 8, readOn: 2, commitOnly: 2, heartbeat: 1, commit: 1, loseResponse: 3 };
+      await moves[dice.weighted({ ...weights, stall: 1, leave: 0.5, die: 0.7 })]();
+    }
+  }
+
+  const lives = Array.from({ length: dice.between(2, 3) }, () => live(new Client()));
+  for (const life of lives) cluster.spawn(life);
+  const last = new Client();
+  return {
+    async advance() {
+      await Promise.all(lives);
+      if (!last.memberId) await last.join(60_000);
+      if (last.memberId) await last.poll({ maxRecords: 1_000, waitMs: 0 });
+    },
+    stop: () => last.memberId && last.ask(leaveGroup),
+  };
+}

@@ -4,19 +4,21 @@ import { partitionForKey } from "../../shared/kafka/partitioner.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
+import { readHead } from "../../shared/store/heads.ts";
 import { type Pin, pinRequest } from "../../shared/store/pins.ts";
 import { tokenFor } from "../../shared/store/tokens.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { enqueue } from "./enqueue.ts";
 import { checkRecords, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
-import { produce } from "./produce.ts";
+import { type ProduceOutcome, produce } from "./produce.ts";
+import { TokenSearch } from "./token-search.ts";
 
 export type Acks = 0 | 1 | "all";
 
 export type RoutedRecord = SentRecord & Readonly<{ partition?: number | undefined }>;
 
 /** What became of one partition's records. */
-export type Outcome = Awaited<ReturnType<typeof produce>> | Readonly<{ kind: "queued" }>;
+export type Outcome = ProduceOutcome | Readonly<{ kind: "queued" }>;
 
 export type Delivery = Readonly<{
   acks: Acks;
@@ -112,8 +114,11 @@ async function splitAsPinned(ctx: Context, request: TopicRequest, token: string)
 }
 
 async function keyReused(ctx: Context, topic: Topic, token: string, { partition }: Pin): Promise<LogError> {
-  const detail = `This Idempotency-Key was already used for other records, the first of them for partition ${partition}`;
-  return new LogError("IDEMPOTENCY_KEY_REUSED", detail, { partition });
+  const head = await readHead(ctx, partitionOf(topic, partition));
+  const baseOffset = (await new TokenSearch(ctx, token).findIn(head, false))?.offset;
+  const fate = baseOffset === undefined ? "was meant for" : `went to offset ${baseOffset} of`;
+  const detail = `This Idempotency-Key was used for other records, the first of which ${fate} partition ${partition}`;
+  return new LogError("IDEMPOTENCY_KEY_REUSED", detail, { partition, baseOffset });
 }
 
 function split(ctx: Context, request: TopicRequest, partitionCount: number, keylessPartition: number): Share[] {

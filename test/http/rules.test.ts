@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { listVisible } from "../../functions/api/access/visible.ts";
 import { isJsonValue } from "../../functions/api/http/json-scanner.ts";
 import { parseTime } from "../../functions/api/http/time.ts";
 import { digestOf, payloadOfRecords } from "../../functions/leader/payload.ts";
@@ -146,4 +147,26 @@ describe("payloads", () => {
     ];
     expect(new Set(requests.map(digestOf)).size).toBe(requests.length);
   });
+});
+
+test("a filtered list gives every visible item, and no cursor names a hidden one", async () => {
+  const visibleSets = fc.uniqueArray(fc.nat(2999), { maxLength: 12 });
+  const holds = fc.asyncProperty(visibleSets, fc.integer({ min: 1, max: 20 }), async (visible, limit) => {
+    const read = async ({ limit, cursor = "0" }) => {
+      const to = Number(cursor) + limit;
+      const items = visible.filter((item) => item >= Number(cursor) && item < to).toSorted((a, b) => a - b);
+      return { items, nextCursor: to < 3000 ? String(to) : undefined };
+    };
+    const listed = [];
+    let cursor: string | undefined;
+    do {
+      const page = await listVisible({ limit, cursor }, read);
+      cursor = page.nextCursor;
+      expect(page.items.length).toBeLessThanOrEqual(limit);
+      if (cursor) expect(visible).toContain(Number(cursor));
+      listed.push(...page.items);
+    } while (cursor);
+    expect(listed).toEqual(visible.toSorted((a, b) => a - b));
+  });
+  await fc.assert(holds, seeded(200));
 });

@@ -30,7 +30,7 @@ export const clusterRoutes = [
     response: z.object({ brokers: z.array(broker), nextCursor }),
     needs: () => onEverything("describe"),
     async handle({ ctx, query: { limit, cursor = 0 } }) {
-      const rest = (await readBrokers(ctx)).filter(({ id }) => id >= cursor).sort((a, b) => a.id - b.id);
+      const rest = (await readBrokers(ctx)).filter(({ id }) => id >= cursor);
       return { brokers: rest.slice(0, limit), nextCursor: rest[limit]?.id.toString() };
     },
   }),
@@ -61,6 +61,7 @@ export const clusterRoutes = [
     response: z.object({ partitions: z.array(partitionState.extend({ topic: z.string() })), nextCursor }),
     needs: "handler",
     async handle({ ctx, caller, query: { health, broker, ...first } }) {
+      if (allows(caller, onTopic("describe", "*"))) return listPartitions(ctx, { health, broker }, first);
       const { items, nextCursor } = await listVisible(first, async (paging) => {
         const { partitions, nextCursor } = await listPartitions(ctx, { health, broker }, paging);
         return { items: partitions.filter(({ topic }) => allows(caller, onTopic("describe", topic))), nextCursor };

@@ -24,7 +24,7 @@ import { batchType, binary, produceHeaders, produceQuery, recordBodies, topicRes
 const acksByName = { "0": 0, "1": 1, all: "all", "-1": "all" } as const;
 const queuedLimit = { bytesMax: limits.queuedRequestBytesMax, name: "512 KiB, with acks=0" };
 /** Each of 10,000 results may repeat a problem, and the answer must still fit Lambda's limit. */
-const repeatedDetailLengthMax = 160;
+const repeatedDetailBytesMax = 200;
 
 const readProduceBody = (request: Request, acks: Acks) => readBody(request, acks === 0 ? queuedLimit : undefined);
 
@@ -120,7 +120,7 @@ function answerTopic(telemetry: Telemetry, topic: string, shares: readonly Share
   const problems: Problem[] = [];
   for (const { partition, indexes, outcome } of shares) {
     const problem = outcome.kind === "failed" ? problemOf(outcome.error.with({ partition })) : undefined;
-    const error = problem && { ...problem, detail: problem.detail.slice(0, repeatedDetailLengthMax) };
+    const error = problem && { ...problem, detail: shortened(problem.detail) };
     if (problem) problems.push(problem);
     for (const [place, index] of indexes.entries()) {
       results[index] = {
@@ -139,6 +139,12 @@ function answerTopic(telemetry: Telemetry, topic: string, shares: readonly Share
   // `written` speaks for the whole request, so one doubtful partition makes it doubtful.
   const written = problems.some((problem) => problem.written === "maybe") ? "maybe" : "no";
   return problemResponse({ ...first, written, results });
+}
+
+function shortened(detail: string): string {
+  const characters = [...detail].slice(0, repeatedDetailBytesMax);
+  while (Buffer.byteLength(JSON.stringify(characters.join(""))) > repeatedDetailBytesMax) characters.pop();
+  return characters.join("");
 }
 
 export const produceRoutes = [toPartition, toTopic];

@@ -106,7 +106,7 @@ export function formatTests(api: Api) {
   const fetchBatches = (P, query = "") => api.send("GET", `${P}/records${query}`, { headers: { accept: batchType } });
 
   test("Kafka batches go in and out in every codec, without being recompressed", async () => {
-    const { P } = await api.createTopic();
+    const { P } = await api.createTopic({ config: { "retention.ms": -1 } });
     await api.append(P, ["first"]);
     const sent = codecs.map((codec) => batchOf([`${codec} 0`, `${codec} 1`], codec));
     expect((await sendBatches(P, Buffer.concat(sent))).body).toMatchObject({ baseOffset: 1, count: 10 });
@@ -121,7 +121,6 @@ export function formatTests(api: Api) {
       expect(batches.map((batch) => base64(batch.bytes.subarray(16)))).toEqual(
         sent.map((one) => base64(one.subarray(16))),
       );
-      await api.ok("PATCH", P.replace("/partitions/0", ""), { config: { "retention.ms": -1 } });
       await api.maintain(P);
     }
     expect((await api.values(P, "&encoding=utf8")).slice(1)).toEqual(

@@ -3,10 +3,11 @@ import { runTask } from "../functions/controller/tasks.ts";
 import { deliverQueued } from "../functions/worker/worker.ts";
 import type { Clock } from "../shared/ports/clock.ts";
 import type { Context } from "../shared/ports/context.ts";
-import type { Key } from "../shared/ports/table.ts";
+import type { Item, Key } from "../shared/ports/table.ts";
 import type { Task } from "../shared/ports/tasks.ts";
-import type { BrokerId } from "../shared/protocol/head.ts";
+import { assignedTo, type BrokerId, newHead } from "../shared/protocol/head.ts";
 import { createCaches } from "../shared/store/caches.ts";
+import { decodeHead, encodeHead } from "../shared/store/head-item.ts";
 import { systemClock, systemRandom } from "../shared/system.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
 import { Jobs } from "./background/jobs.ts";
@@ -49,6 +50,12 @@ function stoppableClock(shutdown: Shutdown): Clock {
       return () => clearTimeout(timer);
     },
   };
+}
+
+/** Where a head's earlier state is not known, its whole life counts as one change. */
+function asCreated(item: Item): Item {
+  const head = decodeHead(item);
+  return encodeHead(newHead(head.id, assignedTo(head), head.settings, 0));
 }
 
 const taskName = (task: Task): string =>
@@ -109,7 +116,9 @@ export class LocalCluster {
   start(heads: readonly Key[]): void {
     const { ctx } = this;
     const { queue, expire } = this.#stores;
-    this.readStream(["head"], (change) => onHeadChanges(ctx, [change], streamBudgetMs));
+    this.readStream(["head"], ({ before, after }) =>
+      onHeadChanges(ctx, [{ before: before ?? asCreated(after), after }], streamBudgetMs),
+    );
     for (const key of heads) this.#report(key);
     this.#shutdown.add(startQueueWorker(ctx, queue, (body) => deliverQueued(ctx, body)));
     this.#schedule("The sweep", sweepsAtOnceMax, () => runTask(ctx, { kind: "sweep" }));

@@ -4,6 +4,7 @@ import { StoreError } from "../shared/ports/store-error.ts";
 /** The lmdb environment that holds the table and the queue, so that their writes share commits. */
 export class Database {
   readonly root: RootDatabase;
+  readonly #commits = new Set<Promise<unknown>>();
   #closed = false;
 
   constructor(folder: string) {
@@ -28,13 +29,20 @@ export class Database {
 
   /** Resolves once durable. Concurrent calls run in turn and share a commit, so `work` must not throw after writing. */
   async write<T>(work: () => T): Promise<T> {
-    return this.read(() => this.root.transaction(work)).catch((error: unknown) => {
+    const commit = this.read(() => this.root.transaction(work));
+    this.#commits.add(commit);
+    try {
+      return await commit;
+    } catch (error) {
       throw failed(error);
-    });
+    } finally {
+      this.#commits.delete(commit);
+    }
   }
 
   async close(): Promise<void> {
     this.#closed = true;
+    await Promise.allSettled(this.#commits);
     await this.root.close();
   }
 }

@@ -1,9 +1,9 @@
-import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { assignedTo, type BrokerId, type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import { type Ailment, ailmentsOf } from "../../shared/protocol/health.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { ailingPartitions } from "../../shared/store/ailing.ts";
+import { unknownBroker } from "../../shared/store/brokers.ts";
 import { findHead, readHead } from "../../shared/store/heads.ts";
 import { lagMsOf } from "../../shared/store/lag.ts";
 import { readCatalog } from "../../shared/store/manifests.ts";
@@ -48,8 +48,7 @@ export function describePartitions(ctx: Context, topic: Topic): Promise<Partitio
 
 export async function listPartitions(ctx: Context, filter: PartitionFilter, paging: Paging) {
   const { health, broker } = filter;
-  if (broker !== undefined && !ctx.brokers.has(broker))
-    throw new LogError("UNKNOWN_BROKER", `there is no broker ${broker}`);
+  if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(broker);
   const matches = (head: Head) =>
     (!health || ailmentsOf(head).includes(health)) && (broker === undefined || replicaOn(head, broker));
   const partitions: (Readonly<{ topic: string }> & PartitionState)[] = [];
@@ -101,7 +100,7 @@ export function listSegments(ctx: Context, id: PartitionId, broker: BrokerId | u
     readAnywhere(
       ctx,
       head,
-      broker === undefined ? readOrder(head, -1) : [requireReplica(head, broker)],
+      broker === undefined ? readOrder(head, -1) : [requireReplica(ctx, head, broker)],
       async (view) => {
         const listed = (await readCatalog(view)).segments.filter((segment) => segment.endOffset > from);
         const segments = listed.slice(0, paging.limit).map((segment) => {

@@ -6,7 +6,7 @@ import { electionWinner } from "../../shared/protocol/membership.ts";
 import { checkReplicaList } from "../../shared/protocol/placement.ts";
 import { trim } from "../../shared/protocol/transitions.ts";
 import { visitSoon } from "../../shared/store/agenda.ts";
-import { type BrokerStatus, reviseCluster, statusOf, withStatus } from "../../shared/store/brokers.ts";
+import { type BrokerStatus, reviseCluster, statusOf, unknownBroker, withStatus } from "../../shared/store/brokers.ts";
 import { transition } from "../../shared/store/heads.ts";
 import { findSegments } from "../../shared/store/manifests.ts";
 import { readEntryAt } from "../../shared/store/pages.ts";
@@ -25,7 +25,7 @@ const catchUpMsMax = 10_000;
 
 /** A broker goes offline by way of `draining`, which the sweep ends once it leads nothing. */
 export async function setBrokerState(ctx: Context, id: BrokerId, wanted: "online" | "offline"): Promise<BrokerStatus> {
-  if (!ctx.brokers.has(id)) throw new LogError("UNKNOWN_BROKER", `there is no broker ${id}`);
+  if (!ctx.brokers.has(id)) throw unknownBroker(id);
   const cluster = await reviseCluster(ctx, (current) => {
     const isSo = (statusOf(current, id).state === "online") === (wanted === "online");
     return isSo ? undefined : withStatus(current, id, { state: wanted === "online" ? "online" : "draining" });

@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Item } from "../../shared/ports/table.ts";
-import { type Head, replicaOn } from "../../shared/protocol/head.ts";
+import { assignedTo, type Head, newHead, replicaOn } from "../../shared/protocol/head.ts";
 import { ailmentsOf, isAtRest } from "../../shared/protocol/health.ts";
 import { scheduleVisit, visitSoon } from "../../shared/store/agenda.ts";
 import { decodeHead } from "../../shared/store/heads.ts";
@@ -14,8 +14,8 @@ import type { VisitRun } from "./visit.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
 
-/** What a run of changes to one head calls for. */
-type Wants = Readonly<{ head: Head; reconcile: boolean; visitNow: boolean; sealLater: boolean }>;
+/** What a run of changes to one head calls for. A visit is wanted at once, by the next sweep, or when a seal is due. */
+type Wants = Readonly<{ head: Head; reconcile: boolean; visits: ReadonlySet<"now" | "nextSweep" | "toSeal"> }>;
 
 const partitionsAtOnce = 32;
 
@@ -26,8 +26,10 @@ const partitionsAtOnce = 32;
 export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[], budgetMs: number): Promise<void> {
   const byPartition = new Map<string, Wants>();
   for (const { before, after } of changes) {
-    if (before)
-      byPartition.set(after.pk, wantsOf(ctx, decodeHead(before), decodeHead(after), byPartition.get(after.pk)));
+    const head = decodeHead(after);
+    // With no earlier image, nothing can be assumed to have been seen to.
+    const was = before ? decodeHead(before) : newHead(head.id, assignedTo(head), head.settings, 0);
+    byPartition.set(after.pk, wantsOf(ctx, was, head, byPartition.get(after.pk)));
   }
   const run = { ctx, liveness: new Liveness(ctx), deadline: new Deadline(ctx.clock, budgetMs) };
   const failures: unknown[] = [];
@@ -38,35 +40,34 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
 }
 
 function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undefined): Wants {
-  const spillsPerSeal = ctx.tuning.sealEverySpills;
-  const hasSpilledEnough = Math.floor(after.spills / spillsPerSeal) > Math.floor(before.spills / spillsPerSeal);
-  // A new leader or member may lack segments, and a removed replica leaves garbage.
-  const hasNewShape =
-    after.logEnd > 0 &&
-    (after.leader !== before.leader ||
-      after.isr.some((broker) => !before.isr.includes(broker)) ||
-      after.replicas.length < before.replicas.length);
+  const visits = new Set(earlier?.visits);
+  const sealsOf = (head: Head) => Math.floor(head.spills / ctx.tuning.sealEverySpills);
+  const hasNewLeader = after.leader !== before.leader;
+  const hasNewMember = after.isr.some((broker) => !before.isr.includes(broker));
+  if (sealsOf(after) > sealsOf(before)) visits.add("now");
+  // A new leader or member may lack segments, and a replica that has left leaves garbage.
+  if (after.logEnd > 0 && (hasNewLeader || hasNewMember || after.replicas.length < before.replicas.length))
+    visits.add("nextSweep");
+  if (hasUnsealed(after) && !hasUnsealed(before)) visits.add("toSeal");
   const hasNewHealth = String(ailmentsOf(before)) !== String(ailmentsOf(after));
   return {
     head: after,
-    reconcile: !isAtRest(after) || hasNewHealth || after.leader !== before.leader,
-    visitNow: hasSpilledEnough || hasNewShape || (earlier?.visitNow ?? false),
-    sealLater: (hasUnsealed(after) && !hasUnsealed(before)) || (earlier?.sealLater ?? false),
+    reconcile: !isAtRest(after) || hasNewLeader || hasNewHealth || earlier?.reconcile === true,
+    visits,
   };
 }
 
 const hasUnsealed = (head: Head): boolean => (replicaOn(head, head.leader)?.sealedEnd ?? head.hw) < head.hw;
 
-async function act(run: VisitRun, wants: Wants): Promise<void> {
+async function act(run: VisitRun, { head, visits, ...wants }: Wants): Promise<void> {
   const { ctx } = run;
-  const { id } = wants.head;
-  if (wants.sealLater) {
-    const topic = await findTopic(ctx, id.topic);
+  const { id } = head;
+  const reconciled = wants.reconcile ? await reconcile({ ...run, hurried: true }, id) : undefined;
+  if (visits.has("now") || (reconciled?.unfinished && !isOnlyCopying(head, reconciled.head))) await visitSoon(ctx, id);
+  else if (visits.size > 0) {
+    const topic = visits.has("nextSweep") ? undefined : await findTopic(ctx, id.topic);
     await scheduleVisit(ctx, id, ctx.clock.now() + (topic ? sealDelayMs(ctx, topic.config) : 0));
   }
-  const reconciled = wants.reconcile ? await reconcile({ ...run, hurried: true }, id) : undefined;
-  if (wants.visitNow || (reconciled?.unfinished && !isOnlyCopying(wants.head, reconciled.head)))
-    await visitSoon(ctx, id);
 }
 
 /** Followers that trail appends which keep coming need no visit, since each append brings its own event. */

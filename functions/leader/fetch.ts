@@ -5,6 +5,7 @@ import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import { type BrokerId, type Head, type PartitionId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
+import { unknownBroker } from "../../shared/store/brokers.ts";
 import { endOfEpoch } from "../../shared/store/epochs.ts";
 import { headKey } from "../../shared/store/heads.ts";
 import { StaleHead } from "../../shared/store/pages.ts";
@@ -69,7 +70,7 @@ async function longPoll(ctx: Context, first: FetchRequest): Promise<Fetched> {
 }
 
 async function fetchFrom(ctx: Context, head: Head, request: FetchRequest): Promise<Fetched> {
-  const only = request.replica === undefined ? undefined : requireReplica(head, request.replica);
+  const only = request.replica === undefined ? undefined : requireReplica(ctx, head, request.replica);
   const startOffset = await resolveOffset(ctx, head, request);
   const { batches, nextOffset } = await fill(ctx, head, request, startOffset, only);
   return {
@@ -82,10 +83,11 @@ async function fetchFrom(ctx: Context, head: Head, request: FetchRequest): Promi
   };
 }
 
-export function requireReplica(head: Head, broker: BrokerId): Replica {
+export function requireReplica(ctx: Context, head: Head, broker: BrokerId): Replica {
   const replica = replicaOn(head, broker);
   if (replica) return replica;
-  throw new LogError("UNKNOWN_BROKER", `broker ${broker} holds no replica of partition ${head.id.partition}`);
+  if (!ctx.brokers.has(broker)) throw unknownBroker(broker);
+  throw new LogError("REPLICA_NOT_AVAILABLE", `broker ${broker} holds no replica of partition ${head.id.partition}`);
 }
 
 async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: FetchRequest): Promise<number> {

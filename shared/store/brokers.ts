@@ -1,3 +1,4 @@
+import { LogError } from "../errors.ts";
 import type { Context } from "../ports/context.ts";
 import type { ObjectStore } from "../ports/objects.ts";
 import { StoreError } from "../ports/store-error.ts";
@@ -71,3 +72,5 @@ export function objectsOf(ctx: Context, id: BrokerId): ObjectStore {
   const refuse = () => Promise.reject(new StoreError("refused", `broker ${id} is not configured`));
   return { put: refuse, get: refuse, list: refuse, listFolders: refuse, delete: refuse };
 }
+
+export const unknownBroker = (id: BrokerId): LogError => new LogError("UNKNOWN_BROKER", `there is no broker ${id}`);

@@ -9,7 +9,7 @@ import { at, range, stage } from "./stage.ts";
 
 /** What DynamoDB bills for the calls made during `work`, failed conditions included. */
 async function meter(cluster, work) {
-  const bill = { readUnits: 64, writeUnits: 0, busiestItemWriteUnitsPerSecond: 0 };
+  const bill = { readUnits: 0, writeUnits: 0, busiestItemWriteUnitsPerSecond: 0 };
   const bySecond = new Map();
   const observe = (call, result) => {
     if (call.service !== "table") return;
@@ -34,8 +34,8 @@ const deployed = { warm: true, latencyMs: () => 5 };
 test("100 members on 1,000 partitions stay within DynamoDB's limits", async () => {
   const { cluster, joining, polling, poll, describe } = await stage({ partitions: 1_000, ...deployed });
   const together = (works) => cluster.run(Promise.all(works.map((work) => cluster.invoke("api", work))));
-  let members;
-  let answers;
+  let members = [];
+  let answers = [];
   const storm = await meter(cluster, async () => {
     // Ten milliseconds apart, most joins need a generation of their own, and many lose a race for it.
     const joins = range(100).map((n) => cluster.sleep(10 * n).then(() => cluster.invoke("api", joining())));

@@ -3,6 +3,7 @@ import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "..
 import type { Segment } from "../protocol/segment.ts";
 import { mapLimited } from "../waiting.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
+import { checkShape, type ListKind } from "./manifest-shape.ts";
 import { manifestKey, newObjectId } from "./object-keys.ts";
 import { cacheObject, putObject, type ReplicaView, readCached } from "./replica-objects.ts";
 
@@ -35,13 +36,15 @@ const chunksAtOnce = 16;
 /** Undefined when the replica has no segment that counts. */
 export async function readManifest(view: ReplicaView): Promise<Manifest | undefined> {
   const { manifest, sealedEnd } = view.replica;
-  return manifest === null || sealedEnd <= view.head.logStart ? undefined : readList<Manifest>(view, manifest);
+  return manifest === null || sealedEnd <= view.head.logStart
+    ? undefined
+    : readList<Manifest>(view, manifest, "manifest");
 }
 
 export async function readCatalog(view: ReplicaView): Promise<Catalog> {
   const manifest = await readManifest(view);
   if (!manifest) return { chunks: [], segments: [] };
-  const chunks = await mapLimited(manifest.chunks, chunksAtOnce, ({ id }) => readList<Chunk>(view, id));
+  const chunks = await mapLimited(manifest.chunks, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
   const listed = [...chunks, manifest].flatMap((list) => list.segments);
   return { manifest, chunks, segments: listed.filter((segment) => segment.endOffset > view.head.logStart) };
 }
@@ -50,7 +53,7 @@ export async function readCatalog(view: ReplicaView): Promise<Catalog> {
 export async function findSegments(view: ReplicaView, matches: (span: ChunkSummary) => boolean): Promise<Segment[]> {
   const manifest = await readManifest(view);
   for (const summary of manifest?.chunks.filter(matches) ?? []) {
-    const found = (await readList<Chunk>(view, summary.id)).segments.filter(matches);
+    const found = (await readList<Chunk>(view, summary.id, "chunk")).segments.filter(matches);
     if (found.length > 0) return found;
   }
   return manifest?.segments.filter(matches) ?? [];
@@ -121,15 +124,16 @@ function summarise({ id, segments }: Chunk): ChunkSummary {
   };
 }
 
-export function parseList<List extends Chunk>(bytes: Uint8Array, id: string): List {
+export function parseList<List extends Chunk>(bytes: Uint8Array, id: string, kind: ListKind = "chunk"): List {
   const list = decodeDocument<List | null>(bytes);
-  if (list?.id !== id || !Array.isArray(list.segments)) throw new CorruptData("it is another document");
+  if (list?.id !== id) throw new CorruptData("it is another document");
+  checkShape(list, kind);
   return list;
 }
 
-function readList<List extends Chunk>(view: ReplicaView, id: string): Promise<List> {
+function readList<List extends Chunk>(view: ReplicaView, id: string, kind: ListKind): Promise<List> {
   const key = manifestKey(view.head.id, view.replica, id);
-  return readCached(view, { key, offset: view.head.logStart, parse: (bytes) => parseList<List>(bytes, id) });
+  return readCached(view, { key, offset: view.head.logStart, parse: (bytes) => parseList<List>(bytes, id, kind) });
 }
 
 async function putList(view: ReplicaView, list: Chunk): Promise<void> {

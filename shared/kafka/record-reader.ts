@@ -7,7 +7,7 @@ import { type Batch, BatchTooLarge, CorruptData, type LogRecord, type RecordHead
 /** What may still be read. A record or a header takes far more memory than its bytes, so each is counted too. */
 export type Allowance = { bytes: number; records: number; headers: number };
 
-/** More than fit in a JSON request. In memory they take about 150 MB. */
+/** More than fit in a JSON request. In memory they take under 200 MB. */
 export const headersMax = 1_000_000;
 
 /** A length, attributes, two deltas, two null fields and no headers. */

@@ -1,18 +1,20 @@
 // npm run test:kafka: Apache Kafka's own code reads what cairnlog writes, and writes what cairnlog must read.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { kafkaClasspath, kafkaVersion } from "./classpath.ts";
 import { checkCodecFiles, checkDamageIsNoticed } from "./codec-files.ts";
+import { checkCompactedLogs, checkJavaBatches, checkSealedLogs } from "./server.ts";
 
 const checks = {
   "Kafka reads segments built by the codec": checkCodecFiles,
   "Damaged files are noticed": checkDamageIsNoticed,
+  "Kafka reads the server's segments in every codec and timestamp type": checkSealedLogs,
+  "Kafka reads compacted segments": checkCompactedLogs,
+  "Batches from Kafka's Java client come back unchanged": checkJavaBatches,
 };
 
 await kafkaClasspath();
 console.log(`Apache Kafka ${kafkaVersion}`);
-const scratch = mkdtempSync(join(tmpdir(), "cairnlog-kafka-"));
+const scratch = scratchFolder();
 for (const [title, check] of Object.entries(checks)) {
   try {
     console.log(`ok    ${title}: ${await check(scratch)}`);
@@ -22,4 +24,4 @@ for (const [title, check] of Object.entries(checks)) {
   }
 }
 if (process.exitCode) console.error(`The files are kept in ${scratch}`);
-else rmSync(scratch, { recursive: true });
+else removeFolder(scratch);

@@ -65,7 +65,8 @@ export interface CairnlogProps {
   readonly encryptionKey?: IKey;
 
   /**
-   * Each function's memory in MiB, at least 1024: segments of 64 MiB are built in memory, a few at once.
+   * Each function's memory in MiB, at least 1024: segments of 64 MiB are built in memory. The controller, which builds
+   * several at once, gets 2048 if that is more.
    * @default 1024
    */
   readonly memorySize?: number;

@@ -4,6 +4,9 @@ import type { Queues } from "./queues.ts";
 import { RoleFunction, type Site } from "./role-function.ts";
 import { backgroundOptions, runInBackground } from "./triggers.ts";
 
+/** A sweep builds segments for four partitions at once. */
+const controllerMebibytes = 2_048;
+
 /** One for each broker, which alone it may write to. */
 export function createFollowers(scope: Construct, site: Site): Map<number, RoleFunction> {
   return new Map(
@@ -16,7 +19,8 @@ export function createFollowers(scope: Construct, site: Site): Map<number, RoleF
 }
 
 export function createController(scope: Construct, site: Site): RoleFunction {
-  const controller = new RoleFunction(scope, "Controller", "controller", site, { lambda: backgroundOptions });
+  const lambda = { ...backgroundOptions, memorySize: Math.max(site.options.memorySize, controllerMebibytes) };
+  const controller = new RoleFunction(scope, "Controller", "controller", site, { lambda });
   runInBackground(controller, site.stores.table, ["head"]);
   return controller;
 }

@@ -21,7 +21,7 @@ const backgroundSeconds = 300;
 
 /** One entry for each bundle: `functions/<role>/lambda.ts`. */
 export const roles = {
-  api: { timeoutSeconds: requestSeconds, table: wholeTable, readsIndex: true, objects: allObjects },
+  api: { timeoutSeconds: requestSeconds, table: wholeTable, readsIndex: true, objects: readAndRepair },
   worker: { timeoutSeconds: requestSeconds, table: noDeleting, readsIndex: false, objects: readAndRepair },
   follower: { timeoutSeconds: backgroundSeconds, table: noDeleting, readsIndex: false, objects: ["GetObject"] },
   controller: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: true, objects: allObjects },

@@ -1,0 +1,72 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { openSync } from "node:fs";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { pythonTool } from "../support/python.ts";
+import { isolatedEnvironment } from "./environment.ts";
+
+export const ministackVersion = "1.5.33";
+const startMsMax = 120_000;
+
+/** Starts MiniStack on loopback with IAM enforced, and so with TLS, without which the buckets and queues refuse calls. */
+export async function startMinistack(scratch: string) {
+  const python = join(pythonTool("ministack", ministackVersion), "python");
+  const port = await freePort();
+  const endpoint = `https://127.0.0.1:${port}`;
+  const logFile = join(scratch, "ministack.log");
+  const log = openSync(logFile, "w");
+  const certificate = join(scratch, "ministack-tls", "server.crt");
+  const child = spawn(python, ["-m", "ministack"], {
+    env: {
+      ...isolatedEnvironment(process.env, endpoint, scratch),
+      NODE_EXTRA_CA_CERTS: certificate,
+      BIND_HOST: "127.0.0.1",
+      MINISTACK_HOST: "127.0.0.1",
+      GATEWAY_PORT: String(port),
+      SFTP_ENABLED: "0",
+      IOT_MTLS_ENABLED: "0",
+      AUTH: "true",
+      USE_SSL: "1",
+      LAMBDA_WARM_TTL_SECONDS: "60",
+    },
+    stdio: ["ignore", log, log],
+    // A group of its own, which the functions it starts are in too.
+    detached: true,
+  });
+  const stop = () => {
+    try {
+      process.kill(-(child.pid as number), "SIGKILL");
+    } catch {
+      // It has already gone.
+    }
+  };
+  process.once("exit", stop);
+
+  const deadline = Date.now() + startMsMax;
+  while (!(await listens(port))) {
+    if (child.exitCode !== null || Date.now() > deadline) throw new Error(`MiniStack did not start; see ${logFile}`);
+    await sleep(200);
+  }
+  child.unref();
+  return { endpoint, certificate, stop };
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+function listens(port: number): Promise<boolean> {
+  const socket = connect(port, "127.0.0.1");
+  return once(socket, "connect")
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
+}

@@ -1,0 +1,67 @@
+// npm run test:stack -- [--only PART,...] [--grep NAME] [--endpoint URL] [--front functionUrl]
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { parseArgs } from "node:util";
+import { cdkProgram, projectRoot } from "./cdk.ts";
+import { account, isolatedEnvironment, loopbackOrigin, region } from "./environment.ts";
+import { ministackVersion, startMinistack } from "./ministack.ts";
+
+const parts = ["http", "operations", "consumers", "brokers", "function-url"];
+
+function readFlags() {
+  const text = { type: "string" } as const;
+  const { values } = parseArgs({ options: { only: text, grep: text, endpoint: text, front: text } });
+  const chosen = values.only?.split(",") ?? parts;
+  const unknown = chosen.find((part) => !parts.includes(part));
+  if (unknown !== undefined) throw new Error(`--only takes ${parts.join(", ")}, not ${JSON.stringify(unknown)}`);
+  const { front = "httpApi", grep } = values;
+  if (front !== "httpApi" && front !== "functionUrl") throw new Error("--front takes httpApi or functionUrl");
+  return { chosen, front, grep, endpoint: values.endpoint === undefined ? undefined : loopbackOrigin(values.endpoint) };
+}
+
+async function runNode(args: string[], env: NodeJS.ProcessEnv, cwd = projectRoot): Promise<void> {
+  const child = spawn(process.execPath, args, { cwd, env, stdio: "inherit" });
+  process.once("exit", () => child.kill());
+  const [status] = await once(child, "exit");
+  if (status !== 0) throw new Error("The stack tests failed");
+}
+
+async function main(): Promise<void> {
+  const flags = readFlags();
+  // Outside the project, whose package.json would make modules of the emulator's scripts.
+  const scratch = mkdtempSync(join(tmpdir(), "cairnlog-stack-"));
+  const emulator = flags.endpoint ? undefined : await startMinistack(scratch);
+  const endpoint = flags.endpoint ?? (emulator?.endpoint as string);
+  console.log(
+    emulator ? `MiniStack ${ministackVersion} is at ${endpoint}, and logs to ${scratch}` : `Using ${endpoint}`,
+  );
+  const env = {
+    ...isolatedEnvironment(process.env, endpoint, scratch),
+    ...(emulator && { NODE_EXTRA_CA_CERTS: emulator.certificate, STACK_ENFORCES_IAM: "true" }),
+    STACK_FRONT: flags.front,
+  };
+
+  // Away from cdk.json, since bootstrapping has no need of the app.
+  await runNode(
+    [cdkProgram, "bootstrap", `aws://${account}/${region}`, "--no-notices", "--progress=errors-only"],
+    env,
+    scratch,
+  );
+  const vitest = join(dirname(createRequire(import.meta.url).resolve("vitest/package.json")), "vitest.mjs");
+  const files = flags.chosen.map((part) => `test/stack/${part}.check.ts`);
+  const filter = flags.grep ? ["--testNamePattern", flags.grep] : [];
+  await runNode([vitest, "run", "--config", "test/stack/vitest.config.ts", ...files, ...filter], env);
+  emulator?.stop();
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+}
+
+// Exiting stops the emulator.
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => process.exit(1));
+await main().catch((error) => {
+  console.error(error.message);
+  process.exit(1);
+});

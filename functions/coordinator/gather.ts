@@ -9,7 +9,7 @@ import { readHead } from "../../shared/store/heads.ts";
 import { type Deadline, mapLimited, timedOut } from "../../shared/waiting.ts";
 import { responseWeightMax } from "../leader/response-size.ts";
 import { labelOf, type TopicPartition } from "./commit.ts";
-import { type Followed, follow, needsFetch, startOf, takeRecords } from "./follow.ts";
+import { type Followed, follow, needsFetch, takeRecords } from "./follow.ts";
 
 /** Where a response's records go. `add` declines a record that does not fit, but never the first. */
 export type RecordSink = Readonly<{ count: number; add(record: LogRecord, source: TopicPartition): boolean }>;
@@ -37,7 +37,7 @@ const fillingMsMax = 1_000;
 export async function gather(ctx: Context, sources: readonly Source[], gathering: Gathering): Promise<Outcome[]> {
   const { sink, maxRecords, deadline } = gathering;
   const outcomes: Outcome[] = sources.map((source) => ({ ...source }));
-  const looks = await mapLimited(outcomes, callsAtOnceMax, (outcome) => lookAt(ctx, outcome));
+  const looks = await mapLimited(outcomes, callsAtOnceMax, (outcome) => lookAt(ctx, outcome, maxRecords > 0));
   const ready = looks.filter((look) => look !== undefined);
   const waiting = [...ready.splice(Math.floor(ctx.random.fraction() * ready.length)), ...ready];
   const startedAt = ctx.clock.now();
@@ -49,16 +49,13 @@ export async function gather(ctx: Context, sources: readonly Source[], gathering
   return outcomes;
 }
 
-async function lookAt(ctx: Context, outcome: Outcome): Promise<Ready | undefined> {
-  const { cursor, from } = outcome;
-  const head = await readHead(ctx, cursor.id).catch((error: unknown) => noteProblem(outcome, error));
-  if (!head) {
-    const { offset, leaderEpoch } = from;
-    if (offset !== undefined && leaderEpoch !== undefined) outcome.place = { offset, leaderEpoch };
-    return undefined;
-  }
-  const start = startOf(head);
-  outcome.place = { offset: from.offset ?? start.offset, leaderEpoch: from.leaderEpoch ?? start.leaderEpoch };
+async function lookAt(ctx: Context, outcome: Outcome, wantsRecords: boolean): Promise<Ready | undefined> {
+  const { offset, leaderEpoch } = outcome.from;
+  if (offset !== undefined && leaderEpoch !== undefined) outcome.place = { offset, leaderEpoch };
+  if (outcome.place && !wantsRecords) return undefined;
+  const head = await readHead(ctx, outcome.cursor.id).catch((error: unknown) => noteProblem(outcome, error));
+  if (!head) return undefined;
+  outcome.place = { offset: offset ?? head.visibleStart, leaderEpoch: leaderEpoch ?? head.leaderEpoch };
   return needsFetch(head, outcome.place) ? { outcome, head, from: outcome.place } : undefined;
 }
 

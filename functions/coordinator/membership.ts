@@ -84,13 +84,11 @@ function checkRoom(settled: Settled, topics: readonly Topic[]): void {
   const names = topics.map((topic) => topic.name);
   checkLimit("members", settled.members.length + 1, groupLimits.membersMax);
   checkLimit("topics", topicNamesIn(settled, names).size, groupLimits.topicsMax);
-  const added = topics.filter(({ id }) => !settled.group.topics.some((known) => known.id === id));
-  if (added.length === 0) return;
-  const counts = [
-    ...settled.group.topics.filter(({ name }) => !added.some((a) => a.name === name)).map((t) => t.targets.length),
-    ...added.map((topic) => topic.partitionCount),
-  ];
-  const total = counts.reduce((sum, count) => sum + count, 0);
+  const counts = new Map(settled.group.topics.map(({ name, targets }) => [name, targets.length]));
+  // Topics that have grown past the limit since do not keep members out.
+  if (names.every((name) => counts.has(name))) return;
+  for (const { name, partitionCount } of topics) counts.set(name, partitionCount);
+  const total = [...counts.values()].reduce((sum, count) => sum + count);
   checkLimit("partitions", total, groupLimits.partitionsMax);
 }
 

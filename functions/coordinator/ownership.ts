@@ -6,8 +6,10 @@ import type { Context } from "../../shared/ports/context.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import type { Seat } from "./seat.ts";
 
-export const isMeantFor = ({ group, member }: Seat, cursor: Cursor): boolean =>
-  targetOf(group, cursor.id) === member.id;
+/** A member with the cursors that it owns or waits for. */
+export type Holding = Readonly<{ seat: Seat; cursors: readonly Cursor[] }>;
+
+const isMeantFor = ({ group, member }: Seat, cursor: Cursor): boolean => targetOf(group, cursor.id) === member.id;
 
 export const isOwnedBy = ({ member }: Seat, cursor: Cursor): boolean => cursor.owner === member.id;
 
@@ -47,13 +49,17 @@ async function absentOwners(ctx: Context, { group }: Seat, cursors: readonly Cur
   return new Set(owners.filter((_, at) => (found[at]?.generation ?? group.generation) === group.generation));
 }
 
-/** Lets go of the partitions that are meant for others, and returns the cursors of those meant for the member. */
-export async function release(ctx: Context, seat: Seat, cursors: readonly Cursor[]): Promise<Cursor[]> {
+/** Lets go of the partitions that are meant for others. */
+export async function release(ctx: Context, { seat, cursors }: Holding): Promise<Holding> {
   const { group, member } = seat;
-  const leaving = cursors.filter((cursor) => !isMeantFor(seat, cursor));
-  await changeCursors(ctx, group, leaving, (cursor) =>
-    isOwnedBy(seat, cursor) && cursor.generation <= group.generation ? released(cursor, group.generation) : undefined,
-  );
-  if (member.generation < group.generation) await acknowledgeGeneration(ctx, group, member.id);
-  return cursors.filter((cursor) => isMeantFor(seat, cursor));
+  const { generation } = group;
+  await changeCursors(ctx, group, cursors, (cursor) => {
+    const hasMoved = isOwnedBy(seat, cursor) && !isMeantFor(seat, cursor) && cursor.generation <= generation;
+    return hasMoved ? released(cursor, generation) : undefined;
+  });
+  if (member.generation < generation) await acknowledgeGeneration(ctx, group, member.id);
+  return {
+    seat: { ...seat, member: { ...member, generation } },
+    cursors: cursors.filter((cursor) => isMeantFor(seat, cursor)),
+  };
 }

@@ -16,7 +16,7 @@ import { headKey } from "../../shared/store/heads.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { byPartition, commit, labelOf, type TopicPartition } from "./commit.ts";
 import { gather, type Outcome, type RecordSink, type Source } from "./gather.ts";
-import { claim, isOwnedBy, readOwnCursors, release } from "./ownership.ts";
+import { claim, type Holding, isOwnedBy, readOwnCursors, release } from "./ownership.ts";
 import { findSeat, type MemberCall, refreshSeat, renew, type Seat, waitingRenewalMs } from "./seat.ts";
 
 export type PollRequest<Sink extends RecordSink> = MemberCall &
@@ -41,9 +41,6 @@ export type Polled<Sink> = Readonly<{
   unavailable: (TopicPartition & Readonly<{ code: ErrorCode; detail: string }>)[];
 }>;
 
-/** A member with the cursors that it owns or waits for. */
-type Holding = Readonly<{ seat: Seat; cursors: readonly Cursor[] }>;
-
 type Look<Sink> = Holding & Readonly<{ sink: Sink; outcomes: readonly Outcome[] }>;
 
 /** Leaves time to answer within the gateway's 29 seconds. */
@@ -60,13 +57,14 @@ export async function poll<Sink extends RecordSink>(ctx: Context, request: PollR
   const seat = await renew(ctx, await findSeat(ctx, request));
   const found = await readOwnCursors(ctx, seat);
   const { cursors, rejected } = await commit(ctx, seat, await claim(ctx, seat, found), request.commit);
-  const holding = { seat, cursors: isHeartbeat ? cursors : await release(ctx, seat, cursors) };
+  const holding = isHeartbeat ? { seat, cursors } : await release(ctx, { seat, cursors });
 
   const lookAt = (held: Holding) => look(ctx, held, request, deadline);
   let last = await lookAt(holding);
   while (!isHeartbeat && !wait.passed && !hasNews(last)) last = await watchUntilNews(ctx, last, wait, lookAt);
 
-  const { group } = await renew(ctx, last.seat);
+  await renew(ctx, last.seat);
+  const { group } = last.seat;
   const resets = isHeartbeat ? [] : await announceResets(ctx, last, request);
   return {
     generation: group.generation,
@@ -145,8 +143,7 @@ async function refreshHolding(ctx: Context, earlier: Holding): Promise<Holding> 
   const seat = await refreshSeat(ctx, earlier.seat);
   const isSameGeneration = seat.group.generation === earlier.seat.group.generation;
   if (isSameGeneration && earlier.cursors.every((cursor) => isOwnedBy(seat, cursor))) return { ...earlier, seat };
-  const cursors = await claim(ctx, seat, await readOwnCursors(ctx, seat));
-  return { seat, cursors: await release(ctx, seat, cursors) };
+  return release(ctx, { seat, cursors: await claim(ctx, seat, await readOwnCursors(ctx, seat)) });
 }
 
 /** Lists the positions that jumped, and stores what follows from the member's being told. */

@@ -16,12 +16,15 @@ import { eventBytesMax, KafkaEvent } from "./event.ts";
 import { isDue, Lease } from "./lease.ts";
 import type { PushContext } from "./ports.ts";
 
-/** A run begins steps for this long. With one step's own bounds it stays within `pushRunOverheadMs`. */
+/** A run begins steps for this long. `pushRunOverheadMs` allows for that, and for its last fetch and dead letter. */
 const runMsMax = 10_000;
 const fetchMsMax = 20_000;
 
 /** A longer pause is left to the sweep, because a sleeping function is paid for. */
 const sleepMsMax = 7_000;
+
+/** Sleeping runs may be what has used up the account's concurrency. */
+const throttledSleepMsMax = 1_000;
 
 /** In base64, about what one event holds. */
 const fetchBytesMax = 4 * 1024 * 1024;
@@ -47,7 +50,8 @@ export async function deliver(ctx: PushContext, consumer: Consumer, id: Partitio
       const next = await step(run, seen.head);
       if (next === "abandon") return;
       const pauseMs = (lease.cursor.failure?.retryAt ?? 0) - ctx.clock.now();
-      if (next === "stop" || !lease.isHeld || pauseMs > sleepMsMax) break;
+      if (next === "stop" || !lease.isHeld || pauseMs > (next === "throttled" ? throttledSleepMsMax : sleepMsMax))
+        break;
       if (pauseMs > 0) await sleep(ctx.clock, pauseMs);
       if (deadline.passed) break;
     }
@@ -72,7 +76,7 @@ async function look(ctx: PushContext, consumer: Consumer, id: PartitionId): Prom
 }
 
 /** One batch. After `abandon` the handler may still be running, so the lease is left to run out. */
-async function step(run: Run, head: Head): Promise<"go on" | "stop" | "abandon"> {
+async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop" | "abandon"> {
   const { ctx, consumer, lease } = run;
   const place = lease.cursor.committed ?? startOf(head);
   if (!needsFetch(head, place)) return "stop";
@@ -89,7 +93,7 @@ async function step(run: Run, head: Head): Promise<"go on" | "stop" | "abandon">
     const outcome = await attempt(call(ctx, consumer, event));
     if (outcome instanceof StoreError) {
       await noteSetback(run, outcome.message);
-      return outcome.failure === "unknown" ? "abandon" : "go on";
+      return ({ unknown: "abandon", throttled: "throttled", refused: "go on" } as const)[outcome.failure];
     }
     if (outcome.kind === "failed" && !(await setAside(run, event, outcome.error))) return "go on";
   }

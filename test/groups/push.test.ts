@@ -204,12 +204,20 @@ describe("failures", () => {
   test("a handler that cannot be called costs no record", async () => {
     const { cluster, create, sweep, read, handled, state } = await pushing({ records: 1, consumer });
     const dead = partitionOf(await create("dead"), 0);
-    const mend = always(cluster, /lambda.handler/, { kind: "fail", failure: "throttled" });
+    const mend = always(cluster, /lambda.handler/, { kind: "fail", failure: "refused" });
     await sweep(60_000);
     expect((await state()).failure.attempts).toBe(8);
     mend();
     await sweep();
     expect([handled(), await read(dead)]).toEqual([[0], []]);
+  });
+
+  test("more partitions than the account may run functions are all delivered, slowly", async () => {
+    let calls = 0;
+    const account = { concurrencyMax: 10, latencyMs: () => 1 + ((7 * calls++) % 20) };
+    const world = await pushing({ partitions: 25, records: 3, react: (_, c) => c.sleep(200), ...account });
+    for (const _ of range(5)) await world.sweep(60_000);
+    expect(range(25).map(world.handled)).toEqual(Array(25).fill(range(3)));
   });
 
   test("records that retention or an unclean election took are reported", async () => {

@@ -63,6 +63,8 @@ export class Producer {
   #waitingForRoom: (() => void)[] = [];
   /** The first that `flush` has not yet reported. */
   #failure: Readonly<{ error: unknown }> | undefined;
+  /** Whether any record since the last `flush` is, or may be, in the log. */
+  #wrote = false;
 
   constructor(transport: Transport, topic: string, options: ProducerOptions) {
     const setting = (name: keyof typeof defaults, least: number) => {
@@ -99,10 +101,13 @@ export class Producer {
     }
   }
 
-  /** Sends what is waiting, and resolves once every earlier record is acknowledged. Otherwise throws the first failure. */
+  /**
+   * Sends what is waiting, and resolves once every earlier record is acknowledged. Otherwise it throws the first failure,
+   * whose `written` is `no` only if that holds for every record since the last flush.
+   */
   async flush(): Promise<void> {
-    // Earlier calls wait on the same promise, so they have reached their batches when this resumes.
     try {
+      // Earlier calls wait on the same promise, so they have reached their batches when this resumes.
       await this.#topic;
     } catch {
       // Those calls have rejected with it.
@@ -110,10 +115,14 @@ export class Producer {
     const outcomes = [...this.#lanes.values()].flat().map((batch) => batch.outcome);
     const earlier = this.#failure;
     this.#hurry();
-    const own = (await Promise.all(outcomes)).find((outcome) => "error" in outcome);
-    const failure = earlier ?? this.#failure ?? own;
+    const settled = await Promise.all(outcomes);
+    // A flush that runs beside this one may have cleared the fields first.
+    const failure = earlier ?? this.#failure ?? settled.find((outcome) => "error" in outcome);
+    const wrote = this.#wrote || settled.some(mayHaveWritten);
     this.#failure = undefined;
-    if (failure) throw failure.error;
+    this.#wrote = false;
+    if (!failure) return;
+    throw wrote && failure.error instanceof CairnlogError ? withWritten(failure.error, "maybe") : failure.error;
   }
 
   async #accept(given: ProducerRecord): Promise<{ batch: Batch; index: number }> {
@@ -195,6 +204,7 @@ export class Producer {
     this.#requests--;
     const behind = this.#lanes.get(batch.partition)?.slice(1) ?? [];
     this.#settle(batch, outcome);
+    this.#wrote ||= mayHaveWritten(outcome);
     if ("error" in outcome) {
       this.#failure ??= outcome;
       if (this.#options.onFailure !== "continue") {
@@ -218,4 +228,8 @@ export class Producer {
 function stopped(cause: unknown): CairnlogError {
   const why = cause instanceof Error ? cause.message : cause;
   return new CairnlogError("PRODUCER_STOPPED", `Not sent, to keep order after an earlier failure: ${why}`, { cause });
+}
+
+function mayHaveWritten(outcome: Outcome): boolean {
+  return !("error" in outcome && outcome.error instanceof CairnlogError && outcome.error.written === "no");
 }

@@ -1,4 +1,11 @@
-import { type Assignor, type MemberId, sortedMembers, sortedTopics } from "./assignment.ts";
+import {
+  type Assignment,
+  type Assignor,
+  type MemberId,
+  type Subscriber,
+  sortedMembers,
+  sortedTopics,
+} from "./assignment.ts";
 
 /** A topic or a member, with the cheapest way that the current search has found to it. */
 type Stop = { shares: Share[]; moves: number; via: Share | undefined };
@@ -8,13 +15,35 @@ type Holder = Stop & { id: MemberId; load: number };
 /** How many partitions of one topic a subscriber had, and how many it is to have. */
 type Share = { topic: Stop; holder: Holder; had: number; has: number };
 
-/**
- * The most even assignment that the subscriptions allow and, of those, one that moves the fewest partitions.
- *
- * This is a minimum-cost flow from topics to members. Partitions are added one at a time, each along the cheapest
- * chain of hand-overs, which keeps the whole optimal. Only counts matter until the end.
- */
+/** The most even assignment that the subscriptions allow and, of those, one that moves the fewest partitions. */
 export const sticky: Assignor = (members, current) => {
+  const wanted = [...current.keys()].filter((name) => members.some(({ topics }) => topics.includes(name)));
+  const areAlike = members.every(({ topics }) => wanted.every((name) => topics.includes(name)));
+  return areAlike ? byQuota(members, current, wanted) : byFlow(members, current);
+};
+
+/** Members on the same topics get equal shares, and the remainder goes to those who had the most. */
+function byQuota(members: readonly Subscriber[], current: Assignment, wanted: readonly string[]): Assignment {
+  const topics = sortedTopics(current);
+  const all = topics.flatMap(([name, owners]) => (wanted.includes(name) ? owners : []));
+  const ranked = sortedMembers(members)
+    .map(({ id }) => ({ id, had: all.filter((owner) => owner === id).length }))
+    .sort((a, b) => b.had - a.had);
+  const quotas = ranked.map(({ id }, rank) => [id, Math.ceil((all.length - rank) / ranked.length)] as const);
+  const named = namePartitions(all, quotas);
+  return new Map(
+    topics.map(([name, owners]) => [
+      name,
+      wanted.includes(name) ? named.splice(0, owners.length) : owners.map(() => null),
+    ]),
+  );
+}
+
+/**
+ * A minimum-cost flow from topics to members. Partitions are added one at a time, each along the cheapest chain of
+ * hand-overs, which keeps the whole optimal. Only counts matter until the end.
+ */
+function byFlow(members: readonly Subscriber[], current: Assignment): Assignment {
   const holders = sortedMembers(members).map(({ id, topics }) => {
     const holder: Holder = { ...newStop(), id, load: 0 };
     return { holder, topics };
@@ -37,8 +66,9 @@ export const sticky: Assignor = (members, current) => {
       handOver(lightestReached(allHolders));
     }
   }
-  return new Map(topics.map(({ name, owners, topic }) => [name, namePartitions(owners, topic.shares)]));
-};
+  const quotasIn = (topic: Stop) => topic.shares.map(({ holder, has }) => [holder.id, has] as const);
+  return new Map(topics.map(({ name, owners, topic }) => [name, namePartitions(owners, quotasIn(topic))]));
+}
 
 const newStop = (): Stop => ({ shares: [], moves: 0, via: undefined });
 
@@ -85,15 +115,18 @@ function handOver(last: Holder | undefined): void {
   }
 }
 
-/** Owners keep as many of their partitions as their share allows, and the rest fill the other shares. */
-function namePartitions(owners: readonly (MemberId | null)[], shares: readonly Share[]): (MemberId | null)[] {
-  const room = new Map(shares.map((share) => [share.holder.id, share.has]));
+type Quotas = readonly (readonly [MemberId, number])[];
+
+/** Owners keep as many partitions as their quota allows. The rest are dealt in turn, which spreads each topic. */
+function namePartitions(owners: readonly (MemberId | null)[], quotas: Quotas): (MemberId | null)[] {
+  const room = new Map(quotas);
   const kept = owners.map((owner) => {
     const left = owner === null ? undefined : room.get(owner);
     if (owner === null || !left) return null;
     room.set(owner, left - 1);
     return owner;
   });
-  const takers = [...room].flatMap(([id, left]) => new Array<MemberId>(left).fill(id)).values();
-  return kept.map((owner) => owner ?? takers.next().value ?? null);
+  const turns = [...room].flatMap(([id, left]) => Array.from({ length: left }, (_, round) => ({ id, round })));
+  const takers = turns.sort((a, b) => a.round - b.round).values();
+  return kept.map((owner) => owner ?? takers.next().value?.id ?? null);
 }

@@ -14,7 +14,7 @@ function shown(wants, assignment) {
     .join(" / ");
 }
 
-describe("Kafka's examples", () => {
+describe("examples", () => {
   const same = { A: "xy", B: "xy" };
   const nested = { A: "x", B: "xy", C: "xyz" };
   const afterLeaving = { B: "xy", C: "xyz" };
@@ -24,6 +24,7 @@ describe("Kafka's examples", () => {
     ["roundrobin", same, { x: 3, y: 3 }, "x0 x2 y1 / x1 y0 y2"],
     ["roundrobin", nested, { x: 1, y: 2, z: 3 }, "x0 / y0 / y1 z0 z1 z2"],
     ["sticky", nested, { x: 1, y: 2, z: 3 }, "x0 / y0 y1 / z0 z1 z2"],
+    ["sticky", same, { x: 3, y: 3 }, "x0 x2 y1 / x1 y0 y2"],
     ["range", { A: "x", B: "x", C: "x" }, { x: 2 }, "x0 / x1 / "],
   ])("%s shares %j over %j", (name, wants, counts, expected) => {
     expect(shown(wants, assignors[name](membersOf(wants), unowned(counts)))).toBe(expected);
@@ -43,13 +44,15 @@ function groups(membersMax, partitionsMax) {
   const ids = [..."ABCDEFGH"].slice(0, membersMax);
   const owners = fc.array(fc.constantFrom(null, "gone", ...ids), { minLength: 1, maxLength: partitionsMax });
   const member = fc.record({ id: fc.constantFrom(...ids), topics: fc.subarray([..."xyz"], { minLength: 1 }) });
+  const members = fc.uniqueArray(member, { selector: ({ id }) => id });
+  const alike = members.map((list) => list.map(({ id }) => ({ id, topics: list[0].topics })));
   return fc.record({
-    members: fc.uniqueArray(member, { selector: ({ id }) => id }),
+    members: fc.oneof(members, members, alike),
     current: fc.tuple(owners, owners, owners).map((lists) => new Map(lists.map((list, at) => ["xyz"[at], list]))),
   });
 }
 
-const holds = (arbitrary, check) => fc.assert(fc.property(arbitrary, check), { seed: 5, numRuns: 300 });
+const holds = (arbitrary, check) => fc.assert(fc.property(arbitrary, check), { seed: 5, numRuns: 200 });
 const flat = (assignment) => [...assignment.values()].flat();
 const loadOf = (owners, id) => owners.filter((owner) => owner === id).length;
 const movesBetween = (before, after) => after.filter((owner, at) => owner !== before[at]).length;

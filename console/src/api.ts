@@ -1,12 +1,13 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { Admin } from "../../client/admin.ts";
+import { hasCode } from "../../client/errors.ts";
 import { Transport } from "../../client/transport.ts";
 
 export type Api = Readonly<{ admin: Admin; transport: Transport }>;
 
 /** The page is at `/console` under the API's root, whatever comes before that. */
-export const apiUrl = new URL(".", location.href).href.replace(/\/$/, "");
+const apiUrl = new URL(".", location.href).href.replace(/\/$/, "");
 
 export function connect(key: string | undefined, onUnauthenticated?: () => void): Api {
   const transport = new Transport({
@@ -22,6 +23,16 @@ export function connect(key: string | undefined, onUnauthenticated?: () => void)
     },
   });
   return { transport, admin: new Admin(transport) };
+}
+
+/** For what a key with narrow scopes can do without. */
+export async function unlessForbidden<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (hasCode(error, "FORBIDDEN")) return undefined;
+    throw error;
+  }
 }
 
 export const ApiContext = createContext(connect(undefined));

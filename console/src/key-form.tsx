@@ -1,5 +1,4 @@
-import { hasCode } from "../../client/errors.ts";
-import { connect } from "./api.ts";
+import { connect, unlessForbidden } from "./api.ts";
 import { submitting, useAction } from "./ui/action.ts";
 import { Field } from "./ui/field.tsx";
 import { Problem } from "./ui/problem.tsx";
@@ -27,12 +26,7 @@ export function storeKey(key: string | undefined): void {
 export function KeyForm({ onKey }: { onKey(key: string): void }) {
   const action = useAction();
   async function tryKey(key: string): Promise<void> {
-    try {
-      await connect(key).admin.listBrokers();
-    } catch (error) {
-      // A key with narrow scopes is still a good key.
-      if (!hasCode(error, "FORBIDDEN")) throw error;
-    }
+    await unlessForbidden(connect(key).admin.listBrokers());
     onKey(key);
   }
   return (

@@ -1,9 +1,9 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
 /** Deployed, each look is a billed request, so only what is meant to be watched refreshes every second. */
 export const everyMs = { live: 1_000, calm: 3_000, once: null } as const;
 
-const retryMsMax = 10_000;
+const retryMsMax = 5_000;
 
 export type Polled<T> = Readonly<{
   /** The last answer, kept through failures. */
@@ -27,12 +27,14 @@ function useVisible(): boolean {
 
 /**
  * Calls `load` while the page is visible, one call at a time, backing off after failures.
- * `load` is taken from the first render: give the component a `key` to load something else.
+ * A new `load` is used from the next call on; `refresh` makes that call now.
  */
 export function usePolled<T>(load: (previous: T | undefined) => Promise<T>, intervalMs: number | null): Polled<T> {
   const [result, setResult] = useState<{ data?: T; error?: Error }>({});
   const [refreshes, setRefreshes] = useState(0);
   const visible = useVisible();
+  const latestLoad = useRef(load);
+  latestLoad.current = load;
 
   useEffect(() => {
     if (!visible) return;
@@ -43,7 +45,7 @@ export function usePolled<T>(load: (previous: T | undefined) => Promise<T>, inte
       const began = performance.now();
       let error: Error | undefined;
       try {
-        data = await load(data);
+        data = await latestLoad.current(data);
       } catch (thrown) {
         error = asError(thrown);
       }

@@ -20,7 +20,7 @@ scene(
     await produce("orders", numbered(1));
     await open("topics/orders/0/records");
     await signIn(page, "wrong-key");
-    await shows(page, "That key was not accepted");
+    await shows(page, "Not signed in");
     await screenshot(page, "sign-in");
     await signIn(page, ` ${adminKey} `);
     await shows(page, "record 0");

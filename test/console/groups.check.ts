@@ -24,8 +24,8 @@ scene("a group's lag is charted as it rises and falls", async ({ page, admin, pr
   });
   const chart = page.getByRole("img", { name: "Lag went from 40 to 25, at most 100" });
   const points = await chart.locator("polyline").last().getAttribute("points");
-  // The axis runs from 200 at the top to 0 at the bottom.
-  assert.equal(points?.split(",").at(-1), "87.5");
+  // The axis runs from 100 at the top to 0 at the bottom.
+  assert.equal(points?.split(",").at(-1), "75");
   const cells = await page.getByRole("row", { name: "orders / 1" }).getByRole("cell").allTextContents();
   assert.deepEqual(cells, ["orders / 1", "20", "40", memberId]);
 

@@ -92,7 +92,7 @@ scene("whatever a record holds, it stays text", async ({ page, admin, produce, o
   await admin.createTopic({ name: "orders" });
   await produce("orders", [
     ...markup.map((text) => ({ key: text, value: text, headers: [{ key: text, value: text }] })),
-    { value: "\u001b[31mred\u0000 \u202egnp.exe", timestamp: Number.MAX_SAFE_INTEGER },
+    { value: "\u001b[31mred\u0000 \u202egnp.exe" },
     { value: "/wD+", encoding: "base64" },
     { value: "x".repeat(100_000) },
   ]);

@@ -80,6 +80,7 @@ scene("a wiped broker is seen to be restored", async ({ page, admin, produce, op
   await open("topics/orders/0");
   await button(broker(page, 3), "Wipe").click();
   await button(page.getByRole("dialog"), "Wipe").click();
+  await shows(broker(page, 3), "wiped");
   await shows(page, /Broker 3 (was repaired|began a new copy)/);
   await shows(broker(page, 3), "In sync");
   await shows(broker(page, 3), "Log end 1,000");

@@ -1,5 +1,5 @@
 import type { Broker } from "../../../client/types.ts";
-import { useApi } from "../api.ts";
+import { unlessForbidden, useApi } from "../api.ts";
 import { counted, digits } from "../format.ts";
 import { healthLooks, healthOf, healths } from "../partition/health.ts";
 import { everyMs, usePolled } from "../polling.ts";
@@ -12,8 +12,8 @@ import { PartitionMap, type RatedPartition } from "./partition-map.tsx";
 export function ClusterPage() {
   const { admin } = useApi();
   const polled = usePolled(async () => {
-    const [brokers, topics, states] = await Promise.all([
-      admin.listBrokers(),
+    const [brokers = [], topics, states] = await Promise.all([
+      unlessForbidden(admin.listBrokers()),
       admin.listTopics(),
       admin.listPartitions(),
     ]);
@@ -58,7 +58,9 @@ function Summary({ brokers, partitions }: { brokers: readonly Broker[]; partitio
   const title = { good: "Healthy.", warn: "Degraded.", bad: "Some partitions refuse writes." }[tone];
   return (
     <Verdict tone={tone} title={title}>
-      {working} of {counted(brokers.length, "broker")} working.{" "}
+      {brokers.length > 0
+        ? `${working} of ${counted(brokers.length, "broker")} working. `
+        : "This key sees no brokers, and only its own topics. "}
       {tallies.map(({ label, count }) => `${label}: ${digits(count)} of ${counted(partitions.length, "partition")}. `)}
     </Verdict>
   );

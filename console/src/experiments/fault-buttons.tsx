@@ -1,5 +1,5 @@
 import { createContext } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { useApi } from "../api.ts";
 import { duration } from "../format.ts";
 import { useAction } from "../ui/action.ts";
@@ -17,6 +17,9 @@ export const Faults = createContext<Readonly<{ faults: readonly Fault[]; refresh
 /** Long enough to see a replica trail, and short of the time after which it leaves the ISR by default. */
 const slowDelayMs = 1_500;
 
+/** A wipe leaves no fault behind, and nothing else shows it until the cluster next checks that broker's objects. */
+const wipeShownMs = 10_000;
+
 const switches = [
   { mode: "down", label: "Fail", tone: "bad", effect: "Every call to its store fails" },
   { mode: "slow", label: "Slow", tone: "warn", effect: `Every call to its store takes ${duration(slowDelayMs)} more` },
@@ -26,11 +29,18 @@ export function FaultButtons({ broker }: { broker: number }) {
   const { transport } = useApi();
   const { faults, refresh } = useContext(Faults);
   const action = useAction();
+  const [wiped, setWiped] = useState(false);
+  useEffect(() => {
+    if (!wiped) return;
+    const timer = setTimeout(() => setWiped(false), wipeShownMs);
+    return () => clearTimeout(timer);
+  }, [wiped]);
   const present = faults.find((fault) => fault.broker === broker)?.mode;
   const active = switches.find(({ mode }) => mode === present);
   async function set(mode: Mode): Promise<void> {
     const body = mode === "slow" ? { mode, delayMs: slowDelayMs } : { mode };
     await transport.request({ method: "PUT", path: `/dev/brokers/${broker}/fault`, body });
+    setWiped(mode === "wipe");
     refresh();
   }
   return (
@@ -48,11 +58,12 @@ export function FaultButtons({ broker }: { broker: number }) {
       ))}
       <DialogButton label="Wipe" title={`Wipe broker ${broker}?`} confirm="Wipe" danger onConfirm={() => set("wipe")}>
         <p>
-          This deletes everything the broker stores, for every topic. Its replicas are rebuilt from the others. Records
-          that have no other copy are lost for good.
+          This deletes everything the broker stores, for every topic. The cluster soon notices, and restores it from the
+          others. Records that have no other copy are lost for good.
         </p>
       </DialogButton>
       {active && <b class={`small toned ${active.tone}`}>{active.mode}</b>}
+      {wiped && !active && <b class="small toned bad">wiped</b>}
       <Problem error={action.error} />
     </fieldset>
   );

@@ -14,7 +14,7 @@ export function Traffic(ref: PartitionRef) {
   const [acks, setAcks] = useState("all");
   return (
     <div class="row traffic">
-      {sending && <Sender key={acks} {...ref} acks={acks} />}
+      {sending && <Sender {...ref} acks={acks} />}
       <select aria-label="Acknowledgement" value={acks} onChange={(event) => setAcks(event.currentTarget.value)}>
         <option value="all">acks=all</option>
         <option value="1">acks=1</option>

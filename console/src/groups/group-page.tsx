@@ -72,7 +72,7 @@ function Offsets({ group: { offsets } }: { group: Group }) {
     <Table columns={["Partition", "Lag", "Next offset", "Member"]}>
       {offsets.map(({ topic, partition, offset, lag, memberId }) => (
         <tr key={`${topic}/${partition}`}>
-          <td>
+          <td class="wraps">
             <a href={links.records({ topic, partition })}>
               {topic} / {partition}
             </a>

@@ -23,7 +23,7 @@ export function GroupsPage() {
               <Table columns={["Name", "Topics", "Generation"]}>
                 {groups.map(({ name, topics, generation, paused }) => (
                   <tr key={name}>
-                    <td>
+                    <td class="wraps">
                       <a href={links.group(name)}>{name}</a> {paused && <Badge tone="warn">Paused</Badge>}
                     </td>
                     <td class="wraps">{topics.join(", ")}</td>

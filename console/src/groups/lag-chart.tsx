@@ -7,7 +7,7 @@ const spanMsMin = 20_000;
 const spanMsMax = 600_000;
 /** A longer silence, as while the tab was hidden, is drawn as a gap rather than guessed. */
 const gapMs = 15_000;
-const gridSteps = 4;
+const gridSteps = 5;
 
 export const withSample = (samples: readonly Sample[], sample: Sample): Sample[] => [
   ...samples.filter(({ time }) => time > sample.time - spanMsMax),

@@ -25,7 +25,7 @@ export function TopicsPage() {
               <Table columns={columns}>
                 {topics.map(({ name, partitionCount, replicationFactor, config }) => (
                   <tr key={name}>
-                    <td>
+                    <td class="wraps">
                       <a href={links.topic(name)}>{name}</a>
                     </td>
                     <td>{digits(partitionCount)}</td>

@@ -4,7 +4,7 @@ import type { Polled } from "../polling.ts";
 
 const headlines: Partial<Record<CairnlogErrorCode, string>> = {
   NETWORK_ERROR: "The cluster does not answer.",
-  UNAUTHENTICATED: "That key was not accepted.",
+  UNAUTHENTICATED: "Not signed in.",
   FORBIDDEN: "Not allowed.",
   UNKNOWN_TOPIC_OR_PARTITION: "Not found.",
   UNKNOWN_GROUP: "Not found.",
@@ -12,10 +12,10 @@ const headlines: Partial<Record<CairnlogErrorCode, string>> = {
 
 export function Problem({ error, children }: { error: Error | undefined; children?: ComponentChildren }) {
   if (!error) return null;
-  const headline = error instanceof CairnlogError && (headlines[error.code] ?? error.code);
+  const headline = error instanceof CairnlogError && (headlines[error.code] ?? `${error.code}:`);
   return (
     <p class="verdict bad" role="alert">
-      <strong>{headline}</strong> {error.message} {children}
+      <strong>{headline}</strong> {error.message.replace(/\.?$/, ".")} {children}
     </p>
   );
 }

@@ -21,7 +21,6 @@ function judge({ outcomes, polls, acks = "all", cuts = [] }) {
   const fetches = polls.map((serials, index) => ({
     log,
     startedAt: 100 + index,
-    position: 0,
     from: 0,
     to: serials.length,
     records: serials.flatMap((serial, offset) => (serial === null ? [] : { serial, offset })),

@@ -1,4 +1,5 @@
 import { isCompacted } from "../../shared/protocol/topic.ts";
+import { groupWorkload } from "../groups/workload.ts";
 import { checkHistory } from "./check/anomalies.ts";
 import { checkFate } from "./check/answers.ts";
 import { Dice } from "./kernel/dice.ts";
@@ -27,7 +28,7 @@ export type SeedResult = Readonly<{
 }>;
 
 /** Further clients, and the share of seeds that each takes part in. */
-const workloads: readonly Readonly<{ start: Workload; share: number }>[] = [];
+const workloads: readonly Readonly<{ start: Workload; share: number }>[] = [{ start: groupWorkload, share: 0.1 }];
 
 const runMsMax = 2 * 3_600_000;
 

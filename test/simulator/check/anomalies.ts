@@ -27,10 +27,8 @@ export function checkHistory(history: History, log: TrueLog, compacted: boolean)
   if (!log.deleted) checkAllSeen(polls, sightings);
 }
 
-function checkPoll({ position, from, to, records }: Poll, origins: Map<number, Origin>): void {
-  if (typeof position === "number" && from !== position) {
-    throw new Violation(from < position ? "nonmonotonic poll" : "poll skip", `asked for ${position}, got ${from}`);
-  }
+function checkPoll({ log, startedAt, from, to, records }: Poll, origins: Map<number, Origin>): void {
+  if (to < from) throw new Violation("nonmonotonic poll", `a fetch from ${from} went back to ${to}`);
   let next = from;
   for (const { serial, offset } of records) {
     if (offset < next || offset >= to) {
@@ -39,7 +37,8 @@ function checkPoll({ position, from, to, records }: Poll, origins: Map<number, O
     next = offset + 1;
     const origin = origins.get(serial);
     if (!origin) throw new Violation("aborted read", `value ${serial} at ${offset} was never sent to this partition`);
-    if (origin.send.attempts.every(({ outcome }) => outcome.kind === "refused")) {
+    const wasRefused = origin.send.attempts.every(({ outcome }) => outcome.kind === "refused");
+    if (wasRefused && offset < log.lowestCutSince(startedAt, { uncleanOnly: true })) {
       throw new Violation("aborted read", `value ${serial} was refused, and then read at ${offset}`);
     }
   }

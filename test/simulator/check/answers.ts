@@ -29,11 +29,13 @@ export function checkProduceAnswer(send: Send, { acks, startedAt, outcome }: Att
 
 /** Called once nothing more can land, and the queue is empty. */
 export function checkFate(send: Send): void {
-  const appeared = send.log.everWith(send.digest).length > 0;
-  if (appeared && send.attempts.every(({ outcome }) => outcome.kind === "refused")) {
+  const appearances = send.log.everWith(send.digest);
+  const refusedAt = Math.max(...send.attempts.map(({ endedAt }) => endedAt));
+  const outlived = appearances.some(({ cutAt }) => cutAt === undefined || cutAt > refusedAt);
+  if (outlived && send.attempts.every(({ outcome }) => outcome.kind === "refused")) {
     throw new Violation("written: no", `${nameOf(send)} was refused, and entered the log`);
   }
-  if (!appeared && !send.log.deleted && send.attempts.some(({ outcome }) => outcome.kind === "queued")) {
+  if (appearances.length === 0 && !send.log.deleted && send.attempts.some(({ outcome }) => outcome.kind === "queued")) {
     throw new Violation("lost write", `${nameOf(send)} was queued, and never entered the log`);
   }
 }

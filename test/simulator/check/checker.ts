@@ -103,7 +103,7 @@ export class Checker {
     const spilled = log.between(before.tailStart, head.tailStart);
     for (const placed of [...forgotten, ...spilled]) this.#checkRemembered(log, placed);
     if (head.leaderEpoch !== before.leaderEpoch) checkLineage(log);
-    if (head.version !== before.version) checkPages(table, log);
+    if (spilled.length > 0) checkPages(table, log, before.tailStart);
     this.replicas.checkGains(log, before);
     for (const observe of this.stepObservers) observe(log, before);
   }

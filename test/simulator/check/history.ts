@@ -30,8 +30,6 @@ export type Send = Readonly<{
 export type Poll = Readonly<{
   log: TrueLog;
   startedAt: number;
-  /** Where the reader asked to start. */
-  position: number | "earliest" | "latest";
   from: number;
   to: number;
   records: readonly Readonly<{ serial: number; offset: number }>[];

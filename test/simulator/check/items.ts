@@ -13,13 +13,13 @@ export function pagesOf(table: MemoryTable, log: TrueLog): readonly Page[] {
 }
 
 /** P4: an active object is of no use unless a page names it. */
-export function checkPages(table: MemoryTable, log: TrueLog): void {
+export function checkPages(table: MemoryTable, log: TrueLog, checkedTo = 0): void {
   const { replicas, tailStart } = log.head;
   const from = Math.min(...replicas.filter(({ sealedEnd, end }) => sealedEnd < end).map(({ sealedEnd }) => sealedEnd));
   const to = Math.min(tailStart, Math.max(...replicas.map(({ end }) => end)));
-  if (from >= to) return;
-  const pages = pagesOf(table, log);
-  for (const { entry, offset, epoch } of log.between(from, to)) {
+  const entries = log.between(Math.max(from, checkedTo), to);
+  const pages = entries.length > 0 ? pagesOf(table, log) : [];
+  for (const { entry, offset, epoch } of entries) {
     const page = pages.find((it) => it.epoch === epoch && it.end > offset);
     if (page?.entries.some(([objectId]) => objectId === entry.objectId)) continue;
     throw new Violation("P4", `no page of epoch ${epoch} names the entry at offset ${offset} of ${log.name}`);

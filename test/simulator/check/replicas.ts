@@ -1,3 +1,4 @@
+import { joinBatches, splitBatches, stampBatch } from "../../../shared/kafka/batch.ts";
 import type { Entry, Head, Replica } from "../../../shared/protocol/head.ts";
 import type { Segment } from "../../../shared/protocol/segment.ts";
 import { type Chunk, type Manifest, parseList } from "../../../shared/store/manifests.ts";
@@ -15,6 +16,12 @@ type Ledger = Readonly<{ objects: Map<string, Uint8Array>; damaged: Set<string>;
 export type Sealed = Readonly<{ lists: readonly string[]; segments: readonly Segment[] }>;
 
 const segmentFiles = ["log", "index", "timeindex"] as const;
+
+/** An active object's offsets and epochs are placeholders outside the CRC, so a copy may carry a flipped bit there. */
+function sameBatches(a: Uint8Array, b: Uint8Array): boolean {
+  const blanked = (bytes: Uint8Array) => joinBatches(splitBatches(bytes).map((batch) => stampBatch(batch, 0, 0)));
+  return sameBytes(a, b) || sameBytes(blanked(a), blanked(b));
+}
 
 /** P4: each replica really holds what the head says it does, but for what a fault has destroyed. */
 export class Replicas {
@@ -48,7 +55,7 @@ export class Replicas {
       if (was?.manifest !== replica.manifest || was.sealedEnd !== replica.sealedEnd) this.#checkSealed(log, replica);
       for (const { entry, bytes } of log.between(Math.max(replica.sealedEnd, was?.end ?? 0), replica.end)) {
         const key = activeKey(log.id, replica, entry.objectId);
-        if (!sameBytes(this.#held(log, replica, key), bytes)) throw new Violation("P4", `${key} has other bytes`);
+        if (!sameBatches(this.#held(log, replica, key), bytes)) throw new Violation("P4", `${key} has other bytes`);
       }
     }
   }
@@ -104,7 +111,7 @@ export class Replicas {
     const { objects, damaged } = this.#ledger(broker);
     if (bytes) {
       const held = objects.get(key);
-      if (held && /\/\d+\/\d+\//.test(key) && !sameBytes(held, bytes)) {
+      if (held && /\/\d+\/\d+\//.test(key) && !(key.includes("/active/") ? sameBatches : sameBytes)(held, bytes)) {
         throw new Violation("P4", `${key} was overwritten with other bytes on broker ${broker}`);
       }
       objects.set(key, bytes);

@@ -32,7 +32,7 @@ export function planOf(dice: Dice) {
     config: topicConfig(dice, replicationFactor, mayLoseData),
     tuning: shrunkenTuning(dice),
     stores: { pageItemsMax: dice.pick([undefined, undefined, 3]), pageKeysMax: dice.pick([1_000, 1_000, 16]) },
-    direct: dice.chance(0.7),
+    direct: dice.chance(0.8),
     concurrencyMax: dice.chance(0.1) ? dice.between(5, 10) : Number.POSITIVE_INFINITY,
     latencyMsMax: dice.pick([3, 10, 40]),
     skewMs: dice.pick([0, 0, 50, 2_000, skewMsMax]),
@@ -40,8 +40,8 @@ export function planOf(dice: Dice) {
     /** Unclean elections may be configured or asked for. */
     mayLoseData,
 
-    producers: dice.between(2, 5),
-    readers: dice.between(1, 3),
+    producers: dice.between(1, 3),
+    readers: dice.between(2, 4),
     thinkMsMax: dice.pick([20, 200, 1_500]),
     acks: { all: 6, one: dice.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
     keys: dice.pick([3, 8, 30]),
@@ -96,7 +96,7 @@ function topicConfig(dice: Dice, replicationFactor: number, mayLoseData: boolean
 
 function shrunkenTuning(dice: Dice): Tuning {
   const spillAtEntries = dice.pick([2, 3, 4, 8]);
-  const sweepEveryMs = dice.pick([10_000, 20_000]);
+  const sweepEveryMs = dice.pick([15_000, 40_000]);
   return {
     spillAtEntries,
     tailEntriesMax: spillAtEntries + dice.pick([1, 2, 4]),
@@ -113,7 +113,7 @@ function shrunkenTuning(dice: Dice): Tuning {
     manifestChunkSegments: dice.pick([2, 3, 16]),
     compactionKeysMax: dice.pick([5, 1_000]),
     collectAfterMs: dice.pick([500, 1_000, 2_000]),
-    scrubEveryMs: 3 * sweepEveryMs,
+    scrubEveryMs: 2 * sweepEveryMs,
     sweepEveryMs,
     sweepBudgetMs: 8_000,
     visitBudgetMs: dice.pick([3_000, 15_000]),

@@ -1,5 +1,5 @@
 import { enqueue } from "../../../functions/leader/enqueue.ts";
-import { type Payload, payloadOfBatches, payloadOfRecords } from "../../../functions/leader/payload.ts";
+import { type Payload, payloadOfBatches } from "../../../functions/leader/payload.ts";
 import { produce } from "../../../functions/leader/produce.ts";
 import { encodeBatch, joinBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord, NewRecord } from "../../../shared/kafka/record.ts";
@@ -97,9 +97,14 @@ export class Producers {
     const now = Math.floor(cluster.now);
     const { config } = checker.topicOf(log);
     const records = values.map((value) => recordOf(value, now - dice.pick([0, 0, 0, 3_000])));
-    if (values.length === 1 || dice.chance(0.8)) return payloadOfRecords(config, records, now);
-    const batches = records.map((record) => encodeBatch([record], { codec: "uncompressed" }));
-    return payloadOfBatches(config, joinBatches(batches), now);
+    if (values.length > 1 && dice.chance(0.2)) {
+      const batches = records.map((record) => encodeBatch([record], { codec: "uncompressed" }));
+      return payloadOfBatches(config, joinBatches(batches), now);
+    }
+    // A serial number is as good a digest as a hash, and far cheaper.
+    const logAppendTime = config["message.timestamp.type"] === "LogAppendTime" ? now : undefined;
+    const { bytes, count, maxTimestamp } = encodeBatch(records, { codec: "uncompressed", logAppendTime });
+    return { bytes, count, maxTimestamp, digest: `${values[0]?.serial}` };
   }
 
   async #attempt(request: Request, acks: Acks): Promise<Outcome> {
@@ -115,11 +120,12 @@ export class Producers {
       return acks === 0 ? this.#enqueue(ctx, request) : this.#produce(ctx, request, acks);
     });
     attempt.endedAt = cluster.now;
+    if (request.log.deleted) return attempt.outcome;
     if (!isFailure(answer)) attempt.outcome = answer;
     else if (name === "") attempt.outcome = { kind: "refused", error: undefined };
     cluster.trace?.(`${name} answers ${JSON.stringify(attempt.outcome)}`);
     if (attempt.outcome.kind === "unknown") cluster.count("unknown outcome");
-    if (!request.log.deleted) checkProduceAnswer(request, attempt);
+    checkProduceAnswer(request, attempt);
     return attempt.outcome;
   }
 

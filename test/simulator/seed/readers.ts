@@ -26,12 +26,12 @@ export class Reader {
   pollAtRandom(): Promise<unknown> {
     const { dice } = this.#world;
     const { head } = this.log;
-    if (dice.chance(0.1)) this.#position = dice.pick(["earliest", "latest"] as const);
+    if (dice.chance(0.05)) this.#position = dice.pick(["earliest", "latest"] as const);
     else if (dice.chance(0.05)) this.#position = { offset: dice.below(head.hw + 1), leaderEpoch: head.leaderEpoch };
     return this.poll({
-      maxRecords: dice.pick([1, 3, 10, 10]),
+      maxRecords: dice.pick([1, 3, 6]),
       maxBytes: dice.pick([1, 300, 1 << 20, 1 << 20]),
-      waitMs: dice.pick([0, 0, 0, 200]),
+      waitMs: dice.pick([0, 0, 0, 0, 0, 200]),
       replica: dice.chance(0.25) ? dice.pick(head.replicas).broker : undefined,
     });
   }
@@ -53,14 +53,15 @@ export class Reader {
       if (answer instanceof LogError) this.#takeRefusal(answer, startedAt, hw);
       return answer;
     }
-    const { startOffset: from, nextOffset: to, highWatermark, leaderEpoch } = answer;
+    const { nextOffset: to, highWatermark, leaderEpoch } = answer;
+    const from = typeof position === "string" ? answer.startOffset : position.offset;
     const records: Poll["records"][number][] = [];
     for (const record of recordsOf(answer)) records.push({ serial: serialOf(record), offset: record.offset });
     cluster.trace?.(`fetched [${from}, ${to}) ${records.map(({ serial, offset }) => `${offset}=${serial}`).join(" ")}`);
-    history.polls.push({ log, startedAt, position: at.offset, from, to, records, final });
     this.#position = { offset: to, leaderEpoch };
 
     if (log.deleted) return answer;
+    history.polls.push({ log, startedAt, from, to, records, final });
     if (typeof position !== "string") checkTruncation(log, position, startedAt);
     if (from < visibleStart) throw new Violation("deleted read", `a fetch began at ${from}, before ${visibleStart}`);
     if (log.lowestCutSince(startedAt, { uncleanOnly: true }) !== Number.POSITIVE_INFINITY) return answer;

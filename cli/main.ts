@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { run } from "./program.ts";
 
 /** Under npm or npx one Ctrl-C arrives twice: from the terminal, and passed on. */
@@ -16,6 +15,9 @@ function catchInterrupt(): AbortSignal {
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
   return controller.signal;
 }
+
+// It is about later releases of the SDK, and the package brings its own.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
 process.exitCode = await run(process.argv.slice(2), {
   get stdin() {

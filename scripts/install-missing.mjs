@@ -14,7 +14,8 @@ function isInstalled(name) {
 
 if (!Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled)) {
   console.error("Installing dependencies...");
-  const install = spawnSync("npm ci --include=dev --ignore-scripts", {
+  // The npm that called this passes its own flags down, such as those of `install --global` or `pack --dry-run`.
+  const install = spawnSync("npm ci --include=dev --ignore-scripts --no-global --no-dry-run --prefix .", {
     cwd: root,
     shell: true,
     stdio: ["ignore", 2, 2],

@@ -10,6 +10,7 @@ import { addKeys } from "./keys.ts";
 import { addPartitions } from "./partitions.ts";
 import { addProduce } from "./produce.ts";
 import { addReassign } from "./reassign.ts";
+import { addRecover } from "./recover.ts";
 import { addServe } from "./serve.ts";
 import { addTopics } from "./topics.ts";
 
@@ -26,5 +27,6 @@ export const commands: readonly ((program: Command, session: Session) => void)[]
   addKeys,
   addElect,
   addReassign,
+  addRecover,
   addDumpLog,
 ];

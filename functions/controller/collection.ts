@@ -1,6 +1,8 @@
+import { LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
+import { whyBehind } from "../../shared/protocol/fence.ts";
 import { type BrokerId, type Head, isComplete, replicaOn } from "../../shared/protocol/head.ts";
 import { endOf } from "../../shared/protocol/lineage.ts";
 import { timeOfObject } from "../../shared/protocol/object-id.ts";
@@ -8,6 +10,7 @@ import { forget, oldestEpochIsSpent, raiseFloor } from "../../shared/protocol/tr
 import type { CollectionPlan } from "../../shared/store/agenda.ts";
 import { objectsOf } from "../../shared/store/brokers.ts";
 import { collectEpochs, recordEpoch } from "../../shared/store/epochs.ts";
+import { readFence, readMark } from "../../shared/store/fence.ts";
 import { transition } from "../../shared/store/heads.ts";
 import { readCatalog } from "../../shared/store/manifests.ts";
 import { parseReplicaKey, partitionFolder } from "../../shared/store/object-keys.ts";
@@ -73,13 +76,14 @@ async function collectObjects(
   deadline: Deadline,
 ): Promise<Swept> {
   const objects = objectsOf(ctx, broker);
+  const heldUntil = await holdOn(ctx, broker);
   const abandonedBefore = ctx.clock.now() - ctx.tuning.collectAfterMs;
   let survey = await surveyOf(ctx, start, broker);
   let leftSome = false;
   let cursor = from;
   do {
     const page = await objects.list(partitionFolder(start.id), cursor);
-    const unnamed = () => page.keys.flatMap((key) => judge(survey, broker, key) ?? []);
+    const unnamed = () => page.keys.flatMap((key) => judge(survey, broker, key, heldUntil) ?? []);
     // The floor is raised only when that frees something, so an idle partition's head is left alone.
     if (unnamed().some(({ floorNeeded }) => floorNeeded > survey.head.gcFloor && floorNeeded <= abandonedBefore)) {
       survey = await surveyOf(ctx, (await transition(ctx, survey.head, raiseFloor(abandonedBefore))).head, broker);
@@ -93,10 +97,19 @@ async function collectObjects(
   return { head: survey.head, leftSome, cursor };
 }
 
+/** The time up to which objects must be kept whatever the head says. Throws if the table cannot be trusted at all. */
+async function holdOn(ctx: Context, broker: BrokerId): Promise<number> {
+  const mark = await readMark(ctx, broker);
+  const fence = await readFence(ctx);
+  const why = fence?.frozen ?? (mark && whyBehind(fence, mark));
+  if (why) throw new LogError("STORAGE_ERROR", `nothing is collected because ${why}`);
+  return fence?.heldUntil ?? 0;
+}
+
 /** For an object that the head does not name: the floor from which it may be deleted. */
-function judge({ head, named }: Survey, broker: BrokerId, key: string) {
+function judge({ head, named }: Survey, broker: BrokerId, key: string, heldUntil: number) {
   const parsed = parseReplicaKey(head.id, key);
-  if (!parsed) return undefined;
+  if (!parsed || timeOfObject(parsed.object) <= heldUntil) return undefined;
   const replica = replicaOn(head, broker);
   if (parsed.since === replica?.since) {
     return named.has(parsed.object) ? undefined : { key, floorNeeded: timeOfObject(parsed.object) };

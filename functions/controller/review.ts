@@ -1,17 +1,7 @@
-import type { Context } from "../../shared/ports/context.ts";
-import { attempt, StoreError } from "../../shared/ports/store-error.ts";
+import { StoreError } from "../../shared/ports/store-error.ts";
 import type { BrokerId, PartitionId } from "../../shared/protocol/head.ts";
 import { scheduleVisit } from "../../shared/store/agenda.ts";
-import {
-  type Cluster,
-  objectsOf,
-  type Review,
-  readCluster,
-  reviseCluster,
-  withStatus,
-} from "../../shared/store/brokers.ts";
-import { encodeDocument } from "../../shared/store/document.ts";
-import { canaryKey } from "../../shared/store/object-keys.ts";
+import { type Cluster, type Review, reviseCluster, withStatus } from "../../shared/store/brokers.ts";
 import { firstPartition, partitionsFrom } from "../../shared/store/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { isGone } from "./isolated.ts";
@@ -23,31 +13,6 @@ const partitionsPerStep = 128;
 const partitionsAtOnce = 16;
 /** Draining takes two: one moves the leaders, and the next takes the broker out of every ISR. */
 const reviewsPerSweepMax = 2;
-
-/** A test write shows whether each broker works, and a canary object whether it has been wiped. */
-export async function checkBrokers({ ctx, liveness, deadline }: VisitRun): Promise<void> {
-  const { planted } = await readCluster(ctx);
-  const checks = [...ctx.brokers.keys()].flatMap((broker) => [
-    attempt(liveness.record(broker)),
-    attempt(deadline.race(checkCanary(ctx, broker, planted.includes(broker)))),
-  ]);
-  await Promise.all(checks);
-}
-
-async function checkCanary(ctx: Context, broker: BrokerId, wasPlanted: boolean): Promise<void> {
-  const objects = objectsOf(ctx, broker);
-  if (wasPlanted && (await objects.get(canaryKey))) return;
-  // The wipe is on record before the evidence is replaced.
-  if (wasPlanted) {
-    await reviseCluster(ctx, (cluster) => {
-      return { ...cluster, reviewWanted: { wiped: [...new Set([...(cluster.reviewWanted?.wiped ?? []), broker])] } };
-    });
-  }
-  await objects.put(canaryKey, encodeDocument({}));
-  await reviseCluster(ctx, (cluster) =>
-    cluster.planted.includes(broker) ? undefined : { ...cluster, planted: [...cluster.planted, broker] },
-  );
-}
 
 /** After a broker has changed, reconciles every partition, idle ones too. It resumes where the last sweep stopped. */
 export async function reviewPartitions(run: VisitRun): Promise<void> {

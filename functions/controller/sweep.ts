@@ -7,11 +7,12 @@ import { ailingPartitions } from "../../shared/store/ailing.ts";
 import { gravesDue } from "../../shared/store/graves.ts";
 import { unfinishedTopics } from "../../shared/store/topics.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { checkBrokers } from "./check-brokers.ts";
 import { finishTopic } from "./finish-topic.ts";
 import { isolated } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
 import { purgeTopic } from "./purge.ts";
-import { checkBrokers, reviewPartitions } from "./review.ts";
+import { reviewPartitions } from "./review.ts";
 import { type VisitRun, visit } from "./visit.ts";
 
 const visitsMax: Readonly<Record<AgendaQueue, number>> = { due: 2_000, routine: 200 };
@@ -36,9 +37,9 @@ export async function sweep(ctx: Context): Promise<void> {
     liveness,
     deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * share),
   });
+  if (!(await isolated(ctx, "checking brokers", {}, checkBrokers(run(0.5))))) return;
   // Each job has a share of its own, so that a backlog in one starves none of the others.
   const jobs = [
-    ["checking brokers", () => checkBrokers(run(0.2))],
     ["reviewing partitions", () => reviewPartitions(run(0.5))],
     ["finishing topics", () => finishTopics(run(0.2))],
     ["visiting partitions", () => visitQueue(run(0.7), "due")],

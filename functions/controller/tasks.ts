@@ -1,5 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Task } from "../../shared/ports/tasks.ts";
+import { readFence } from "../../shared/store/fence.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { isolated } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
@@ -11,6 +12,7 @@ const visitsPerTaskMax = 4;
 
 export async function runTask(ctx: Context, task: Task): Promise<void> {
   if (task.kind === "sweep") return sweep(ctx);
+  if ((await readFence(ctx))?.frozen) return;
   const deadline = new Deadline(ctx.clock, ctx.tuning.visitBudgetMs);
   for (let visits = 0; visits < visitsPerTaskMax && !deadline.passed; visits++) {
     const visited = visit({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);

@@ -8,6 +8,7 @@ import type { Topic } from "../../shared/protocol/topic.ts";
 import { resolveConfig } from "../../shared/protocol/topic-config.ts";
 import { checkTopicName } from "../../shared/protocol/topic-name.ts";
 import { readCluster, statusOf } from "../../shared/store/brokers.ts";
+import { refuseIfFrozen } from "../../shared/store/fence.ts";
 import { digGrave } from "../../shared/store/graves.ts";
 import { readTopicItem, removeTopic, unknownTopic, writeTopic } from "../../shared/store/topics.ts";
 import { Deadline, sleep, timedOut } from "../../shared/waiting.ts";
@@ -33,6 +34,7 @@ const finishMsMax = 22_000;
 export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic> {
   const { name, assignment } = given;
   checkTopicName(name);
+  await refuseIfFrozen(ctx);
   if (assignment) checkAssignment(ctx, given, assignment);
   const count = checkedCount(given.partitions ?? assignment?.length ?? 1);
   const replicationFactor = given.replicationFactor ?? assignment?.[0]?.length ?? defaultReplicationFactor;
@@ -86,6 +88,7 @@ export async function deleteTopic(ctx: Context, name: string): Promise<void> {
 }
 
 async function readNamed(ctx: Context, name: string): Promise<Topic> {
+  await refuseIfFrozen(ctx);
   const topic = await readTopicItem(ctx, name);
   if (topic?.name !== name) throw unknownTopic(name);
   return topic;

@@ -41,6 +41,8 @@ const failuresMax = 9;
 /** Without an append for this long, a partition is unlikely to spill during one upload. */
 const quietAfterMs = 1_000;
 const spillWaitMs = 1_000;
+/** About a tenth of a second in all, which is several times what a spill takes. */
+const fullTailWaitsMax = 4;
 
 export async function produce(ctx: Context, request: ProduceRequest): Promise<ProduceOutcome> {
   const production = new Production(ctx, request);
@@ -69,6 +71,7 @@ class Production {
   #awaited: Upload | undefined;
   /** The log's end when this function last saw the partition, before this request. */
   #rememberedEnd: number | undefined;
+  #fullTail: Readonly<{ start: number; waits: number }> | undefined;
 
   constructor(ctx: Context, request: ProduceRequest) {
     this.#ctx = ctx;
@@ -125,7 +128,7 @@ class Production {
     if (head.leader === null) return this.#electOrRefuse(head);
     const refusal = this.#refusal(head);
     if (refusal) throw refusal;
-    if (head.tail.length >= ctx.tuning.tailEntriesMax) return spill(ctx, head);
+    if (head.tail.length >= ctx.tuning.tailEntriesMax) return this.#makeRoom(head);
 
     const stored = this.#upload && isUsable(this.#upload, head) ? this.#upload : this.#startUpload(head);
     const isFirstWait = stored !== this.#awaited;
@@ -160,6 +163,15 @@ class Production {
     );
   }
 
+  /** Whoever filled the tail is most likely spilling it, and a herd of helpers would pay for the same items many times. */
+  async #makeRoom(head: Head): Promise<Head | undefined> {
+    const waits = this.#fullTail?.start === head.tailStart ? this.#fullTail.waits + 1 : 1;
+    this.#fullTail = { start: head.tailStart, waits };
+    if (waits > fullTailWaitsMax) return spill(this.#ctx, head);
+    await backOff(this.#ctx, waits - 1);
+    return undefined;
+  }
+
   #startUpload(head: Head): Upload {
     return startUpload(this.#ctx, head, this.#request.payload.bytes, this.#request.acks === "all", this.#deadline);
   }
@@ -188,7 +200,7 @@ class Production {
     if (!written.applied) return written.head;
 
     const position = { epoch, offset: written.head.logEnd - count, count, digest };
-    const mustSpill = written.head.tail.length === ctx.tuning.spillAtEntries;
+    const mustSpill = written.head.tail.length % ctx.tuning.spillAtEntries === 0;
     // A spill that fails or dawdles is left to whoever finds the tail full.
     const spilled =
       mustSpill &&

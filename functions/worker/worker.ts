@@ -1,6 +1,7 @@
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
+import { refuseIfFrozen } from "../../shared/store/fence.ts";
 import { findTopic, readTopicItem } from "../../shared/store/topics.ts";
 import { decodeQueued } from "../leader/enqueue.ts";
 import { produce } from "../leader/produce.ts";
@@ -14,6 +15,8 @@ export async function deliverQueued(ctx: Context, body: string): Promise<void> {
   const { id, token, payload } = decodeQueued(body);
   const drop = (reason: string) =>
     ctx.telemetry.log("warn", "Dropped a queued request", { ...id, records: payload.count, reason });
+  // A table that has gone back may lack a topic that was never deleted.
+  await refuseIfFrozen(ctx);
   if (await isDeleted(ctx, id)) return drop("its topic was deleted");
   const outcome = await produce(ctx, { id, payload, acks: 1, token, timeoutMs: limits.timeoutMsMax });
   if (outcome.kind === "written") return;

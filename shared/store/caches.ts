@@ -8,6 +8,7 @@ type Seen<T> = Readonly<{ value: T; at: number }>;
 export type Caches = Readonly<{
   topics: LRUCache<string, Seen<Topic>>;
   heads: LRUCache<string, Seen<Head>>;
+  fence: { seenThawedAt?: number };
   /** Parsed manifests, chunks and indexes, which never change, by broker and key. */
   objects: LRUCache<string, object>;
 }>;
@@ -22,6 +23,7 @@ export function createCaches(): Caches {
   return {
     topics: new LRUCache({ maxSize: topicsMax, sizeCalculation: () => 1 }),
     heads: new LRUCache({ maxSize: headsMax, sizeCalculation: () => 1 }),
+    fence: {},
     objects: new LRUCache({ maxSize: objectBytesMax }),
   };
 }

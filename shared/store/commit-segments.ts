@@ -33,7 +33,7 @@ export async function commitSegments(
 
 /** Whether the manifest, read as a checkpoint, would still show deleted records or old settings. */
 export function isOutdated({ head }: ReplicaView, { manifest }: Catalog): boolean {
-  if (!manifest) return false;
+  if (!manifest) return head.visibleStart > 0;
   const listedFrom = (manifest.chunks[0] ?? manifest.segments[0])?.endOffset ?? Number.POSITIVE_INFINITY;
   return (
     manifest.visibleStart !== head.visibleStart ||

@@ -38,6 +38,10 @@ export async function updateGrave(ctx: Context, grave: Grave): Promise<void> {
   else await ctx.table.delete(graveKey(grave.topicId));
 }
 
+export async function hasGrave(ctx: Context, topicId: string): Promise<boolean> {
+  return (await ctx.table.get(graveKey(topicId))) !== undefined;
+}
+
 export async function gravesDue(ctx: Context, limit: number): Promise<Grave[]> {
   const items = await queryFirst(ctx.table, { pk: gravesIpk, index: true, to: sortable(ctx.clock.now()), limit });
   return items.map((item) => openItem<{ grave: Grave }>(item).grave);

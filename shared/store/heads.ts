@@ -105,9 +105,9 @@ export async function transition(ctx: Context, from: Head, plan: Transition): Pr
   }
 }
 
-/** Replaces the whole item, which is safe only while a pending change keeps appends out. */
+/** Replaces the whole item, which is safe only while a pending change, or a frozen log, keeps appends out. */
 export async function replaceHead(ctx: Context, frozen: Head, next: Head): Promise<HeadWrite> {
-  const item = encodeHead({ ...next, version: frozen.version + 1 });
+  const item = encodeHead({ ...next, version: Math.max(next.version, frozen.version + 1) });
   return headWrite(ctx, frozen.id, await ctx.table.put(item, versionIs(frozen)));
 }
 

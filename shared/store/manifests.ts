@@ -5,7 +5,7 @@ import { mapLimited } from "../waiting.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
 import { checkShape, type ListKind } from "./manifest-shape.ts";
 import { manifestKey, newObjectId } from "./object-keys.ts";
-import { cacheObject, putObject, type ReplicaView, readCached } from "./replica-objects.ts";
+import { cacheObject, putObject, type ReplicaView, readCached, Unreadable } from "./replica-objects.ts";
 
 /** Stands for a run of older segments, which are listed in an object of their own. */
 export type ChunkSummary = Pick<Segment, "id" | "baseOffset" | "endOffset" | "maxTimestamp">;
@@ -33,18 +33,21 @@ export type Catalog = Readonly<{ manifest?: Manifest; chunks: readonly Chunk[]; 
 
 const chunksAtOnce = 16;
 
-/** Undefined when the replica has no segment that counts. */
+/** Undefined when there is none, or when it is lost but the log's start has passed all that it listed. */
 export async function readManifest(view: ReplicaView): Promise<Manifest | undefined> {
   const { manifest, sealedEnd } = view.replica;
-  return manifest === null || sealedEnd <= view.head.logStart
-    ? undefined
-    : readList<Manifest>(view, manifest, "manifest");
+  if (manifest === null) return undefined;
+  return readList<Manifest>(view, manifest, "manifest").catch((error: unknown) => {
+    if (error instanceof Unreadable && sealedEnd <= view.head.logStart) return undefined;
+    throw error;
+  });
 }
 
 export async function readCatalog(view: ReplicaView): Promise<Catalog> {
   const manifest = await readManifest(view);
   if (!manifest) return { chunks: [], segments: [] };
-  const chunks = await mapLimited(manifest.chunks, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
+  const live = manifest.chunks.filter((chunk) => chunk.endOffset > view.head.logStart);
+  const chunks = await mapLimited(live, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
   const listed = [...chunks, manifest].flatMap((list) => list.segments);
   return { manifest, chunks, segments: listed.filter((segment) => segment.endOffset > view.head.logStart) };
 }

@@ -4,6 +4,7 @@ import { absent, all, type Condition, equals, exists, type Item, itemIsNew, type
 import type { PartitionId } from "../protocol/head.ts";
 import { partitionOf, type Topic } from "../protocol/topic.ts";
 import { retrying } from "../waiting.ts";
+import { refuseIfFrozen } from "./fence.ts";
 import { formatVersion, openItem } from "./format.ts";
 import { type Paging, queryAll, queryFirst, queryPage } from "./paging.ts";
 
@@ -17,7 +18,9 @@ const unfinishedIpk = "unfinished";
 const topicNameLengthMax = 249;
 
 /** As in Kafka, names that differ only by `.` and `_` collide. */
-const topicKey = (name: string): Key => ({ pk: topicsPk, sk: name.replaceAll(".", "_") });
+export const collisionName = (name: string): string => name.replaceAll(".", "_");
+
+const topicKey = (name: string): Key => ({ pk: topicsPk, sk: collisionName(name) });
 
 /** Items under this key are deleted with the topic. */
 export const topicItemsPk = (topicId: string): string => `topic#${topicId}`;
@@ -41,7 +44,7 @@ export async function findTopic(ctx: Context, name: string): Promise<Topic | und
 }
 
 export async function requireTopic(ctx: Context, name: string): Promise<Topic> {
-  const topic = await findTopic(ctx, name);
+  const [topic] = await Promise.all([findTopic(ctx, name), refuseIfFrozen(ctx)]);
   if (!topic) throw unknownTopic(name);
   return topic;
 }
@@ -61,6 +64,12 @@ export async function requirePartition(ctx: Context, name: string, partition: nu
 export async function listTopics(ctx: Context, paging: Paging) {
   const { items, nextCursor } = await queryPage(ctx.table, { pk: topicsPk }, paging);
   return { topics: items.map(topicOf).filter(isUsable), nextCursor };
+}
+
+export async function allTopics(ctx: Context): Promise<Topic[]> {
+  const topics: Topic[] = [];
+  for await (const item of queryAll(ctx.table, { pk: topicsPk })) topics.push(topicOf(item));
+  return topics;
 }
 
 /** Up to `limit` partitions from `cursor` on, and where the rest begin. */

@@ -1,0 +1,63 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { attempt } from "../../shared/ports/store-error.ts";
+import { createAgenda, scheduleVisit } from "../../shared/store/agenda.ts";
+import { reviseCluster } from "../../shared/store/brokers.ts";
+import { putMark, reviseFence } from "../../shared/store/fence.ts";
+import { createHead, readHead, replaceHead } from "../../shared/store/heads.ts";
+import { writeTopic } from "../../shared/store/topics.ts";
+import { mapLimited, retrying, sleep } from "../../shared/waiting.ts";
+import { type PartitionPlan, type Plan, planRecovery, type TopicPlan } from "./plan.ts";
+
+const partitionsAtOnce = 16;
+
+/**
+ * Rebuilds the table's topics and heads from the brokers. The log stays frozen until the last write, so a run that is
+ * interrupted can simply be repeated. `quietMs` is how long requests that were already under way may still take.
+ */
+export async function recover(ctx: Context, quietMs: number): Promise<Plan> {
+  await reviseFence(ctx, (fence) => ({ ...fence, frozen: fence.frozen ?? "a recovery is under way" }));
+  if (quietMs > 0) await sleep(ctx.clock, quietMs);
+  const plan = await planRecovery(ctx);
+  if (plan.unreachable.length === ctx.brokers.size) {
+    throw new LogError("STORAGE_ERROR", `no broker can be read: ${plan.unreachable[0]?.reason}`);
+  }
+  for (const topic of plan.topics) await restoreTopic(ctx, topic);
+
+  // What the table says of the brokers is as old as the rest, and some may have been wiped.
+  await reviseCluster(ctx, (cluster) => ({ ...cluster, review: null, reviewWanted: { wiped: [] } }));
+  const born = Math.max(ctx.clock.now(), ...plan.marks.map((mark) => mark.born + 1));
+  // An object's id can be a little ahead of this clock.
+  const heldUntil = ctx.clock.now() + ctx.tuning.sweepEveryMs;
+  const fence = await reviseFence(ctx, () => ({ born, tick: 0, recovered: true, frozen: null, heldUntil }));
+  await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putMark(ctx, broker, fence))));
+  return plan;
+}
+
+/** Lets collection have the objects from before the last recovery. */
+export async function releaseHeld(ctx: Context): Promise<boolean> {
+  let wasHolding = false;
+  await reviseFence(ctx, (fence) => {
+    wasHolding ||= fence.heldUntil > 0;
+    return fence.heldUntil > 0 ? { ...fence, heldUntil: 0 } : undefined;
+  });
+  return wasHolding;
+}
+
+async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPlan): Promise<void> {
+  await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => restoreHead(ctx, partition)));
+  const written = await writeTopic(ctx, topic, holder);
+  if (written?.id !== topic.id || written.version !== topic.version) throw changedMeanwhile(`topic ${topic.name}`);
+}
+
+async function restoreHead(ctx: Context, { head, known }: PartitionPlan): Promise<void> {
+  await createAgenda(ctx, head.id, null);
+  if (known) await replaceHead(ctx, known, head);
+  else await createHead(ctx, head);
+  const { leaderEpoch } = await readHead(ctx, head.id);
+  if (leaderEpoch < head.leaderEpoch) throw changedMeanwhile(`partition ${head.id.partition} of ${head.id.topic}`);
+  await scheduleVisit(ctx, head.id, ctx.clock.now());
+}
+
+const changedMeanwhile = (what: string) =>
+  new LogError("STORAGE_ERROR", `${what} changed during the recovery; run it again`);

@@ -3,6 +3,7 @@ import { runTask } from "../functions/controller/tasks.ts";
 import { deliverQueued } from "../functions/worker/worker.ts";
 import type { Clock } from "../shared/ports/clock.ts";
 import type { Context } from "../shared/ports/context.ts";
+import { objectCallMsMax } from "../shared/ports/objects.ts";
 import type { Item, Key } from "../shared/ports/table.ts";
 import type { Task } from "../shared/ports/tasks.ts";
 import { assignedTo, type BrokerId, newHead } from "../shared/protocol/head.ts";
@@ -26,6 +27,10 @@ const localTuning: Tuning = {
   ...defaultTuning,
   topicCacheMs: 0,
   headCacheMs: 0,
+  // A second write to a disk that is behind only puts it further behind.
+  hedgeAfterMs: objectCallMsMax,
+  // No write unit is billed, so a burst of appends may run ahead of its spills.
+  tailEntriesMax: 128,
   sweepEveryMs: 1_000,
   sweepBudgetMs: 1_000,
   scrubEveryMs: 10_000,

@@ -4,15 +4,18 @@ import { promisify } from "node:util";
 import { type ByteRange, type KeyPage, keysPerCallMax, type ObjectStore } from "../../shared/ports/objects.ts";
 import { StoreError, type StoreFailure } from "../../shared/ports/store-error.ts";
 import { mapLimited } from "../../shared/waiting.ts";
-import { Folders, hasCode, open, unlessMissing } from "./folders.ts";
+import { Folders, hasCode, unlessMissing } from "./folders.ts";
 import { folderOf, namesIn, pathOf } from "./paths.ts";
 
+// A trip through the thread pool costs more than a call that stays in the kernel's caches, so those are synchronous.
+const open = promisify(fs.open);
 const read = promisify(fs.read);
 const write = promisify(fs.write);
 const fdatasync = promisify(fs.fdatasync);
 const rename = promisify(fs.rename);
 const unlink = promisify(fs.unlink);
 
+const synchronousBytesMax = 64 * 1024;
 /** A folder can be pruned between being made and being used, but hardly this often in a row. */
 const placingAttemptsMax = 10;
 /** Leaves threads of Node's pool free for appends. */
@@ -127,7 +130,8 @@ export class FileObjects implements ObjectStore {
 async function writeSynced(path: string, bytes: Uint8Array): Promise<void> {
   const descriptor = await open(path, "w");
   try {
-    for (let at = 0; at < bytes.length; ) at += (await write(descriptor, bytes, at, bytes.length - at)).bytesWritten;
+    let at = bytes.length <= synchronousBytesMax ? fs.writeSync(descriptor, bytes) : 0;
+    while (at < bytes.length) at += (await write(descriptor, bytes, at, bytes.length - at)).bytesWritten;
     await fdatasync(descriptor);
   } finally {
     fs.closeSync(descriptor);

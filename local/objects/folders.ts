@@ -3,8 +3,6 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { LRUCache } from "lru-cache";
 
-// Plain descriptors cost less than the promise API's handles, and close without a trip through the thread pool.
-export const open = promisify(fs.open);
 const fsync = promisify(fs.fsync);
 
 const rememberedFoldersMax = 50_000;
@@ -20,12 +18,15 @@ export function unlessMissing(error: unknown): undefined {
 
 export async function syncFolder(folder: string): Promise<void> {
   // Windows cannot open a folder, and journals renames by itself.
-  const descriptor = process.platform === "win32" ? undefined : await open(folder, "r").catch(unlessMissing);
-  if (descriptor === undefined) return;
+  if (process.platform === "win32") return;
+  let descriptor: number | undefined;
   try {
+    descriptor = fs.openSync(folder, "r");
     await fsync(descriptor);
+  } catch (error) {
+    unlessMissing(error);
   } finally {
-    fs.closeSync(descriptor);
+    if (descriptor !== undefined) fs.closeSync(descriptor);
   }
 }
 

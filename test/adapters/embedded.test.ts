@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { Database } from "../../local/database.ts";
 import { FileObjects } from "../../local/objects/file-objects.ts";
@@ -23,6 +25,12 @@ const diskEvents = await vi.hoisted(async () => {
       });
   }
   observe("open", ([path], descriptor) => paths.set(descriptor, path));
+  const { openSync } = fs;
+  fs.openSync = (path, ...rest) => {
+    const descriptor = openSync(path, ...rest);
+    paths.set(descriptor, path);
+    return descriptor;
+  };
   observe("rename", ([, path]) => events.push(`rename ${path}`));
   for (const name of ["fsync", "fdatasync"])
     observe(name, ([descriptor]) => events.push(`sync ${paths.get(descriptor)}`));
@@ -141,3 +149,26 @@ describe.each(["lmdb", "memory"])("the %s table", (kind) => {
     expect(JSON.stringify((await table.get(keyOf("s"))).map)).toBe('{"__proto__":{"a":1}}');
   });
 });
+
+test.skipIf(process.platform === "win32")(
+  "a write that does not fit on disk fails, and the stores carry on",
+  async () => {
+    const script = `
+    import { Database } from "./local/database.ts";
+    import { FileObjects } from "./local/objects/file-objects.ts";
+    import { LmdbTable } from "./local/table/lmdb-table.ts";
+    const data = process.argv[1];
+    const table = new LmdbTable(new Database(data + "/database"));
+    const store = new FileObjects({ root: data + "/brokers/1", staging: data + "/staging" });
+    let failure;
+    for (let n = 0; n < 50 && !failure; n++) {
+      await table.put({ pk: "p", sk: "s" + n, f: 1, text: "x".repeat(100_000) }).catch((error) => (failure = error.failure));
+    }
+    const refusal = await store.put("large", new Uint8Array(5e6)).catch((error) => error.failure);
+    await store.put("small", new Uint8Array(5));
+    console.log(failure, (await table.get({ pk: "p", sk: "s0" })).sk, refusal, ...(await store.list("")).keys);`;
+    const limited = 'ulimit -f 2000; exec "$0" --import tsx --input-type=module -e "$1" "$2"';
+    const { stdout } = await promisify(execFile)("sh", ["-c", limited, process.execPath, script, data]);
+    expect([stdout, fs.readdirSync(join(data, "staging"))]).toEqual(["unknown s0 refused small\n", []]);
+  },
+);

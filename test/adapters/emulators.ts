@@ -49,7 +49,8 @@ export async function startEmulators() {
   const fauxqsUrl = await fauxqs.listen({ host: "127.0.0.1", port: 0 });
   const faults = [];
   const requests = [];
-  const front = await startStub(async (sent, response) => {
+  const exchanges = [];
+  const front = await startStub((sent, response) => {
     const { url, method, headers, body } = sent;
     requests.push(sent);
     const target = headers["x-amz-target"]?.startsWith("DynamoDB") ? dynamo.url : fauxqsUrl;
@@ -57,7 +58,7 @@ export async function startEmulators() {
       const [answer] = await once(request(target + url, { method, headers }).end(body), "response");
       return { status: answer.statusCode, headers: answer.headers, body: Buffer.concat(await answer.toArray()) };
     };
-    await (faults.shift() ?? passOn)({ forward, response }).catch(() => response.destroy());
+    exchanges.push((faults.shift() ?? passOn)({ forward, response }).catch(() => response.destroy()));
   });
   return {
     url: front.url,
@@ -65,6 +66,8 @@ export async function startEmulators() {
     requests,
     async close() {
       await front.close();
+      // dynalite throws if it is closed in the middle of a write.
+      await Promise.all(exchanges);
       fauxqs.server.closeAllConnections();
       await Promise.all([dynamo.close(), fauxqs.close()]);
     },

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Api, eventually, range } from "../http/api.ts";
+import { Api, range } from "../http/api.ts";
 import { produceTextFile, raceProducers, verifyTextFile } from "../http/scenarios.ts";
 import { spawnServer, startChildServer } from "../support/server.ts";
 
@@ -52,7 +52,7 @@ test("after kill -9, queued requests arrive in order, and unreplicated records c
 test("SIGTERM ends it cleanly, even during a long poll", async () => {
   const { P } = await api.createTopic();
   const poll = api.send("GET", `${P}/records?waitMs=20000`).catch(() => {});
-  await eventually(() => api.get(P));
+  await api.get(P);
   expect(await server.kill("SIGTERM")).toMatchObject({ code: 0, stdout: expect.stringContaining(server.url) });
   await poll;
   expect(server.log()).not.toMatch(/Z error /);

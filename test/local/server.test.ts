@@ -92,6 +92,20 @@ describe("starting", () => {
     await api.createTopic();
   });
 
+  test("a change that the last server never acted on is caught up, without the sweep", async () => {
+    const options = { data: folder(), tuning: { sweepEveryMs: 3_600_000, scrubEveryMs: 3_600_000 } };
+    const first = await serve(options);
+    const { P } = await first.api.createTopic({
+      assignment: [[1, 2, 3]],
+      config: { "replica.lag.time.max.ms": 600_000 },
+    });
+    await first.api.ok("PUT", faultPath(3), { mode: "slow", delayMs: 600_000 });
+    await first.api.append(P, ["one"], "?acks=1");
+    expect((await first.api.get(P)).highWatermark).toBe(0);
+    await first.close();
+    await (await serve(options)).api.reaches(P, { highWatermark: 1 });
+  });
+
   test("brokers may be added, but not dropped while they hold a replica", async () => {
     const data = folder();
     const first = await serve({ data, brokers: 5 });

@@ -4,6 +4,7 @@ import type { ResetPolicy } from "../../shared/groups/group.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import { refuseIfFrozen } from "../../shared/store/fence.ts";
 import { type Fetched, fetchBatches, recordsOf } from "../leader/fetch.ts";
 
 export const startOf = (head: Head): Place => ({ offset: head.visibleStart, leaderEpoch: head.leaderEpoch });
@@ -22,6 +23,7 @@ const jumpsMax = 2;
 
 /** Fetches from a group's place, moving it first if it was cut by an unclean election or passed by retention. */
 export async function follow(ctx: Context, { head, from, policy, maxRecords, maxBytes }: Reading): Promise<Followed> {
+  await refuseIfFrozen(ctx);
   let place = from;
   let jump: Jump | undefined;
   for (let jumps = 0; ; jumps++) {

@@ -5,6 +5,7 @@ import { commitOffsets } from "../../functions/coordinator/commit.ts";
 import { leaveGroup } from "../../functions/coordinator/membership.ts";
 import { setOffsets } from "../../functions/coordinator/reset.ts";
 import { groupKey } from "../../shared/groups/group-store.ts";
+import { reviseFence } from "../../shared/store/fence.ts";
 import { headKey } from "../../shared/store/heads.ts";
 import { always, gate, once, pauseAt } from "../simulator/kernel/pause.ts";
 import { commitAndLose } from "./cut.ts";
@@ -170,6 +171,14 @@ test("a partition that cannot be read holds up no other, and keeps its position"
     unavailable: [{ partition: 0, code: "STORAGE_ERROR" }],
     positions: [at(0, 1), at(1, 2)],
   });
+});
+
+test("while the log is frozen, a position past its end is not taken for out of range", async () => {
+  const { cluster, join, poll } = await stage({ records: 2 });
+  const member = await join();
+  await cluster.call((ctx) => reviseFence(ctx, (fence) => ({ ...fence, frozen: "the table was restored" })));
+  const answer = await poll(member, { positions: [at(0, 9)] });
+  expect(answer).toMatchObject({ resets: [], positions: [at(0, 9)], unavailable: [{ code: "STORAGE_ERROR" }] });
 });
 
 test("one record at a time, every partition gets its turn", async () => {

@@ -49,7 +49,7 @@ describe("keys", () => {
       inUrl: true,
       scopes: [{ action: "produce", resource: "*" }],
     });
-    const answer = await api.send("POST", `${T}/raw?token=${key}&key=private&timeoutMs=1`, {
+    const answer = await api.send("POST", `${T}/raw?token=${key}&key=private`, {
       body: "private",
       key: null,
     });

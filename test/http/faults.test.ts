@@ -78,9 +78,9 @@ test("a produce that runs out of time says maybe, and its retry lands once", asy
   const { P } = await onAllThree({ "replica.lag.time.max.ms": 600_000 });
   const send = (query) =>
     api.send("POST", `${P}/records${query}`, { json: { value: 1 }, headers: { "idempotency-key": "k" } });
-  await fault(3, "slow", 3000);
+  await fault(3, "slow", 600_000);
   await send("?acks=1");
-  expect(assertProblem(await send("?timeoutMs=300"), 503, "REQUEST_TIMED_OUT").written).toBe("maybe");
+  expect(assertProblem(await send("?timeoutMs=1500"), 503, "REQUEST_TIMED_OUT").written).toBe("maybe");
   await fault(3, "none");
   expect((await send("")).body).toMatchObject({ baseOffset: 0, duplicate: true });
   expect(await api.values(P)).toEqual([1]);

@@ -1,4 +1,5 @@
 import { limits } from "../../../shared/limits.ts";
+import { textOf } from "./text.ts";
 
 export class JsonFault extends Error {
   override readonly name = "JsonFault";
@@ -32,10 +33,10 @@ export type JsonKind = "object" | "array" | "string" | "null" | "other";
  * It accepts exactly what `JSON.parse` does, up to the depth limit. Faults are thrown as `JsonFault`.
  */
 export class JsonScanner {
-  readonly #bytes: Buffer;
+  readonly #bytes: Uint8Array;
   position = 0;
 
-  constructor(bytes: Buffer) {
+  constructor(bytes: Uint8Array) {
     this.#bytes = bytes;
   }
 
@@ -57,19 +58,19 @@ export class JsonScanner {
   }
 
   /** The next value's source text, as a view. */
-  readSource(): Buffer {
+  readSource(): Uint8Array {
     this.#peek();
     const start = this.position;
     this.skipValue();
-    return this.#bytes.subarray(start, this.position);
+    return new Uint8Array(this.#bytes.buffer, this.#bytes.byteOffset + start, this.position - start);
   }
 
   readString(): string {
     if (this.#peek() !== quoteMark) throw this.#fault("a string in double quotes");
     const start = this.position;
     return this.#skipString()
-      ? JSON.parse(this.#bytes.toString("utf8", start, this.position))
-      : this.#bytes.toString("utf8", start + 1, this.position - 1);
+      ? JSON.parse(textOf(this.#bytes, start, this.position))
+      : textOf(this.#bytes, start + 1, this.position - 1);
   }
 
   /** The name of the next object's first member, leaving the position where it is. */
@@ -146,7 +147,7 @@ export class JsonScanner {
 
   #afterEscape(at: number): number {
     if (simpleEscapes.has(this.#bytes[at] ?? end)) return at + 1;
-    if (/^u[0-9a-fA-F]{4}$/.test(this.#bytes.toString("latin1", at, at + 5))) return at + 5;
+    if (/^u[0-9a-fA-F]{4}$/.test(textOf(this.#bytes, at, at + 5))) return at + 5;
     this.position = at;
     throw this.#fault("an escape such as \\n or \\u00e9");
   }
@@ -208,13 +209,13 @@ export class JsonScanner {
   }
 
   #fault(expected: string): JsonFault {
-    const [found] = this.#bytes.toString("utf8", this.position, this.position + 4);
+    const [found] = textOf(this.#bytes, this.position, this.position + 4);
     return new JsonFault(`expected ${expected} but found ${found ? JSON.stringify(found) : "the end"}`, this.position);
   }
 }
 
 /** Whether UTF-8 bytes are one JSON value other than `null`. */
-export function isJsonValue(bytes: Buffer): boolean {
+export function isJsonValue(bytes: Uint8Array): boolean {
   const scanner = new JsonScanner(bytes);
   try {
     if (scanner.nextKind() === "null") return false;

@@ -88,8 +88,6 @@ export function openApiDocument(routes: readonly Route[]): object {
       version: "1",
       description: "Kafka's replicated log over HTTP. Unknown fields and query parameters are refused by name.",
     },
-    // Relative to this document, so that it holds under any path prefix.
-    servers: [{ url: ".." }],
     paths,
     components: {
       schemas: components.schemas,

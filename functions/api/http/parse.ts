@@ -24,7 +24,7 @@ export function queryPairs(url: string): Pairs {
 /** A `%` that begins no escape stands for itself, as it does in a browser. */
 const decode = (text: string) => decodeURIComponent(text.replaceAll("+", " ").replace(/%(?![0-9a-f]{2})/gi, "%25"));
 
-/** Reads a path's or a query's parameters. Text becomes a number or a boolean where the schema wants one. */
+/** Reads a path's or a query's parameters. Text that the schema refuses is tried as a number, boolean or keyword. */
 export function parseParameters<S extends z.ZodObject>(schema: S, pairs: Pairs, noun: string): z.output<S> {
   const values: Record<string, unknown> = {};
   for (const [name, text] of pairs) {
@@ -34,8 +34,9 @@ export function parseParameters<S extends z.ZodObject>(schema: S, pairs: Pairs, 
       throw invalid(`Unknown ${noun} ${quote(name)}; this route takes ${known}`);
     }
     if (Object.hasOwn(values, name)) throw invalid(`The ${noun} ${name} is given twice`);
-    const literal = /^-?\d+$/.test(text) ? Number(text) : booleans.get(text.toLowerCase());
-    values[name] = literal === undefined || field.safeParse(text).success ? text : literal;
+    const lowered = text.toLowerCase();
+    const reading = /^-?\d+$/.test(text) ? Number(text) : (booleans.get(lowered) ?? lowered);
+    values[name] = reading === text || field.safeParse(text).success ? text : reading;
   }
   return parse(schema, values, noun);
 }

@@ -13,7 +13,7 @@ export const topicName = z
   .meta({ pattern: `^[A-Za-z0-9._-]{1,${topicNameLengthMax}}$`, examples: ["orders"] });
 
 export const topicPath = z.object({ topic: topicName });
-export const partitionPath = topicPath.extend({ partition: natural.meta({ examples: [0] }) });
+export const partitionPath = topicPath.extend({ partition: z.int().meta({ examples: [0] }) });
 
 export const timeForms = "epoch milliseconds, or an ISO 8601 time with a zone such as 2026-01-01T00:00:00Z";
 

@@ -6,10 +6,12 @@ import type { RoutedRecord } from "../../leader/produce-topic.ts";
 import { asUtf8, invalidJson, lineAt } from "../http/body.ts";
 import { JsonFault, JsonScanner } from "../http/json-scanner.ts";
 import { type Encoding, encodings, timeForms } from "../http/schemas.ts";
+import { textOf } from "../http/text.ts";
 import { parseTime, timeMax } from "../http/time.ts";
 
 export const ndjsonType = "application/x-ndjson";
 
+const backslash = 0x5c;
 const fieldNames = ["key", "value", "headers", "timestamp", "partition", "encoding", "offset"];
 
 type TextHeader = Readonly<{ key: string; value: string | null }>;
@@ -17,7 +19,7 @@ type TextHeader = Readonly<{ key: string; value: string | null }>;
 /** A record as it was written. Its own `encoding` may come last, so nothing is turned to bytes before the end. */
 type Fields = {
   key?: string | null;
-  value?: Buffer;
+  value?: Uint8Array;
   headers?: TextHeader[];
   timestamp?: number | undefined;
   partition?: number | undefined;
@@ -163,7 +165,7 @@ function readHeader(scanner: JsonScanner): TextHeader {
 }
 
 function readNatural(scanner: JsonScanner, field: string, expected: string): number {
-  const source = scanner.readSource().toString();
+  const source = textOf(scanner.readSource());
   const number = Number(source);
   if (Number.isInteger(number) && number >= 0 && number <= timeMax) return number || 0;
   throw new RecordFault(`has the ${field} ${quote(source)}, which must be ${expected}`);
@@ -196,14 +198,13 @@ function recordOf(fields: Fields, requested: Encoding): RoutedRecord {
   };
 }
 
-function valueBytes(source: Buffer, encoding: Encoding): Buffer | null {
-  const scanner = new JsonScanner(source);
-  const kind = scanner.nextKind();
+function valueBytes(source: Uint8Array, encoding: Encoding): Uint8Array | null {
+  const kind = new JsonScanner(source).nextKind();
   if (kind === "null") return null;
   if (encoding === "json") return source;
   if (kind !== "string") throw new RecordFault(`has a value that is not a string, which encoding=${encoding} needs`);
-  if (encoding === "utf8" && !source.includes("\\")) return source.subarray(1, -1);
-  return bytesOf(wellFormed(JSON.parse(source.toString()), "value"), encoding, "value");
+  if (encoding === "utf8" && !source.includes(backslash)) return source.subarray(1, -1);
+  return bytesOf(wellFormed(JSON.parse(textOf(source)), "value"), encoding, "value");
 }
 
 function bytesOf(text: string | null, encoding: Encoding, field: string): Buffer | null {

@@ -4,6 +4,7 @@ import { responseWeightMax, weigh } from "../../leader/response-size.ts";
 import { isJsonValue } from "../http/json-scanner.ts";
 import { jsonResponse } from "../http/respond.ts";
 import type { Encoding } from "../http/schemas.ts";
+import { textOf } from "../http/text.ts";
 
 type Source = Readonly<{ topic: string; partition: number }>;
 
@@ -54,7 +55,7 @@ function render(record: LogRecord, encoding: Encoding, source: Source | undefine
   const start = `{${from}"offset":${record.offset},"timestamp":${record.timestamp},`;
   if (encoding === "base64") return `${start}${contentOf(record, base64, base64)}}`;
   if (fits(record, encoding)) {
-    const text = `${start}${contentOf(record, quoted, encoding === "json" ? asIs : quoted)}}`;
+    const text = `${start}${contentOf(record, quoted, encoding === "json" ? textOf : quoted)}}`;
     // No character weighs more than three bytes, so a short text needs no weighing.
     if (3 * text.length < responseWeightMax || weigh(text) <= responseWeightMax) return text;
   }
@@ -64,15 +65,13 @@ function render(record: LogRecord, encoding: Encoding, source: Source | undefine
 function fits({ key, value, headers }: LogRecord, encoding: Encoding): boolean {
   const isText = (bytes: Uint8Array | null) => bytes === null || isUtf8(bytes);
   if (!isText(key) || !isText(value) || !headers.every((header) => isText(header.value))) return false;
-  return encoding !== "json" || value === null || isJsonValue(view(value));
+  return encoding !== "json" || value === null || isJsonValue(value);
 }
 
 type Show = (bytes: Uint8Array) => string;
 
-const view = (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-const asIs: Show = (bytes) => view(bytes).toString();
-const quoted: Show = (bytes) => JSON.stringify(asIs(bytes));
-const base64: Show = (bytes) => `"${view(bytes).toString("base64")}"`;
+const quoted: Show = (bytes) => JSON.stringify(textOf(bytes));
+const base64: Show = (bytes) => `"${Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64")}"`;
 
 function contentOf({ key, value, headers }: LogRecord, showText: Show, showValue: Show): string {
   const pairs = headers.map(

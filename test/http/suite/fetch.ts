@@ -53,6 +53,6 @@ export function fetchTests(api: Api) {
   test("replica names a broker that holds the partition", async () => {
     const { P } = await api.createTopic({ assignment: [[1, 2]] });
     assertProblem(await api.send("GET", `${P}/records?replica=99`), 404, "UNKNOWN_BROKER");
-    assertProblem(await api.send("GET", `${P}/records?replica=3`), 404, "UNKNOWN_BROKER", /no replica/);
+    assertProblem(await api.send("GET", `${P}/records?replica=3`), 503, "REPLICA_NOT_AVAILABLE", /no replica/);
   });
 }

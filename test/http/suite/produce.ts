@@ -6,7 +6,7 @@ const keyed = (key: string) => ({ headers: { "idempotency-key": key } });
 export function produceTests(api: Api) {
   test("each acks level appends, and followers catch up unaided", async () => {
     const { P } = await api.createTopic();
-    expect(await api.append(P, ["a", "b"])).toEqual({
+    expect(await api.append(P, ["a", "b"], "?acks=ALL")).toEqual({
       partition: 0,
       baseOffset: 0,
       count: 2,

@@ -1,13 +1,24 @@
+import { readFileSync } from "node:fs";
 import { type ServerFlags, serverOptionsOf } from "./flags.ts";
 import { StartupError } from "./startup-error.ts";
 
 const parentPollMs = 200;
 
-/** `kill -9` of npm cannot be passed on, and would leave the server holding its folder and its port. */
+/** npm runs a script through a shell, and Debian's stays in between. */
+function npmProcessId(): number {
+  try {
+    const stat = readFileSync(`/proc/${process.ppid}/stat`, "utf8");
+    return Number(/^\d+ \(sh\) \S (\d+)/.exec(stat)?.[1] ?? process.ppid);
+  } catch {
+    return process.ppid;
+  }
+}
+
+/** A signal that ends npm may never reach the server, which would go on holding its folder and its port. */
 function whenNpmDies(stop: () => void): void {
   if (process.env.npm_lifecycle_event !== "start") return;
-  const parent = process.ppid;
-  setInterval(() => process.ppid === parent || stop(), parentPollMs).unref();
+  const npm = npmProcessId();
+  setInterval(() => npmProcessId() === npm || stop(), parentPollMs).unref();
 }
 
 /** Runs the server as the whole process: prints the ready line, and exits on a signal or a `StartupError`. */

@@ -122,7 +122,9 @@ test(`nothing acknowledged is lost, moved or doubled (CHAOS_SEED=${seed})`, { ti
     expect(seen, "nothing read was taken back").toEqual(log.slice(0, seen.length));
     expect(acknowledged.length).toBeGreaterThan(0);
     for (const broker of brokers) expect(await eventually(() => api.values(P, `&replica=${broker}`))).toEqual(values);
-    epochs += (await api.reaches(P, { isr: brokers, highWatermark: log.length })).leaderEpoch;
+    const { leaderEpoch } = await api.reaches(P, { isr: brokers, highWatermark: log.length });
+    epochs += leaderEpoch;
+    if (process.env.CHAOS_SEED) console.info({ acknowledged: acknowledged.length, read: seen.length, leaderEpoch });
   }
   expect(epochs, "the faults reached the protocol").toBeGreaterThan(0);
   expect(server.log()).not.toMatch(/Z error /);

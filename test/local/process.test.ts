@@ -1,4 +1,6 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Api, range } from "../http/api.ts";
 import { produceTextFile, raceProducers, verifyTextFile } from "../http/scenarios.ts";
 import { spawnServer, startChildServer } from "../support/server.ts";
@@ -56,4 +58,19 @@ test("SIGTERM ends it cleanly, even during a long poll", async () => {
   expect(await server.kill("SIGTERM")).toMatchObject({ code: 0, stdout: expect.stringContaining(server.url) });
   await poll;
   expect(server.log()).not.toMatch(/Z error /);
+});
+
+test.skipIf(process.platform === "win32")("kill -9 of npm start ends the server too", async () => {
+  await server.kill();
+  const npm = spawn("npm", ["start", "--ignore-scripts", "--", "--port", "0", "--data", server.data], {
+    detached: true,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  let ended = false;
+  onTestFinished(() => void (ended || process.kill(-npm.pid, "SIGKILL")));
+  npm.stdout.on("data", (text) => text.includes("is ready at http://") && npm.kill("SIGKILL"));
+  // The server holds the pipe open for as long as it lives.
+  const [, signal] = await once(npm, "close");
+  ended = true;
+  expect(signal).toBe("SIGKILL");
 });

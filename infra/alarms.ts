@@ -19,7 +19,7 @@ export const troubles: Record<TroubleMetric, Readonly<{ forMinutes: number; mean
   UnderReplicatedPartitions: { forMinutes: 10, meaning: "A replica stays out of sync." },
   UnreadableReplicas: { forMinutes: 2, meaning: "Stored data is damaged, and no other replica could supply it." },
   StuckPushDeliveries: { forMinutes: 10, meaning: "Push delivery to a consumer makes no progress." },
-  CollectionFrozen: { forMinutes: 10, meaning: "The table and the buckets disagree, so no garbage is collected." },
+  CollectionFrozen: { forMinutes: 2, meaning: "The table is older than the buckets, so the log is frozen." },
 };
 
 export function logMetric(logName: string, metricName: MetricName): Metric {

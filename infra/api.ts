@@ -1,4 +1,4 @@
-import { type ISecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
+import { type CfnSecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
 import { allow, allowKey } from "./access.ts";
 import { createFront, type Entry } from "./front.ts";
@@ -17,20 +17,23 @@ export function createAdminKey(scope: Construct, { encryptionKey, removalPolicy 
   });
 }
 
+/** On AWS this equals `secretArn`, which MiniStack takes for the secret's name. */
+export const arnOf = (secret: Secret): string => (secret.node.defaultChild as CfnSecret).attrId;
+
 /** The api and leader roles behind a front: for keys when given the admin key, and otherwise for signed callers. */
-export function createApi(scope: Construct, id: string, site: Site, { requests }: Queues, adminKey?: ISecret): Api {
+export function createApi(scope: Construct, id: string, site: Site, { requests }: Queues, adminKey?: Secret): Api {
   const { options } = site;
   const handler = new RoleFunction(scope, id, "api", site, {
     settings: {
       queueUrl: requests.queueUrl,
-      ...(adminKey && { adminKeySecret: adminKey.secretArn, corsOrigins: options.corsOrigins }),
+      ...(adminKey && { adminKeySecret: arnOf(adminKey), corsOrigins: options.corsOrigins }),
     },
     lambda: { reservedConcurrentExecutions: options.apiConcurrency },
   });
   allow(handler.role, ["sqs:SendMessage"], [requests.queueArn]);
   allowKey(handler.role, requests.encryptionMasterKey, "write");
   if (adminKey) {
-    allow(handler.role, ["secretsmanager:GetSecretValue"], [adminKey.secretArn]);
+    allow(handler.role, ["secretsmanager:GetSecretValue"], [arnOf(adminKey)]);
     allowKey(handler.role, adminKey.encryptionKey, "read");
   }
   return { ...createFront(handler, adminKey ? "keys" : "iam", options), handler };

@@ -7,8 +7,9 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import type { Scope } from "../functions/api/access/scopes.ts";
+import { acknowledgeFindings } from "./acknowledgements.ts";
 import { createAlarms } from "./alarms.ts";
-import { type Api, createAdminKey, createApi } from "./api.ts";
+import { type Api, arnOf, createAdminKey, createApi } from "./api.ts";
 import { LogDashboard } from "./dashboard.ts";
 import { declare, topicDeclaration } from "./declarations.ts";
 import { declareGrant, scopeOf } from "./grants.ts";
@@ -49,7 +50,8 @@ export class Cairnlog extends Construct {
     const stores = createStores(this, options);
     const brokers = stores.brokers.map((broker) => broker.location);
     this.table = stores.table;
-    this.adminKey = createAdminKey(this, options);
+    const adminKey = createAdminKey(this, options);
+    this.adminKey = adminKey;
     this.#queues = createQueues(this, options);
     this.deadLetterQueue = this.#queues.deadLetters;
     this.alarms = options.alarms ? createAlarms(this, logName, this.deadLetterQueue, options) : [];
@@ -69,12 +71,13 @@ export class Cairnlog extends Construct {
     const controller = this.#adopt(createController(this, { ...alone, peers: { followers } }));
     this.#site = { ...alone, peers: { followers, controller: controller.function } };
     this.#adopt(createWorker(this, this.#site, this.#queues));
-    const api = createApi(this, "Api", this.#site, this.#queues, this.adminKey);
+    const api = createApi(this, "Api", this.#site, this.#queues, adminKey);
     this.#adopt(api.handler);
     this.url = api.url;
 
+    acknowledgeFindings(this);
     addOutput(this, "Url", this.url);
-    addOutput(this, "AdminKeySecretArn", this.adminKey.secretArn);
+    addOutput(this, "AdminKeySecretArn", arnOf(adminKey));
     addOutput(this, "DeadLetterQueueArn", this.deadLetterQueue.queueArn);
     addOutput(this, "TableName", this.table.tableName);
     addOutput(this, "Brokers", stack.toJsonString(brokers));

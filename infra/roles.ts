@@ -22,11 +22,11 @@ const backgroundSeconds = 300;
 /** One entry for each bundle: `functions/<role>/lambda.ts`. */
 export const roles = {
   api: { timeoutSeconds: requestSeconds, table: wholeTable, readsIndex: true, objects: readAndRepair },
-  worker: { timeoutSeconds: requestSeconds, table: noDeleting, readsIndex: false, objects: readAndRepair },
+  worker: { timeoutSeconds: requestSeconds, table: wholeTable, readsIndex: false, objects: readAndRepair },
   follower: { timeoutSeconds: backgroundSeconds, table: noDeleting, readsIndex: false, objects: ["GetObject"] },
   controller: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: true, objects: allObjects },
-  push: { timeoutSeconds: 900, table: wholeTable, readsIndex: true, objects: readAndRepair },
-  deploy: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: true, objects: ["PutObject"] },
+  push: { timeoutSeconds: 900, table: wholeTable, readsIndex: false, objects: readAndRepair },
+  deploy: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: false, objects: ["PutObject"] },
 } as const satisfies Record<string, RoleNeeds>;
 
 export type RoleName = keyof typeof roles;

@@ -8,9 +8,9 @@ const outsidePath = /[^\w!$&'()*+,;=:@%/.~-]/gu;
 
 /** A URL's parser also drops `.` and `..`, but the route is chosen, and checked, by what is left. */
 export function requestOf(event: HttpEvent): Request {
-  const { domainName, http } = event.requestContext;
+  const { http } = event.requestContext;
   const path = event.rawPath.replace(outsidePath, (found) => Buffer.from(found).toString("hex").replace(/../g, "%$&"));
-  const url = new URL(`https://${domainName}${path}`);
+  const url = new URL(`https://function${path}`);
   url.search = event.rawQueryString;
 
   const headers = new Headers();

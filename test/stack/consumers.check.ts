@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { eventually, range } from "../http/api.ts";
 import { newGroup, partitionsOf } from "../http/groups/group.ts";
 import { cleanLogsTest, deployedStack } from "./deployment.ts";
-import { emulated, invoke } from "./emulator.ts";
+import { invoke } from "./emulator.ts";
+import { emulated } from "./environment.ts";
 
 const stack = deployedStack({}, "test/stack/consumer-app.ts");
 const { api } = stack;

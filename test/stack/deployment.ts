@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Api, eventually, uniqueName } from "../http/api.ts";
 import { cdk } from "./cdk.ts";
-import { cloudFormation, emulated, invoke, logLines, secrets } from "./emulator.ts";
+import { cloudFormation, invoke, logLines, secrets } from "./emulator.ts";
+import { emulated } from "./environment.ts";
 
 /** A uniquely named stack, deployed with the real `cdk deploy` before a file's tests and deleted after them. */
 export function deployedStack(props: object = {}, app?: string): Deployment {

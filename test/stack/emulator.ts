@@ -20,12 +20,6 @@ export const s3 = new S3({ ...config, forcePathStyle: true });
 export const secrets = new SecretsManager(config);
 export const sqs = new SQS({ ...config, useQueueUrlAsEndpoint: false });
 
-/** A stack's URLs name real AWS hosts. This is where the emulator serves the same front. */
-export function emulated(url: string): string {
-  const [id, service] = new URL(url).hostname.split(".");
-  return `${endpoint}/_aws/${service}/${id}`;
-}
-
 export async function invoke(FunctionName: string, event: unknown) {
   const { FunctionError, Payload } = await lambda.invoke({ FunctionName, Payload: JSON.stringify(event) });
   const text = Payload?.transformToString() || "null";

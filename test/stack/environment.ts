@@ -35,3 +35,9 @@ export function isolatedEnvironment(caller: NodeJS.ProcessEnv, endpoint: string,
     CDK_VALIDATION: "false",
   };
 }
+
+/** A stack's URLs may name real AWS hosts. This is where the emulator serves the same front. */
+export function emulated(url: string, endpoint = process.env.AWS_ENDPOINT_URL ?? ""): string {
+  const [id, service] = url.replace(/^https?:\/\//, "").split(".");
+  return `${endpoint}/_aws/${service}/${id}`;
+}

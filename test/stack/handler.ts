@@ -1,16 +1,15 @@
 // A user's function. It handles pushed records by reporting them, through the IAM entry, to the topic `receipts`.
 import { AwsClient } from "aws4fetch";
+import { emulated } from "./environment.ts";
 
 const { env } = process;
-// The entry's URL names a real AWS host.
-const [id, service] = new URL(env.IAM_URL as string).hostname.split(".");
-const base = `${env.AWS_ENDPOINT_URL}/_aws/${service}/${id}`;
+const base = emulated(env.IAM_URL as string);
 const client = new AwsClient({
   accessKeyId: env.AWS_ACCESS_KEY_ID as string,
   secretAccessKey: env.AWS_SECRET_ACCESS_KEY as string,
   sessionToken: env.AWS_SESSION_TOKEN,
   region: env.AWS_REGION,
-  service: service === "lambda-url" ? "lambda" : service,
+  service: base.includes("lambda-url") ? "lambda" : "execute-api",
   retries: 0,
 });
 

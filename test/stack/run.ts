@@ -46,11 +46,7 @@ async function main(): Promise<void> {
   };
 
   // Away from cdk.json, since bootstrapping has no need of the app.
-  await runNode(
-    [cdkProgram, "bootstrap", `aws://${account}/${region}`, "--no-notices", "--progress=errors-only"],
-    env,
-    scratch,
-  );
+  await runNode([cdkProgram, "bootstrap", `aws://${account}/${region}`, "--no-notices"], env, scratch);
   const vitest = join(dirname(createRequire(import.meta.url).resolve("vitest/package.json")), "vitest.mjs");
   const files = flags.chosen.map((part) => `test/stack/${part}.check.ts`);
   const filter = flags.grep ? ["--testNamePattern", flags.grep] : [];

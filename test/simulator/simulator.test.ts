@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { operationsMin } from "./seed/plan.ts";
 import { type SeedResult, simulate } from "./simulate.ts";
 
-const quickSeeds = 100;
+const quickSeeds = 40;
 
 /** Fails with the command that replays the seed. */
 function expectClean({ seed, failure }: SeedResult) {

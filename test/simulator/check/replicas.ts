@@ -88,7 +88,10 @@ export class Replicas {
       return list as List;
     };
     const manifest = read<Manifest>(replica.manifest);
-    const listed = [...manifest.chunks.map(({ id }) => read(id)), manifest].flatMap(({ segments }) => segments);
+    const listed = [
+      ...manifest.chunks.filter(({ endOffset }) => endOffset > logStart).map(({ id }) => read(id)),
+      manifest,
+    ].flatMap(({ segments }) => segments);
     return { lists, segments: listed.filter(({ endOffset }) => endOffset > logStart) };
   }
 

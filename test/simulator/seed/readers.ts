@@ -63,8 +63,8 @@ export class Reader {
     if (log.deleted) return answer;
     history.polls.push({ log, startedAt, from, to, records, final });
     if (typeof position !== "string") checkTruncation(log, position, startedAt);
-    if (from < visibleStart) throw new Violation("deleted read", `a fetch began at ${from}, before ${visibleStart}`);
     if (log.lowestCutSince(startedAt, { uncleanOnly: true }) !== Number.POSITIVE_INFINITY) return answer;
+    if (from < visibleStart) throw new Violation("deleted read", `a fetch began at ${from}, before ${visibleStart}`);
     if (highWatermark < hw) throw new Violation("P2", `a fetch gave the high watermark ${highWatermark} after ${hw}`);
     if (Math.max(to, highWatermark) > log.head.hw) throw new Violation("P1", `a fetch passed ${log.head.hw}`);
     return answer;

@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { maintainNow } from "../../../functions/controller/maintenance.ts";
 import { setBrokerState } from "../../../functions/controller/operations.ts";
 import { alterTopic } from "../../../functions/controller/topics.ts";
@@ -29,13 +30,18 @@ async function waitOut(world: World, scrubs: number, rule: string, complaint: ()
 }
 
 /** A call that must succeed now that the faults are over, though it may first be throttled or meet damage. */
-async function insist<T>(world: World, what: string, call: () => Promise<T>, isDone = (_answer: T) => true) {
+async function insist<T>(
+  world: World,
+  what: string,
+  call: () => Promise<T>,
+  isDone = (_answer: Exclude<T, Error>) => true,
+) {
   for (let attempts = 1; ; attempts++) {
     const answer = await call();
-    if (!isFailure(answer) && isDone(answer)) return answer as Exclude<T, Error>;
-    const reason = isFailure(answer) ? answer.message : JSON.stringify(answer);
+    if (!isFailure(answer) && isDone(answer as Exclude<T, Error>)) return answer as Exclude<T, Error>;
+    const reason = isFailure(answer) ? answer.message : inspect(answer, { depth: 1, breakLength: Infinity });
     if (attempts === 10) throw new Violation("P6", `${what} still fails with no fault left: ${reason}`);
-    await world.cluster.sleep(attempts * lookEveryMs);
+    await world.cluster.sleep(2 ** (attempts - 1) * lookEveryMs);
   }
 }
 
@@ -88,8 +94,7 @@ function looksWiped({ cluster, checker }: World, log: TrueLog, broker: number): 
 export async function exercise(world: World, producers: Producers): Promise<void> {
   for (const log of world.logs) {
     for (const { broker } of log.head.replicas) {
-      if (world.checker.replicas.isIntact(log, broker)) continue;
-      await insist(world, `reading damaged replica ${broker}`, () => new Reader(world, log).poll(everything));
+      if (!world.checker.replicas.isIntact(log, broker)) await readWhole(world, log, { replica: broker });
     }
   }
   await waitUntilHealthy(world);
@@ -102,21 +107,20 @@ export async function exercise(world: World, producers: Producers): Promise<void
   await waitUntilHealthy(world);
 }
 
+function readWhole(world: World, log: TrueLog, options: Readonly<{ replica?: number; final?: boolean }>) {
+  const read = () => new Reader(world, log).poll({ ...everything, ...options });
+  return insist(world, `reading ${JSON.stringify(options)}`, read, ({ nextOffset }) => nextOffset === log.head.hw);
+}
+
 export async function readToEnd(world: World): Promise<void> {
   const { dice } = world;
   for (const log of world.logs) {
     if (dice.chance(0.3)) {
       const maintain = () => world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 20_000));
-      await insist(world, "maintenance", maintain, (answer) => !isFailure(answer) && answer.done);
+      await insist(world, "maintenance", maintain, ({ done }) => done);
     }
     const { version } = log.head;
-    const read = () => new Reader(world, log).poll({ ...everything, final: true });
-    const fetched = await insist(
-      world,
-      "the final read",
-      read,
-      (it) => !isFailure(it) && it.nextOffset === log.head.hw,
-    );
+    const fetched = await readWhole(world, log, { final: true });
 
     const records = [...recordsOf(fetched)];
     const timestamp = dice.pick(records)?.timestamp ?? 0;

@@ -16,8 +16,8 @@ const unlucky = 1 + (seed % 3);
 
 /** Each round has every kind of trouble once, in random order. */
 function troubles() {
-  const kinds = ["down", "down", "slow", "none", "wipe", "corrupt", "seal", "kill"];
-  const details = fc.record({ broker: fc.constantFrom(...brokers), ms: fc.integer({ min: 50, max: 600 }) });
+  const kinds = ["down", "down", "slow", "calm", "calm", "wipe", "corrupt", "seal", "kill"];
+  const details = fc.record({ broker: fc.constantFrom(...brokers), ms: fc.integer({ min: 50, max: 800 }) });
   const round = fc.tuple(fc.shuffledSubarray(kinds, { minLength: kinds.length }), fc.infiniteStream(details));
   const sampled = fc.sample(round, { seed, numRuns: rounds, unbiased: true });
   return sampled.flatMap(([order, stream]) => order.map((kind) => ({ kind, ...stream.next().value })));
@@ -37,7 +37,7 @@ test(`nothing acknowledged is lost, moved or doubled (CHAOS_SEED=${seed})`, { ti
     return server.close();
   });
   const api = new Api(() => server);
-  const { T } = await api.createTopic({ partitions: 2, config: { "replica.lag.time.max.ms": 300 } });
+  const { T } = await api.createTopic({ partitions: 2, config: { "replica.lag.time.max.ms": 500 } });
   const logs = range(2).map((n) => ({ P: `${T}/partitions/${n}`, sent: new Set(), acknowledged: [], seen: [] }));
   let troubled = true;
 
@@ -74,17 +74,25 @@ test(`nothing acknowledged is lost, moved or doubled (CHAOS_SEED=${seed})`, { ti
   }
 
   const setFault = (broker, fault) => api.ok("PUT", `/dev/brokers/${broker}/fault`, fault);
+  /** Ends the faults and waits for traffic, so that the next ones meet requests under way on any machine. */
+  async function calm() {
+    for (const broker of brokers) await setFault(broker, { mode: "none" });
+    const goals = logs.map(({ acknowledged }) => acknowledged.length + 20);
+    await eventually(() => expect(logs.every(({ acknowledged }, at) => acknowledged.length >= goals[at])).toBe(true));
+  }
+
   async function makeTrouble() {
-    await eventually(() => expect(logs.every(({ seen }) => seen.length > 0)).toBe(true));
+    await calm();
     for (const { kind, broker, ms } of troubles()) {
       if (kind === "kill") await server.restart();
+      else if (kind === "calm") await calm();
       else if (kind === "seal") void api.send("POST", `${logs[broker % 2].P}/maintenance`).catch(() => {});
       else if (kind === "wipe") await setFault(unlucky, { mode: kind });
       else if (kind === "corrupt") await eventually(() => corruptFiles(join(server.data, "brokers", `${unlucky}`), 20));
       else await setFault(broker, kind === "slow" ? { mode: kind, delayMs: ms } : { mode: kind });
       await sleep(ms);
     }
-    for (const broker of brokers) await setFault(broker, { mode: "none" });
+    await calm();
     troubled = false;
   }
 
@@ -120,7 +128,6 @@ test(`nothing acknowledged is lost, moved or doubled (CHAOS_SEED=${seed})`, { ti
       "nothing lost or moved",
     ).toEqual(acknowledged);
     expect(seen, "nothing read was taken back").toEqual(log.slice(0, seen.length));
-    expect(acknowledged.length).toBeGreaterThan(0);
     for (const broker of brokers) expect(await eventually(() => api.values(P, `&replica=${broker}`))).toEqual(values);
     const { leaderEpoch } = await api.reaches(P, { isr: brokers, highWatermark: log.length });
     epochs += leaderEpoch;

@@ -1,7 +1,8 @@
 // A whole record on one line of JSON: what `consume --json` prints and `produce` reads. It is the API's own form.
 import { isUtf8 } from "node:buffer";
 import type { Data, Header, ProducerRecord } from "../client/producer-record.ts";
-import { isJsonValue, JsonScanner } from "../functions/api/http/json-scanner.ts";
+import { isJsonValue, JsonFault, JsonScanner } from "../functions/api/http/json-scanner.ts";
+import { textOf } from "../functions/api/http/text.ts";
 import { parseTime } from "../functions/api/http/time.ts";
 import type { LogRecord } from "../shared/kafka/record.ts";
 import { quote } from "../shared/quote.ts";
@@ -18,7 +19,7 @@ export function recordLine(record: LogRecord & Readonly<{ topic?: string; partit
   const allText = [key, value, ...headers.map((header) => header.value)].every((bytes) => !bytes || isUtf8(bytes));
   const show = (bytes: Uint8Array | null) => bytes && bufferOf(bytes).toString(allText ? "utf8" : "base64");
   const text = show(value);
-  const inline = allText && (value === null || (isJsonValue(bufferOf(value)) && !awkwardSpace.test(text ?? "")));
+  const inline = allText && (value === null || (isJsonValue(value) && !awkwardSpace.test(text ?? "")));
   const before = JSON.stringify({ topic, partition, offset, timestamp, key: show(key) });
   const after = JSON.stringify({
     headers: headers.map((header) => ({ key: header.key, value: show(header.value) })),
@@ -27,30 +28,35 @@ export function recordLine(record: LogRecord & Readonly<{ topic?: string; partit
   return `${before.slice(0, -1)},"value":${inline ? text : JSON.stringify(text)},${after.slice(1)}`;
 }
 
-/** Whether a line starts as only `recordLine` would start it, however a tool in between has spaced it. */
+/** Whether a line has the fields that `recordLine` always writes, however a tool in between has ordered them. */
 export function looksLikeRecordLine(line: string): boolean {
-  const opening = line.slice(0, 500).replace(/\s/g, "");
-  return /^\{("topic":"[^"]+","partition":\d+,)?"offset":\d+,"timestamp":-?\d+,"key":/.test(opening);
+  try {
+    const members = membersOf(line);
+    return ["offset", "timestamp", "key", "value", "headers"].every((name) => members.has(name));
+  } catch (error) {
+    if (error instanceof JsonFault) return false;
+    throw error;
+  }
 }
 
 /** Each member's source text. Throws `JsonFault` unless `json` is one object. */
-export function membersOf(json: Buffer): Map<string, Buffer> {
-  const scanner = new JsonScanner(json);
-  const members = new Map<string, Buffer>();
-  scanner.readObject((name) => members.set(name, scanner.readSource()));
+export function membersOf(json: string): Map<string, string> {
+  const scanner = new JsonScanner(Buffer.from(json));
+  const members = new Map<string, string>();
+  scanner.readObject((name) => members.set(name, textOf(scanner.readSource())));
   scanner.expectEnd();
   return members;
 }
 
 export function parseRecordLine(line: string): ProducerRecord & Readonly<{ headers: readonly Header[] }> {
-  const members = membersOf(Buffer.from(line));
+  const members = membersOf(line);
   const unknown = [...members.keys()].find((name) => !fields.has(name));
   if (unknown !== undefined) {
-    throw new UserError(`a record has no field ${quote(unknown)}. To store the line as a value, use --format jsonl.`);
+    throw new UserError(`a record has no field ${quote(unknown)}. To store the line as it is, use --format jsonl.`);
   }
-  const source = members.get("value")?.toString();
+  const source = members.get("value");
   if (source === undefined) throw new UserError('the record has no "value". A tombstone\'s is null.');
-  const parsed = (name: string): unknown => JSON.parse(members.get(name)?.toString() ?? "null");
+  const parsed = (name: string): unknown => JSON.parse(members.get(name) ?? "null");
   const encoding = parsed("encoding") ?? "json";
   if (encoding !== "json" && encoding !== "utf8" && encoding !== "base64") {
     throw new UserError('"encoding" must be json, utf8 or base64.');

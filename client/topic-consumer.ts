@@ -1,7 +1,7 @@
 import { Admin } from "./admin.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";
 import { type Consumer, defaultMaxRecords, longPollMs, type ReadOptions } from "./consumer.ts";
-import { hasCode } from "./errors.ts";
+import { CairnlogError, hasCode } from "./errors.ts";
 import { fetchRecords } from "./fetch.ts";
 import { unknownPartition } from "./producer-record.ts";
 import { pause, type RetryOptions } from "./retry.ts";
@@ -88,6 +88,7 @@ class Run {
   readonly #fetching = new Set<Cursor>();
   readonly #steps: Step[] = [];
   #wake = () => {};
+  #topicId = "";
   #partitionCount = 0;
   #watching = false;
 
@@ -107,6 +108,7 @@ class Run {
   async start(): Promise<void> {
     const { topic: name, partitions, from = "earliest", retryMs } = this.#options;
     const topic = await new Admin(this.#transport, { ...this.#patient, retryMs }).describeTopic(name);
+    this.#topicId = topic.id;
     this.#partitionCount = topic.partitions.length;
     for (const partition of new Set(partitions ?? topic.partitions.keys())) {
       const state = topic.partitions[partition];
@@ -119,8 +121,9 @@ class Run {
     const longPoll = !this.#options.stopAtEnd && this.#cursors.size <= fetchesMax;
     for (const cursor of this.#cursors) {
       if (this.#fetching.size >= fetchesMax) break;
-      const behind = typeof cursor.offset !== "number" || cursor.offset !== cursor.highWatermark;
-      if (this.#fetching.has(cursor) || !(behind || longPoll || this.#options.stopAtEnd)) continue;
+      const behind = typeof cursor.offset !== "number" || cursor.offset < cursor.highWatermark;
+      const unchecked = cursor.leaderEpoch === undefined;
+      if (this.#fetching.has(cursor) || !(behind || unchecked || longPoll || this.#options.stopAtEnd)) continue;
       this.#fetching.add(cursor);
       this.#launch(this.#fetch(cursor, longPoll ? longPollMs : 0));
     }
@@ -201,7 +204,10 @@ class Run {
 
   async #watch(delayMs: number): Promise<Step> {
     await pause(delayMs, this.#controller.signal);
-    const { partitions } = await new Admin(this.#transport, this.#patient).describeTopic(this.#options.topic);
+    const { id, name, partitions } = await new Admin(this.#transport, this.#patient).describeTopic(this.#options.topic);
+    if (id !== this.#topicId) {
+      throw new CairnlogError("UNKNOWN_TOPIC_OR_PARTITION", `Topic ${name} was deleted and made again.`);
+    }
     return () => {
       this.#watching = false;
       for (const cursor of this.#cursors) {

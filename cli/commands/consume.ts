@@ -8,7 +8,7 @@ import { chosenPartitions, examples, naturals, positive, separator, start } from
 import { recordLine } from "../record-line.ts";
 import type { Session } from "../session.ts";
 import { escapeControlsInJson, printable } from "../text.ts";
-import { UserError, usageExitCode } from "../user-error.ts";
+import { interruptedExitCode, UserError, usageExitCode } from "../user-error.ts";
 
 type Flags = Readonly<{
   from: Start;
@@ -54,14 +54,17 @@ export function addConsume(program: Command, session: Session): void {
       ),
     )
     .action(async (topic: string, flags: Flags) => {
-      const consumer = await open(session, topic, flags);
+      const signal = session.io.catchInterrupt();
+      const consumer = await open(session, topic, flags, signal);
       const render = renderer(session, flags);
       // A group commits a batch only once the next is asked for, and so only what standard output has taken.
       for await (const records of consumer.batches()) await session.write(render(records));
+      // Ctrl-C is how a tail ends, but it leaves a dump incomplete.
+      if (signal.aborted && flags.exit) throw new UserError("Interrupted.", interruptedExitCode);
     });
 }
 
-async function open(session: Session, topic: string, flags: Flags): Promise<Consumer> {
+async function open(session: Session, topic: string, flags: Flags, signal: AbortSignal): Promise<Consumer> {
   const { from, group, partition: partitions } = flags;
   if (group !== undefined && typeof from !== "string") {
     const reset = `cairnlog groups reset ${group} --topic ${topic} --to WHERE`;
@@ -76,7 +79,7 @@ async function open(session: Session, topic: string, flags: Flags): Promise<Cons
     stopAtEnd: flags.exit,
     limit: flags.count,
     retryMs: flags.exit ? exitRetryMs : undefined,
-    signal: session.io.catchInterrupt(),
+    signal,
     onRetry: session.warnOfRetry,
     onReset: ({ partition, from, offset, reason }) =>
       session.tell(`warning: partition ${partition} goes on at offset ${offset}, not ${from}: ${resetReasons[reason]}`),

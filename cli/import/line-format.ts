@@ -24,6 +24,9 @@ export type LineRecord = ProducerRecord & Readonly<{ origin?: number }>;
 /** For one pass over the input. Gives undefined for a line that holds no record. Throws `UserError` or `JsonFault` for one that cannot be read. */
 export type LineParser = (line: string) => LineRecord | undefined;
 
+/** Records behind a heading or a blank line must not pass for text. */
+const guessLinesMax = 10;
+
 const misuse = (message: string) => new UserError(message, usageExitCode);
 const isBlank = (line: string) => line.trim() === "";
 
@@ -36,17 +39,16 @@ export function lineParser(flags: FormatFlags): LineParser {
   if (splitsLines && format === "records") {
     throw misuse("--key-field, --key-separator and --null do not go with --format records.");
   }
-  let afterBlank = false;
+  let linesToGuessFrom = format === undefined && !splitsLines ? guessLinesMax : 0;
+  let sawText = false;
 
   return (line) => {
-    if (format === undefined && !isBlank(line)) {
-      format = !splitsLines && looksLikeRecordLine(line) ? "records" : "text";
-      // The blank lines before it have been taken for text by now.
-      if (format === "records" && afterBlank && !flags.skipBlank) {
-        throw new UserError("it looks like the output of consume --json. Say --format records or --format text.");
-      }
+    if (linesToGuessFrom-- > 0 && looksLikeRecordLine(line)) {
+      if (sawText)
+        throw new UserError("it looks like output of consume --json. Say --format records or --format text.");
+      format = "records";
+      linesToGuessFrom = 0;
     }
-    afterBlank = format === undefined;
     const skipsBlank =
       flags.skipBlank || (format ?? "text") !== "text" || keySeparator !== undefined || keyField !== undefined;
     if (skipsBlank && isBlank(line)) return undefined;
@@ -60,6 +62,7 @@ export function lineParser(flags: FormatFlags): LineParser {
         origin: record.partition,
       };
     }
+    sawText = true;
     const [key, text] = keySeparator === undefined ? [recordKey, line] : split(line, keySeparator);
     if (keyField !== undefined) return { key: keyIn(text, keyField), value: text, headers, partition };
     if (text === flags.null) return { key, value: null, headers, partition };
@@ -82,17 +85,17 @@ function checkJson(text: string): void {
 
 /** A number keeps its digits, so that two long ids never become one key. */
 function keyIn(json: string, path: string): string {
-  const source = fieldIn(Buffer.from(json), path)?.toString();
+  const source = fieldIn(json, path);
   if (source === undefined) throw new UserError(`it has no field ${quote(path)} to take the key from.`);
   if (/^[[{n]/.test(source)) throw new UserError(`the field ${quote(path)} must be a string, a number or a boolean.`);
   return source.startsWith('"') ? JSON.parse(source) : source;
 }
 
 /** A field whose own name has a dot in it comes before a nested one. */
-function fieldIn(json: Buffer, path: string): Buffer | undefined {
+function fieldIn(json: string, path: string): string | undefined {
   const members = membersOf(json);
   const dot = path.indexOf(".");
   if (members.has(path) || dot === -1) return members.get(path);
   const inner = members.get(path.slice(0, dot));
-  return inner?.toString("latin1", 0, 1) === "{" ? fieldIn(inner, path.slice(dot + 1)) : undefined;
+  return inner?.startsWith("{") ? fieldIn(inner, path.slice(dot + 1)) : undefined;
 }

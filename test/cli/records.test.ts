@@ -80,6 +80,21 @@ test("consume --json into produce copies every record exactly", async () => {
   expect(await contents(to)).toEqual(await contents(from));
 });
 
+test("records are known in any field order, and never taken for text without a word", async () => {
+  const topic = await cluster.topic();
+  const sorted = '{"headers": [], "key": "k", "offset": 3, "timestamp": 5, "value": 1}';
+  const titled = await cli(["produce", topic, file(`# exported\n${sorted}`)]);
+  expect(titled).toMatchObject({ code: 1, err: expect.stringContaining("line 2: it looks like") });
+  await cli(`produce ${topic}`, { stdin: sorted });
+  await cli(`produce ${topic} --format text`, { stdin: sorted });
+  await cli(`produce ${topic}`, { stdin: '{"key":"k","value":1}' });
+  expect(await pairs(topic)).toEqual([
+    ["k", "1"],
+    [null, sorted],
+    [null, '{"key":"k","value":1}'],
+  ]);
+});
+
 test("control characters are escaped on a terminal, and only there", async () => {
   const topic = await cluster.topic();
   const hostile = "\x1b]0;title\x07\u009b\u202e\n\t";

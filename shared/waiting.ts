@@ -84,6 +84,21 @@ export async function mapLimited<T, R>(
   return results;
 }
 
+/** Like `mapLimited`, but gives the results up to the first failure, and fails only if that is the first item's. */
+export async function mapPrefix<T, R>(items: readonly T[], width: number, work: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  let failedAt = items.length;
+  await mapLimited(items, width, async (item, index) => {
+    try {
+      if (index < failedAt) results[index] = await work(item);
+    } catch (error) {
+      failedAt = Math.min(failedAt, index);
+      if (index === 0) throw error;
+    }
+  });
+  return results.slice(0, failedAt);
+}
+
 const triesMax = 4;
 
 /** Tries a call again after a port has failed. Only for calls that may safely take effect twice. */

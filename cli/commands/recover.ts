@@ -1,12 +1,11 @@
 import { type Command, Option } from "commander";
 import type { Plan } from "../../functions/recovery/plan.ts";
-import { examples, positive } from "../arguments.ts";
+import { examples, naturals, positive } from "../arguments.ts";
 import type { RecoveryFlags } from "../recovery-target.ts";
 import type { Session } from "../session.ts";
 import { counted, table } from "../text.ts";
-import { UserError } from "../user-error.ts";
 
-type Flags = RecoveryFlags & Readonly<{ dryRun?: boolean; force?: boolean; release?: boolean }>;
+type Flags = RecoveryFlags & Readonly<{ dryRun?: boolean; force?: boolean; release?: boolean; without?: number[] }>;
 
 const notRestored = [
   "records that were not yet sealed (at most the last 15 minutes)",
@@ -24,6 +23,7 @@ export function addRecover(program: Command, session: Session): void {
       ),
     )
     .option("--brokers <count>", "with --data: how many the server runs (default: 3)", positive)
+    .option("--without <brokers>", "go ahead though these brokers cannot be read", naturals)
     .option("--dry-run", "only show what would be restored")
     .option("--force", "recover even though nothing shows that the table has gone back")
     .addOption(
@@ -44,7 +44,7 @@ export function addRecover(program: Command, session: Session): void {
 }
 
 async function run(session: Session, flags: Flags): Promise<void> {
-  const [{ withRecoveryTarget }, { planRecovery }, { recover, releaseHeld }] = await Promise.all([
+  const [{ withRecoveryTarget }, { planRecovery }, { checkReachable, recover, releaseHeld }] = await Promise.all([
     import("../recovery-target.ts"),
     import("../../functions/recovery/plan.ts"),
     import("../../functions/recovery/recover.ts"),
@@ -58,23 +58,22 @@ async function run(session: Session, flags: Flags): Promise<void> {
         released ? "Released. They will be gone within a day." : "Nothing is being held.",
       );
     }
+    const lost = flags.without ?? [];
     const forecast = await planRecovery(ctx);
     if (forecast.reason === null && !flags.force) {
-      if (forecast.unreachable.length === ctx.brokers.size)
-        throw new UserError(`No broker can be read: ${forecast.unreachable[0]?.reason}`);
+      checkReachable(ctx, forecast, lost);
       return session.show(
         { needed: false },
         "Nothing to do: the table agrees with the brokers. --force recovers it anyway.",
       );
     }
     if (flags.dryRun) return report(session, forecast, true);
-    for (const { broker, reason } of forecast.unreachable)
-      session.tell(`warning: broker ${broker} cannot be read: ${reason}`);
+    checkReachable(ctx, forecast, lost);
     const because = forecast.reason === null ? "" : `, because ${forecast.reason}`;
     await session.confirm(
       `Rebuild ${counted(forecast.topics.length, "topic")} from the brokers' checkpoints${because}?`,
     );
-    return report(session, await recover(ctx, quietMs), false);
+    return report(session, await recover(ctx, quietMs, lost), false);
   });
 }
 

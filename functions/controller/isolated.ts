@@ -3,8 +3,7 @@ import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import type { LogFields } from "../../shared/ports/telemetry.ts";
 
-export const isGone = (error: unknown): boolean =>
-  error instanceof LogError && error.code === "UNKNOWN_TOPIC_OR_PARTITION";
+const isGone = (error: unknown): boolean => error instanceof LogError && error.code === "UNKNOWN_TOPIC_OR_PARTITION";
 
 /**
  * Keeps one job's failure from stopping the others in a background run. What it left undone is still due. A bug is
@@ -25,4 +24,14 @@ export async function isolated<T>(
     ctx.telemetry.log(isExpected ? "warn" : "error", `${job} failed`, { ...fields, cause, bug: !isExpected });
     return undefined;
   }
+}
+
+export async function succeeded(
+  ctx: Context,
+  job: string,
+  fields: LogFields,
+  work: Promise<unknown>,
+): Promise<boolean> {
+  const finished = work.then(() => true);
+  return (await isolated(ctx, job, fields, finished)) === true;
 }

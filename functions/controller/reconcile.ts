@@ -8,7 +8,7 @@ import {
   replicaOn,
 } from "../../shared/protocol/head.ts";
 import { isAtRest } from "../../shared/protocol/health.ts";
-import { mayRetire } from "../../shared/protocol/membership.ts";
+import { isReadyToRetire, targetIsInSync } from "../../shared/protocol/membership.ts";
 import { activeObjectsAtOnce } from "../../shared/store/active.ts";
 import { noteHealth } from "../../shared/store/ailing.ts";
 import type { BrokerStatus } from "../../shared/store/brokers.ts";
@@ -17,7 +17,6 @@ import type { Deadline } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/call.ts";
 import type { Liveness } from "./liveness.ts";
 import { catchUpOrShrink, changeMembership, electIfNeeded, readCurrentHead, shrink } from "./membership.ts";
-import { startsIntact } from "./scrub.ts";
 
 export type ReconcileRun = Readonly<{
   ctx: Context;
@@ -32,7 +31,7 @@ export type Reconciled = Readonly<{ head: Head; unfinished: boolean }>;
 
 type Pass = ReconcileRun & Readonly<{ status: (broker: BrokerId) => BrokerStatus }>;
 
-/** A move takes three: join, lead, retire. */
+/** One change may open the way for the next: elect, join, lead. */
 const passesMax = 4;
 const hurriedShare = 0.2;
 
@@ -42,7 +41,7 @@ export async function reconcile(run: ReconcileRun, id: PartitionId): Promise<Rec
   let head = await readCurrentHead(run.ctx, id);
   for (let passes = 0; passes < passesMax && hasWork(pass, head); passes++) {
     const before = head;
-    for (const step of [replaceLeader, dropUnavailable, catchUpFollowers, expandIsr, moveLeader, finishMove]) {
+    for (const step of [replaceLeader, dropUnavailable, catchUpFollowers, expandIsr, moveLeader]) {
       head = await step(pass, head);
     }
     const membershipChanged = head.leaderEpoch !== before.leaderEpoch || head.isr.length !== before.isr.length;
@@ -152,17 +151,4 @@ async function mayJoin({ ctx, liveness, status }: Pass, head: Head, broker: Brok
   if ((await liveness.fault(head, broker)) === null) return true;
   await liveness.record(broker);
   return false;
-}
-
-const targetIsInSync = (head: Head): boolean => head.target?.every((broker) => head.isr.includes(broker)) ?? false;
-
-const isReadyToRetire = (head: Head): boolean => targetIsInSync(head) && mayRetire(head);
-
-async function finishMove({ ctx }: Pass, head: Head): Promise<Head> {
-  if (!isReadyToRetire(head)) return head;
-  // On paper a wiped replica is complete, and those that leave may hold the last copies.
-  const staying = head.replicas.filter((replica) => head.target?.includes(replica.broker));
-  const intact = await Promise.all(staying.map((replica) => startsIntact({ ctx, head, replica })));
-  if (intact.includes(false)) return head;
-  return changeMembership(ctx, head, { kind: "retire" }, `the move to [${head.target}] is complete`);
 }

@@ -2,13 +2,14 @@ import type { Batch } from "../../shared/kafka/record.ts";
 import { isComplete, type PlacedEntry, type Replica } from "../../shared/protocol/head.ts";
 import { mayReset } from "../../shared/protocol/membership.ts";
 import type { Segment } from "../../shared/protocol/segment.ts";
-import { putActive, readActive } from "../../shared/store/active.ts";
+import { activeObjectsAtOnce, putActive, readActive } from "../../shared/store/active.ts";
 import { commitSegments } from "../../shared/store/commit-segments.ts";
 import { recordEvents } from "../../shared/store/events.ts";
 import { type Catalog, findSegments, readCatalog } from "../../shared/store/manifests.ts";
 import { isLost, readReplica, sourcesOf } from "../../shared/store/read-replica.ts";
 import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/segments.ts";
+import { mapPrefix } from "../../shared/waiting.ts";
 import { extendSegments } from "../follower/copy-segments.ts";
 import { changeMembership } from "./membership.ts";
 import { activeStretch, startsIntact } from "./scrub.ts";
@@ -29,9 +30,10 @@ export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Men
   const { ctx, head, replica } = view;
   if (!(await isLost(ctx, head, damage))) return "retry";
   const catalog = await readCatalog(view).catch(unlessUnreadable);
-  if (!catalog) return resetIfSafe(view, damage.message);
+  if (!catalog) return resetIfSafe(view, head.logStart, damage.message);
 
   const segment = catalog.segments.find(({ endOffset }) => endOffset > damage.offset);
+  const lostFrom = segment?.baseOffset ?? damage.offset;
   const others = sourcesOf(head, replica, damage.offset);
   // Only an index may be at fault, and then the segment's own log will do.
   const sources = segment ? [replica, ...others] : others;
@@ -44,14 +46,14 @@ export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Men
       return "retry";
     } catch (error) {
       if (error instanceof BrokerError) mended = "blocked";
-      else if (error instanceof TooLargeToRebuild) return resetIfSafe(view, damage.message);
+      else if (error instanceof TooLargeToRebuild) return resetIfSafe(view, lostFrom, damage.message);
       else if (!(error instanceof Unreadable)) throw error;
       else if (!(await isLost(ctx, head, error))) return "retry";
     }
   }
   if (mended === "blocked") return mended;
   // Starting again would not bring a committed record back, and would give up all that follows it.
-  if (damage.offset >= head.hw || head.settings.unclean) return resetIfSafe(view, damage.message);
+  if (damage.offset >= head.hw || head.settings.unclean) return resetIfSafe(view, lostFrom, damage.message);
   await tell(view, "damage", `${damage.message}, and no other replica can supply offset ${damage.offset}`);
   return "lost";
 }
@@ -67,8 +69,7 @@ async function restoreActive(view: ReplicaView, offset: number, from: ReplicaVie
     if (await readActive(view, entry).catch(unlessUnreadable)) return;
     await putActive(view, entry, (await readActive(from, entry)).bytes);
   };
-  const [first] = await Promise.allSettled(entries.map(restore));
-  if (first?.status === "rejected") throw first.reason;
+  await mapPrefix(entries, activeObjectsAtOnce, restore);
 }
 
 async function restoreSegment(view: ReplicaView, catalog: Catalog, segment: Segment, from: ReplicaView): Promise<void> {
@@ -100,18 +101,21 @@ async function readRange(from: ReplicaView, start: number, to: number): Promise<
 }
 
 /** On paper a wiped replica is complete, so the one that this reset relies on is looked at first. */
-async function resetIfSafe(view: ReplicaView, reason: string): Promise<Mended> {
+async function resetIfSafe(view: ReplicaView, lostFrom: number, reason: string): Promise<Mended> {
   const { ctx, head, replica } = view;
   const isWitness = (other: Replica) => other !== replica && isComplete(head, other);
   const intact = await Promise.all(
     head.replicas.filter(isWitness).map((other) => startsIntact({ ...view, replica: other })),
   );
-  if (mayReset(head, replica.broker) && (intact.includes(true) || head.settings.unclean)) {
+  // Unclean election gives up what follows the damage, but what comes before it must first be safe elsewhere.
+  const restIsKept =
+    lostFrom <= head.logStart || head.replicas.some((other) => other !== replica && other.end >= lostFrom);
+  if (mayReset(head, replica.broker) && (intact.includes(true) || (head.settings.unclean && restIsKept))) {
     await changeMembership(ctx, head, { kind: "reset", broker: replica.broker }, reason);
     return "retry";
   }
   await tell(view, "damage", `${reason}, and no other replica is known to be complete and intact`);
-  return intact.length > 0 ? "blocked" : "lost";
+  return intact.length > 0 || (head.settings.unclean && head.replicas.length > 1) ? "blocked" : "lost";
 }
 
 function tell({ ctx, head, replica }: ReplicaView, type: "repair" | "damage", reason: string): Promise<void> {

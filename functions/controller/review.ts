@@ -1,10 +1,9 @@
-import { StoreError } from "../../shared/ports/store-error.ts";
-import type { BrokerId, PartitionId } from "../../shared/protocol/head.ts";
+import { type BrokerId, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import { scheduleVisit } from "../../shared/store/agenda.ts";
 import { type Cluster, type Review, reviseCluster, withStatus } from "../../shared/store/brokers.ts";
 import { firstPartition, partitionsFrom } from "../../shared/store/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
-import { isGone } from "./isolated.ts";
+import { isolated } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
 import { reconcile } from "./reconcile.ts";
 import type { VisitRun } from "./visit.ts";
@@ -65,23 +64,12 @@ function endReview(cluster: Cluster, drained: readonly BrokerId[]): Cluster {
 /** Gives the brokers that may be leading the partition afterwards. */
 async function reviewPartition(run: VisitRun, review: Review, id: PartitionId): Promise<readonly BrokerId[]> {
   const { ctx } = run;
-  try {
-    const { head, unfinished } = await reconcile({ ...run, hurried: true }, id);
-    const wiped = head.replicas.filter(({ broker, end }) => review.wiped.includes(broker) && end > head.logStart);
-    if (unfinished || wiped.length > 0)
-      await scheduleVisit(
-        ctx,
-        id,
-        ctx.clock.now(),
-        wiped.map(({ broker }) => fromStart(broker)),
-      );
-    return head.leader === null ? [] : [head.leader];
-  } catch (error) {
-    if (isGone(error)) return [];
-    if (!(error instanceof StoreError)) throw error;
-    await scheduleVisit(ctx, id, ctx.clock.now(), review.wiped.map(fromStart));
-    return review.drained;
-  }
+  const reconciled = await isolated(ctx, "a review", id, reconcile({ ...run, hurried: true }, id));
+  const holdsRecords = (broker: BrokerId) =>
+    !reconciled || (replicaOn(reconciled.head, broker)?.end ?? 0) > reconciled.head.logStart;
+  const reports = review.wiped.filter(holdsRecords).map((broker) => ({ broker, offset: 0 }));
+  if (!reconciled || reconciled.unfinished || reports.length > 0)
+    await scheduleVisit(ctx, id, ctx.clock.now(), reports);
+  if (!reconciled) return review.drained;
+  return reconciled.head.leader === null ? [] : [reconciled.head.leader];
 }
-
-const fromStart = (broker: BrokerId) => ({ broker, offset: 0 });

@@ -6,7 +6,7 @@ import { scheduleVisit, visitSoon } from "../../shared/store/agenda.ts";
 import { decodeHead } from "../../shared/store/heads.ts";
 import { findTopic } from "../../shared/store/topics.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
-import { isGone } from "./isolated.ts";
+import { succeeded } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
 import { sealDelayMs } from "./maintenance.ts";
 import { reconcile } from "./reconcile.ts";
@@ -32,11 +32,12 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
     byPartition.set(after.pk, wantsOf(ctx, was, head, byPartition.get(after.pk)));
   }
   const run = { ctx, liveness: new Liveness(ctx), deadline: new Deadline(ctx.clock, budgetMs) };
-  const failures: unknown[] = [];
-  await mapLimited([...byPartition.values()], partitionsAtOnce, (wants) =>
-    act(run, wants).catch((error: unknown) => isGone(error) || failures.push(error)),
-  );
-  if (failures.length > 0) throw failures[0];
+  await mapLimited([...byPartition.values()], partitionsAtOnce, async (wants) => {
+    const { id } = wants.head;
+    // A visit does all that this would have, and retrying the batch would hold up every other partition in it.
+    if (!(await succeeded(ctx, "handling a change", id, act(run, wants))))
+      await scheduleVisit(ctx, id, ctx.clock.now());
+  });
 }
 
 function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undefined): Wants {
@@ -72,5 +73,5 @@ async function act(run: VisitRun, { head, visits, ...wants }: Wants): Promise<vo
 
 /** Followers that trail appends which keep coming need no visit, since each append brings its own event. */
 function isOnlyCopying(seen: Head, now: Head): boolean {
-  return now.logEnd > seen.logEnd && now.isr.length === now.replicas.length;
+  return now.logEnd > seen.logEnd && now.isr.length === now.replicas.length && !now.target;
 }

@@ -1,6 +1,8 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt } from "../../shared/ports/store-error.ts";
+import type { Task } from "../../shared/ports/tasks.ts";
 import type { MetricName } from "../../shared/ports/telemetry.ts";
+import type { PartitionId } from "../../shared/protocol/head.ts";
 import type { Ailment } from "../../shared/protocol/health.ts";
 import { type AgendaQueue, partitionsDue } from "../../shared/store/agenda.ts";
 import { ailingPartitions } from "../../shared/store/ailing.ts";
@@ -9,7 +11,7 @@ import { unfinishedTopics } from "../../shared/store/topics.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { checkBrokers } from "./check-brokers.ts";
 import { finishTopic } from "./finish-topic.ts";
-import { isolated } from "./isolated.ts";
+import { isolated, succeeded } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
 import { purgeTopic } from "./purge.ts";
 import { reviewPartitions } from "./review.ts";
@@ -21,6 +23,7 @@ const visitsAtOnce = 4;
 /** A visit that needs more than this share of a sweep goes on in a function run of its own. */
 const visitShare = 0.2;
 const handOversMax = 32;
+const partitionsPerTask = 64;
 const topicsPerSweepMax = 16;
 
 const metricOf: Readonly<Record<Ailment, MetricName>> = {
@@ -48,30 +51,35 @@ export async function sweep(ctx: Context): Promise<void> {
     ["counting ailments", () => countAilments(ctx)],
   ] as const;
   let completed = true;
-  for (const [name, job] of jobs) {
-    if (
-      !(await isolated(
-        ctx,
-        name,
-        {},
-        job().then(() => true),
-      ))
-    )
-      completed = false;
-  }
+  for (const [name, job] of jobs) completed = (await succeeded(ctx, name, {}, job())) && completed;
   if (completed) ctx.telemetry.metric("SweepsCompleted", 1);
 }
 
 async function visitQueue({ ctx, deadline }: VisitRun, queue: AgendaQueue): Promise<void> {
+  const { unreached, unfinished } = await visitMany(ctx, await partitionsDue(ctx, queue, visitsMax[queue]), deadline);
+  const tasks: Task[] = unfinished.slice(0, handOversMax).map((partition) => ({ kind: "visit", partition }));
+  // Seals cannot wait for one function to get round thousands of partitions. Scrubs can.
+  while (queue === "due" && unreached.length > 0)
+    tasks.push({ kind: "visitMany", partitions: unreached.splice(0, partitionsPerTask) });
+  await mapLimited(tasks, visitsAtOnce, (task) => attempt(ctx.tasks.start(task)));
+}
+
+/** A short visit to each partition, for as long as there is time. */
+export async function visitMany(ctx: Context, ids: readonly PartitionId[], deadline: Deadline) {
   // Made now, so that it knows what the review has just done to the brokers.
   const liveness = new Liveness(ctx);
-  let handOvers = 0;
-  await mapLimited(await partitionsDue(ctx, queue, visitsMax[queue]), visitsAtOnce, async (id) => {
-    if (deadline.passed) return;
-    const run = { ctx, liveness, deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * visitShare) };
-    const hasMore = await isolated(ctx, "a visit", id, visit(run, id));
-    if (hasMore && handOvers++ < handOversMax) await attempt(ctx.tasks.start({ kind: "visit", partition: id }));
+  const [unreached, unfinished]: [PartitionId[], PartitionId[]] = [[], []];
+  await mapLimited(ids, visitsAtOnce, async (id) => {
+    const run = {
+      ctx,
+      liveness,
+      onlyIfDue: true,
+      deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * visitShare),
+    };
+    if (deadline.passed) unreached.push(id);
+    else if (await isolated(ctx, "a visit", id, visit(run, id))) unfinished.push(id);
   });
+  return { unreached, unfinished };
 }
 
 async function finishTopics({ ctx, deadline }: VisitRun): Promise<void> {

@@ -4,7 +4,7 @@ import { readFence } from "../../shared/store/fence.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { isolated } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
-import { sweep } from "./sweep.ts";
+import { sweep, visitMany } from "./sweep.ts";
 import { visit } from "./visit.ts";
 
 /** A task starts no other task for the same work: what is left after these waits for the next sweep. */
@@ -13,6 +13,10 @@ const visitsPerTaskMax = 4;
 export async function runTask(ctx: Context, task: Task): Promise<void> {
   if (task.kind === "sweep") return sweep(ctx);
   if ((await readFence(ctx))?.frozen) return;
+  if (task.kind === "visitMany") {
+    await visitMany(ctx, task.partitions, new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs));
+    return;
+  }
   const deadline = new Deadline(ctx.clock, ctx.tuning.visitBudgetMs);
   for (let visits = 0; visits < visitsPerTaskMax && !deadline.passed; visits++) {
     const visited = visit({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);

@@ -18,12 +18,20 @@ import { maintain } from "./maintenance.ts";
 import { readCurrentHead } from "./membership.ts";
 import { purgeItems } from "./purge.ts";
 import { reconcile } from "./reconcile.ts";
+import { finishMove } from "./retire.ts";
 import { scrub, verifyReplica } from "./verify.ts";
 
-export type VisitRun = Readonly<{ ctx: Context; liveness: Liveness; deadline: Deadline }>;
+export type VisitRun = Readonly<{
+  ctx: Context;
+  liveness: Liveness;
+  deadline: Deadline;
+  /** For a caller whose list of partitions may be out of date. */
+  onlyIfDue?: boolean;
+}>;
 
 /** What a visit leaves in the agenda. */
-type Findings = Pick<Agenda, "verifying" | "scrubAt" | "scrubNext" | "collection"> & Readonly<{ dueAt: number }>;
+type Findings = Pick<Agenda, "verifying" | "scrubAt" | "scrubNext" | "collection" | "moveCheck"> &
+  Readonly<{ dueAt: number }>;
 
 /** A lease is renewed every sweep, and lasts three, so a visitor that dies holds nothing up for long. */
 const leaseSweeps = 3;
@@ -42,7 +50,9 @@ export async function visit(run: VisitRun, id: PartitionId): Promise<boolean> {
 
   let reports: readonly ReplicaOffset[] = [];
   const claimed = await reviseAgenda(ctx, id, (agenda) => {
-    if (isLeased(agenda, ctx.clock.now())) return undefined;
+    const now = ctx.clock.now();
+    const isDue = Math.min(agenda.dueAt ?? never, agenda.scrubAt, agenda.lease?.until ?? never) <= now;
+    if (isLeased(agenda, now) || (run.onlyIfDue && !isDue)) return undefined;
     reports = agenda.reports;
     return { ...agenda, lease: lease(), dueAt: null, reports: [], verifying: withReported(agenda) };
   });
@@ -71,10 +81,13 @@ export async function visit(run: VisitRun, id: PartitionId): Promise<boolean> {
   return wasWoken || (findings.dueAt <= ctx.clock.now() && halfTime.passed);
 }
 
-/** A replica that has shown damage is checked from its start. */
+/** A replica that has shown damage is checked from its start, unless a check under way has yet to reach the place. */
 function withReported({ verifying, reports }: Agenda): ReplicaOffset[] {
-  const unreported = verifying.filter(({ broker }) => !reports.some((report) => report.broker === broker));
-  return [...unreported, ...reports.map(({ broker }) => ({ broker, offset: 0 }))];
+  const goingOn = verifying.filter(
+    ({ broker, offset }) => !reports.some((report) => report.broker === broker && report.offset < offset),
+  );
+  const begun = reports.filter((report) => !goingOn.some(({ broker }) => broker === report.broker));
+  return [...goingOn, ...begun.map(({ broker }) => ({ broker, offset: 0 }))];
 }
 
 async function work(run: VisitRun, agenda: Agenda, reports: readonly ReplicaOffset[]): Promise<Findings | undefined> {
@@ -87,8 +100,8 @@ async function work(run: VisitRun, agenda: Agenda, reports: readonly ReplicaOffs
   }
   // The topic's own turn comes when its heads have been made.
   if (id.partition >= topic.partitionCount) {
-    const { verifying, scrubAt, scrubNext, collection } = agenda;
-    return { verifying, scrubAt, scrubNext, collection, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };
+    const { verifying, scrubAt, scrubNext, collection, moveCheck } = agenda;
+    return { verifying, scrubAt, scrubNext, collection, moveCheck, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };
   }
   return tend(run, topic, agenda, reports);
 }
@@ -100,7 +113,8 @@ async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readon
   // What a reader is waiting for comes first.
   for (const report of reports) await verifyReplica(ctx, id, report, deadline.share(0.3), report.offset + 1);
   const repaired = await verifyAll(run, agenda);
-  const { unfinished } = await reconcile({ ...run, deadline: deadline.share(0.6) }, id);
+  const { head: reconciled, unfinished } = await reconcile({ ...run, deadline: deadline.share(0.6) }, id);
+  const moveCheck = await finishMove(ctx, reconciled, agenda.moveCheck, deadline.share(0.6));
   const maintained = await maintain({
     ctx,
     topic,
@@ -115,6 +129,7 @@ async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readon
   return {
     verifying: repaired.verifying,
     collection,
+    moveCheck,
     scrubNext: isScrubDue ? await scrub(ctx, head, agenda.scrubNext) : agenda.scrubNext,
     scrubAt: isScrubDue ? nextScrubAt(ctx) : agenda.scrubAt,
     dueAt: Math.min(unfinished || repaired.unfinished ? 0 : never, maintained.dueAt, collection.dueAt),

@@ -7,7 +7,7 @@ import { activeObjectsAtOnce, putActive, readActive } from "../../shared/store/a
 import { transition } from "../../shared/store/heads.ts";
 import { readEntries } from "../../shared/store/pages.ts";
 import { BrokerError, type ReplicaView } from "../../shared/store/replica-objects.ts";
-import { firstSuccess, timedOut, within } from "../../shared/waiting.ts";
+import { firstSuccess, mapPrefix, timedOut, within } from "../../shared/waiting.ts";
 
 const bytesPerRoundMax = 32 * 1024 * 1024;
 /** A source that takes longer than this has the next one asked as well. */
@@ -20,13 +20,8 @@ export async function copyActive(view: ReplicaView, sources: readonly Replica[])
   const { ctx, head, replica } = view;
   const to = Math.max(...sources.map((source) => source.end));
   const entries = firstWithin(await readEntries(ctx, head, replica.end, to, activeObjectsAtOnce), bytesPerRoundMax);
-  const copies = await Promise.allSettled(entries.map((entry) => copyEntry(view, entry, sources)));
-  let end = replica.end;
-  for (const copy of copies) {
-    if (copy.status === "fulfilled") end = copy.value;
-    else if (end === replica.end) throw copy.reason;
-    else break;
-  }
+  const ends = await mapPrefix(entries, activeObjectsAtOnce, (entry) => copyEntry(view, entry, sources));
+  const end = ends.at(-1) ?? replica.end;
   return (await transition(ctx, head, progress(head.leaderEpoch, replica.broker, end))).head;
 }
 

@@ -5,7 +5,7 @@ import { readHead } from "../../shared/store/heads.ts";
 import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
 import type { ReplicaView } from "../../shared/store/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/segments.ts";
-import { mapLimited } from "../../shared/waiting.ts";
+import { mapLimited, mapPrefix } from "../../shared/waiting.ts";
 
 const segmentsAtOnce = 8;
 
@@ -15,7 +15,7 @@ export async function extendSegments(view: ReplicaView, source: Replica): Promis
   const [ours, theirs] = await Promise.all([readCatalog(view), readCatalog(from)]);
   const start = ours.segments.at(-1)?.endOffset ?? 0;
   const lacking = theirs.segments.filter((segment) => segment.endOffset > start);
-  const copies = await mapLimited(oneRoundOf(view, lacking), segmentsAtOnce, (segment) =>
+  const copies = await mapPrefix(oneRoundOf(view, lacking), segmentsAtOnce, (segment) =>
     copy(view, from, segment, start),
   );
   return commit(view, ours, copies);

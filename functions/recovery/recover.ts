@@ -1,6 +1,7 @@
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt } from "../../shared/ports/store-error.ts";
+import type { BrokerId } from "../../shared/protocol/head.ts";
 import { createAgenda, scheduleVisit } from "../../shared/store/agenda.ts";
 import { reviseCluster } from "../../shared/store/brokers.ts";
 import { putMark, reviseFence } from "../../shared/store/fence.ts";
@@ -15,13 +16,11 @@ const partitionsAtOnce = 16;
  * Rebuilds the table's topics and heads from the brokers. The log stays frozen until the last write, so a run that is
  * interrupted can simply be repeated. `quietMs` is how long requests that were already under way may still take.
  */
-export async function recover(ctx: Context, quietMs: number): Promise<Plan> {
+export async function recover(ctx: Context, quietMs: number, lost: readonly BrokerId[] = []): Promise<Plan> {
   await reviseFence(ctx, (fence) => ({ ...fence, frozen: fence.frozen ?? "a recovery is under way" }));
   if (quietMs > 0) await sleep(ctx.clock, quietMs);
   const plan = await planRecovery(ctx);
-  if (plan.unreachable.length === ctx.brokers.size) {
-    throw new LogError("STORAGE_ERROR", `no broker can be read: ${plan.unreachable[0]?.reason}`);
-  }
+  checkReachable(ctx, plan, lost);
   for (const topic of plan.topics) await restoreTopic(ctx, topic);
 
   // What the table says of the brokers is as old as the rest, and some may have been wiped.
@@ -32,6 +31,16 @@ export async function recover(ctx: Context, quietMs: number): Promise<Plan> {
   const fence = await reviseFence(ctx, () => ({ born, tick: 0, recovered: true, frozen: null, heldUntil }));
   await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putMark(ctx, broker, fence))));
   return plan;
+}
+
+/** A broker that is left out may hold the longest copy, and once a partition has resumed short of it that is final. */
+export function checkReachable(ctx: Context, { unreachable }: Plan, lost: readonly BrokerId[]): void {
+  const missed = unreachable.find(({ broker }) => !lost.includes(broker) || unreachable.length === ctx.brokers.size);
+  if (!missed) return;
+  const advice = lost.includes(missed.broker)
+    ? "nor can any other"
+    : `if it is gone for good, pass --without ${missed.broker}`;
+  throw new LogError("STORAGE_ERROR", `broker ${missed.broker} cannot be read (${missed.reason}); ${advice}`);
 }
 
 /** Lets collection have the objects from before the last recovery. */
@@ -45,9 +54,10 @@ export async function releaseHeld(ctx: Context): Promise<boolean> {
 }
 
 async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPlan): Promise<void> {
-  await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => restoreHead(ctx, partition)));
   const written = await writeTopic(ctx, topic, holder);
   if (written?.id !== topic.id || written.version !== topic.version) throw changedMeanwhile(`topic ${topic.name}`);
+  // After the topic, since a visit that is still under way purges a partition that has none.
+  await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => restoreHead(ctx, partition)));
 }
 
 async function restoreHead(ctx: Context, { head, known }: PartitionPlan): Promise<void> {

@@ -1,7 +1,11 @@
 import type { PartitionId } from "../protocol/head.ts";
 
 /** Work for the controller that is too long for a request or for the stream's handler. */
-export type Task = Readonly<{ kind: "visit"; partition: PartitionId } | { kind: "sweep" }>;
+export type Task = Readonly<
+  | { kind: "visit"; partition: PartitionId }
+  | { kind: "visitMany"; partitions: readonly PartitionId[] }
+  | { kind: "sweep" }
+>;
 
 /** A task may be lost or run twice. It only hurries work that the table already records as due. */
 export interface Tasks {

@@ -14,7 +14,8 @@ export function nextPass(
   now: number,
 ): (CleaningPass & Readonly<{ dueAt: number }>) | undefined {
   const from = segments.reduce((least, segment) => Math.min(least, segment.cleanedTo), Number.POSITIVE_INFINITY);
-  const interruptedAt = segments[0]?.cleanedTo ?? from;
+  // A segment that was mirrored from an earlier leader may have been cleaned against more than is sealed here yet.
+  const interruptedAt = Math.min(segments[0]?.cleanedTo ?? from, segments.at(-1)?.endOffset ?? from);
   if (interruptedAt > from) return { from, to: interruptedAt, dueAt: now };
 
   const uncleaned = segments.filter((segment) => segment.endOffset > from);

@@ -48,7 +48,12 @@ export function mayReset(head: Head, broker: BrokerId): boolean {
   return replicaOn(head, broker) !== undefined && (anotherIsComplete || head.settings.unclean);
 }
 
-export function mayRetire(head: Head): boolean {
+export const targetIsInSync = (head: Head): boolean =>
+  head.target?.every((broker) => head.isr.includes(broker)) ?? false;
+
+export const isReadyToRetire = (head: Head): boolean => targetIsInSync(head) && mayRetire(head);
+
+function mayRetire(head: Head): boolean {
   const { target, leader } = head;
   if (!target || leader === null || !target.includes(leader)) return false;
   return head.replicas.every((replica) => !target.includes(replica.broker) || isComplete(head, replica));

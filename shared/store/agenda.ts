@@ -14,6 +14,9 @@ export type CollectionPlan = Readonly<{
   resume: Readonly<{ broker: BrokerId; cursor: string | null }> | null;
 }>;
 
+/** How far the leader of `epoch` has been read, before the replicas that a move leaves behind are let go. */
+export type MoveCheck = Readonly<{ epoch: number; offset: number }>;
+
 /** When the controller should next visit a partition, and how far its long jobs have got. Kept out of the head. */
 export type Agenda = Readonly<{
   id: PartitionId;
@@ -27,6 +30,7 @@ export type Agenda = Readonly<{
   verifying: readonly ReplicaOffset[];
   scrubNext: ReplicaOffset | null;
   collection: CollectionPlan;
+  moveCheck: MoveCheck | null;
 }>;
 
 /** Scrubs wait in a queue of their own, so that a backlog of them delays nothing that matters. */
@@ -37,7 +41,17 @@ export const agendaKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#
 export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
   const scrubAt = nextScrubAt(ctx);
   const collection = { dueAt: scrubAt, named: "", resume: null };
-  const agenda: Agenda = { id, dueAt, scrubAt, lease: null, reports: [], verifying: [], scrubNext: null, collection };
+  const agenda: Agenda = {
+    id,
+    dueAt,
+    scrubAt,
+    lease: null,
+    reports: [],
+    verifying: [],
+    scrubNext: null,
+    moveCheck: null,
+    collection,
+  };
   await write(ctx, id, (existing) => (existing ? undefined : agenda));
 }
 
@@ -91,7 +105,7 @@ function write(ctx: Context, id: PartitionId, revise: (agenda: Agenda | undefine
   return reviseState<Agenda>(ctx, agendaKey(id), revise, ({ lease, dueAt, scrubAt }) => {
     // A visitor that dies leaves the partition due when its lease runs out.
     if (lease) return queued("due", lease.until);
-    const scrubCanWait = dueAt !== null && dueAt <= scrubAt + ctx.tuning.scrubEveryMs / 2;
+    const scrubCanWait = dueAt !== null && dueAt <= Math.max(scrubAt, ctx.clock.now()) + ctx.tuning.scrubEveryMs / 2;
     return scrubCanWait ? queued("due", dueAt) : queued("routine", scrubAt);
   });
 }

@@ -1,5 +1,6 @@
 import { CorruptData } from "../kafka/record.ts";
 import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "../protocol/head.ts";
+import { epochEnd } from "../protocol/lineage.ts";
 import type { Segment } from "../protocol/segment.ts";
 import { mapLimited } from "../waiting.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
@@ -49,7 +50,12 @@ export async function readCatalog(view: ReplicaView): Promise<Catalog> {
   const live = manifest.chunks.filter((chunk) => chunk.endOffset > view.head.logStart);
   const chunks = await mapLimited(live, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
   const listed = [...chunks, manifest].flatMap((list) => list.segments);
-  return { manifest, chunks, segments: listed.filter((segment) => segment.endOffset > view.head.logStart) };
+  // An unclean election may have cut the offsets that a segment was cleaned against, and new records use them again.
+  const cutAt = epochEnd(view.head, manifest.leaderEpoch);
+  const segments = listed
+    .filter((segment) => segment.endOffset > view.head.logStart)
+    .map((segment) => (segment.cleanedTo > cutAt ? { ...segment, cleanedTo: cutAt } : segment));
+  return { manifest, chunks, segments };
 }
 
 /** The segments that `matches` accepts, from the first chunk that has any. It is also asked about whole chunks. */

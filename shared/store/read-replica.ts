@@ -3,7 +3,7 @@ import type { Context } from "../ports/context.ts";
 import { attempt } from "../ports/store-error.ts";
 import { type Head, type Replica, replicaOn } from "../protocol/head.ts";
 import { firstWithin, type Segment } from "../protocol/segment.ts";
-import { mapLimited } from "../waiting.ts";
+import { mapPrefix } from "../waiting.ts";
 import { activeObjectsAtOnce, readStamped } from "./active.ts";
 import { visitSoon } from "./agenda.ts";
 import { readHead } from "./heads.ts";
@@ -24,15 +24,7 @@ const entriesPerReadMax = 1_024;
  */
 export async function readReplica(view: ReplicaView, wanted: Wanted): Promise<Batch[]> {
   const reads = wanted.from < view.replica.sealedEnd ? await planSealed(view, wanted) : await planActive(view, wanted);
-  let failed = false;
-  const pieces = await mapLimited(reads, activeObjectsAtOnce, async (read, index) => {
-    if (failed) return [];
-    return read().catch((error: unknown) => {
-      if (index === 0) throw error;
-      failed = true;
-      return [];
-    });
-  });
+  const pieces = await mapPrefix(reads, activeObjectsAtOnce, (read) => read());
   const batches: Batch[] = [];
   for (const batch of pieces.flat()) {
     if (batch.baseOffset > (batches.at(-1)?.endOffset ?? wanted.from)) break;

@@ -167,7 +167,7 @@ test("offsets do not restart after retention has emptied the log", async () => {
   expect(await log.fetch()).toMatchObject({ logStartOffset: 6, highWatermark: 6 });
 });
 
-test("a broker that cannot be read is named, and its return freezes nothing", async () => {
+test("a broker that cannot be read is left out only on request, and its return freezes nothing", async () => {
   const log = await logWith();
   await log.append(range(6));
   await log.seal();
@@ -178,7 +178,10 @@ test("a broker that cannot be read is named, and its return freezes nothing", as
     objects: { get: refuse, put: refuse, listFolders: refuse },
   });
 
-  expect((await recover({ ...log.ctx, brokers: without }, 0)).unreachable).toEqual([{ broker: 1, reason: "no route" }]);
+  await expect(recover({ ...log.ctx, brokers: without }, 0)).rejects.toThrow("pass --without 1");
+  expect((await recover({ ...log.ctx, brokers: without }, 0, [1])).unreachable).toEqual([
+    { broker: 1, reason: "no route" },
+  ]);
   await log.idle();
   expect(await readHead(log.ctx, log.id)).toMatchObject({ leader: 1, isr: [1, 2, 3] });
   expect(await log.values({ replica: 1 })).toEqual(range(6));

@@ -1,13 +1,14 @@
 import { inspect } from "node:util";
 import { maintainNow } from "../../../functions/controller/maintenance.ts";
-import { setBrokerState } from "../../../functions/controller/operations.ts";
+import { deleteRecords, setBrokerState } from "../../../functions/controller/operations.ts";
 import { alterTopic } from "../../../functions/controller/topics.ts";
 import { recordsOf } from "../../../functions/leader/fetch.ts";
 import { offsetForTime } from "../../../functions/leader/offsets.ts";
+import { isCompacted } from "../../../shared/protocol/topic.ts";
 import { readBrokers } from "../../../shared/store/brokers.ts";
 import { findGarbage } from "../check/garbage.ts";
 import { describeHead } from "../check/head-rules.ts";
-import type { TrueLog } from "../check/true-log.ts";
+import { type TrueLog, textOf } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";
 import type { Work } from "../kernel/cluster.ts";
 import type { Producers } from "./producers.ts";
@@ -49,29 +50,31 @@ const order = <T>(world: World, what: string, work: Work<T>) => insist(world, wh
 
 /** P6: with no client traffic, every partition comes back to a full ISR with everything committed. */
 export async function heal(world: World): Promise<void> {
-  const { cluster, checker } = world;
-  cluster.trace?.("the faults have stopped");
+  world.cluster.trace?.("the faults have stopped");
   for (const { id, state } of await order(world, "listing the brokers", readBrokers)) {
     if (state !== "online") await order(world, "setting a broker online", (ctx) => setBrokerState(ctx, id, "online"));
-  }
-  const isBeyondRepair = (log: TrueLog) => !checker.replicas.hasIntactCompleteReplica(log);
-  if (world.logs.some(isBeyondRepair)) {
-    cluster.count("every complete replica damaged");
-    world.restraint.mayLoseData = true;
-    const config = { "unclean.leader.election.enable": true };
-    await order(world, "allowing unclean elections", (ctx) => alterTopic(ctx, topicName, { config }));
   }
   await waitUntilHealthy(world);
 }
 
-function waitUntilHealthy(world: World): Promise<void> {
-  return waitOut(world, healingScrubsMax, "P6", () => {
+async function waitUntilHealthy(world: World): Promise<void> {
+  const { cluster, checker, restraint } = world;
+  const needsOperator = () =>
+    world.logs.some((log) => !log.head.settings.unclean && !checker.replicas.hasIntactCompleteReplica(log));
+  const complaint = () => {
     for (const log of world.logs) {
       const ailment = ailmentOf(world, log);
       if (ailment) return `${log.name} ${ailment}: ${describeHead(log.head)}`;
     }
-    return world.cluster.queue.messages.length > 0 ? "the queue does not drain" : undefined;
-  });
+    return cluster.queue.messages.length > 0 ? "the queue does not drain" : undefined;
+  };
+  await waitOut(world, healingScrubsMax, "P6", () => (needsOperator() ? undefined : complaint()));
+  if (!needsOperator()) return;
+  cluster.count("every complete replica damaged");
+  restraint.mayLoseData = true;
+  const config = { "unclean.leader.election.enable": true };
+  await order(world, "allowing unclean elections", (ctx) => alterTopic(ctx, topicName, { config }));
+  await waitOut(world, healingScrubsMax, "P6", complaint);
 }
 
 function ailmentOf(world: World, log: TrueLog): string | undefined {
@@ -93,6 +96,8 @@ function looksWiped({ cluster, checker }: World, log: TrueLog, broker: number): 
 /** Every replica serves the whole log, and the partition takes new and repeated requests. */
 export async function exercise(world: World, producers: Producers): Promise<void> {
   for (const log of world.logs) {
+    const [only, ...others] = log.head.replicas;
+    if (only && others.length === 0 && !world.checker.replicas.isIntact(log, only.broker)) await deleteAll(world, log);
     for (const { broker } of log.head.replicas) {
       if (!world.checker.replicas.isIntact(log, broker)) await readWhole(world, log, { replica: broker });
     }
@@ -107,6 +112,12 @@ export async function exercise(world: World, producers: Producers): Promise<void
   await waitUntilHealthy(world);
 }
 
+/** With one replica there is nothing to repair from, and only an operator may give its records up. */
+function deleteAll(world: World, log: TrueLog) {
+  world.restraint.allowDeletion(log, log.head.hw);
+  return order(world, "deleting damaged records", (ctx) => deleteRecords(ctx, log.id, log.head.hw));
+}
+
 function readWhole(world: World, log: TrueLog, options: Readonly<{ replica?: number; final?: boolean }>) {
   const read = () => new Reader(world, log).poll({ ...everything, ...options });
   return insist(world, `reading ${JSON.stringify(options)}`, read, ({ nextOffset }) => nextOffset === log.head.hw);
@@ -115,7 +126,9 @@ function readWhole(world: World, log: TrueLog, options: Readonly<{ replica?: num
 export async function readToEnd(world: World): Promise<void> {
   const { dice } = world;
   for (const log of world.logs) {
-    if (dice.chance(0.3)) {
+    const { config } = world.checker.topicOf(log);
+    const isMaintained = dice.chance(isCompacted(config) ? 0.7 : 0.2);
+    if (isMaintained) {
       const maintain = () => world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 20_000));
       await insist(world, "maintenance", maintain, ({ done }) => done);
     }
@@ -123,6 +136,11 @@ export async function readToEnd(world: World): Promise<void> {
     const fetched = await readWhole(world, log, { final: true });
 
     const records = [...recordsOf(fetched)];
+    const hasEachKeyOnce = new Set(records.map(({ key }) => textOf(key))).size === records.length;
+    if (isMaintained && isCompacted(config) && config["min.compaction.lag.ms"] === 0 && !hasEachKeyOnce) {
+      throw new Violation("compaction", `${log.name} has a replaced record after maintenance`);
+    }
+
     const timestamp = dice.pick(records)?.timestamp ?? 0;
     const expected = records.find((record) => record.timestamp >= timestamp)?.offset ?? null;
     const found = await order(world, "a look-up by time", (ctx) => offsetForTime(ctx, log.id, timestamp));

@@ -33,7 +33,8 @@ export class Restraint {
 
   #checkNewEpoch(log: TrueLog, before: Head): void {
     const { head } = log;
-    if (head.hw < before.hw && !this.mayLoseData) throw new Violation("P2", "an unclean election was never allowed");
+    const isAllowed = this.mayLoseData || this.#checker.topicOf(log).config["unclean.leader.election.enable"];
+    if (head.hw < before.hw && !isAllowed) throw new Violation("P2", "an unclean election was never allowed");
     for (const replica of before.replicas) {
       const isReset = head.replicas.some(({ broker, since }) => broker === replica.broker && since !== replica.since);
       if (!isReset || replica.sealedEnd > head.logEnd || this.#checker.replicas.wasDamaged(log, replica)) continue;

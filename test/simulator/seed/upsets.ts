@@ -2,6 +2,7 @@ import { maintainNow } from "../../../functions/controller/maintenance.ts";
 import { deleteRecords, reassign, requestElection, setBrokerState } from "../../../functions/controller/operations.ts";
 import { runTask } from "../../../functions/controller/tasks.ts";
 import { alterTopic, createTopic, deleteTopic } from "../../../functions/controller/topics.ts";
+import { replicaOn } from "../../../shared/protocol/head.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import type { Call, Fate } from "../kernel/call.ts";
 import type { Invocation } from "../kernel/invocation.ts";
@@ -22,6 +23,7 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
   const visit = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
   const maintain = (log: TrueLog) =>
     world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 5_000));
+  const electUnclean = ({ id }: TrueLog) => world.ask((ctx) => requestElection(ctx, id, { type: "unclean" }));
   const readFrom = (log: TrueLog, replica: number) =>
     new Reader(world, log).poll({ ...everything, replica: dice.chance(0.7) ? replica : undefined });
 
@@ -74,6 +76,21 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
       if (dice.chance(0.6)) await takeDown([leader], () => produce(log));
     },
 
+    /** A replica that has missed a round of maintenance is half-way through copying it when the others fail. */
+    async interruptCatchUp(log) {
+      const straggler = anyReplica(log);
+      const manifest = () => replicaOn(log.head, straggler)?.manifest;
+      await takeDown([straggler], async () => {
+        for (let count = dice.between(2, 6); count > 0; count--) await produce(log, "all");
+        await maintain(log);
+      });
+      const before = manifest();
+      world.act(cluster.sleep(100).then(() => world.ask((ctx) => runTask(ctx, { kind: "sweep" }))));
+      for (let looks = 0; looks < 300 && manifest() === before; looks++) await cluster.sleep(plan.latencyMsMax);
+      const others = brokers.filter((broker) => broker !== straggler);
+      await takeDown(others, () => (plan.mayLoseData ? electUnclean(log) : produce(log)));
+    },
+
     async wipe(log) {
       const broker = anyReplica(log);
       cluster.count("broker wiped");
@@ -106,8 +123,7 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
       await world.ask((ctx) => setBrokerState(ctx, broker, "online"));
     },
     prefer: ({ id }) => world.ask((ctx) => requestElection(ctx, id, { type: "preferred", dryRun: false })),
-    electUnclean: ({ id, head }) =>
-      takeDown(head.isr, () => world.ask((ctx) => requestElection(ctx, id, { type: "unclean", dryRun: false }))),
+    electUnclean: (log) => takeDown(log.head.isr, () => electUnclean(log)),
     reassign({ id }) {
       const replicas = dice.shuffled(brokers).slice(0, dice.pick([1, 2, 2, 3, 3, 3]));
       return world.ask((ctx) => reassign(ctx, id, replicas));

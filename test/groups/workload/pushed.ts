@@ -42,8 +42,7 @@ export function startPush({ cluster, checker, topics, delivery, stormy }: Stage,
   });
   ledger.isSetAside = (log, offset) => setAside.has(`${log.id.partition} ${offset}`);
   if (deadLetterTopic) {
-    const config = { "unclean.leader.election.enable": true };
-    cluster.invoke("api", (ctx) => createTopic(ctx, { name: lettersTopic, config })).catch(() => {});
+    cluster.invoke("api", (ctx) => createTopic(ctx, { name: lettersTopic })).catch(() => {});
   }
 
   // A slow stream hands over many changes at once, which keeps a seed cheap.

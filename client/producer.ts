@@ -227,7 +227,9 @@ export class Producer {
 
 function stopped(cause: unknown): CairnlogError {
   const why = cause instanceof Error ? cause.message : cause;
-  return new CairnlogError("PRODUCER_STOPPED", `Not sent, to keep order after an earlier failure: ${why}`, { cause });
+  return new CairnlogError("PRODUCER_STOPPED", `Not sent, to keep order until flush() has reported this: ${why}`, {
+    cause,
+  });
 }
 
 function mayHaveWritten(outcome: Outcome): boolean {

@@ -1,8 +1,9 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { startFront } from "../client/front.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { binIn, exec, serve } from "./shell.ts";
 
@@ -82,6 +83,23 @@ describe.each(Object.keys(sources))("installed from %s", (source) => {
     }
   });
 
+  test("the bundled AWS SDK can ask for a stack", async () => {
+    const aws = await startFront();
+    onTestFinished(aws.close);
+    const refusal = "<Code>ValidationError</Code><Message>No such stack</Message>";
+    aws.rule = () => ({ status: 400, body: `<ErrorResponse><Error>${refusal}</Error></ErrorResponse>` });
+    const account = {
+      AWS_ENDPOINT_URL: aws.url,
+      AWS_REGION: "us-east-1",
+      AWS_ACCESS_KEY_ID: "test",
+      AWS_SECRET_ACCESS_KEY: "test",
+      AWS_CONFIG_FILE: "no-such-file",
+      AWS_SHARED_CREDENTIALS_FILE: "no-such-file",
+    };
+    const listing = exec(folder, binIn(folder), ["topics", "list", "--stack", "Absent"], account);
+    await expect(listing).rejects.toThrow("Cannot read the stack Absent: No such stack");
+  });
+
   test("CommonJS can require the client", async () => {
     const script = 'new (require("cairnlog").CairnlogClient)({ url: process.env.CAIRNLOG_URL }).admin.listBrokers()';
     expect(await node("-e", `${script}.then(({ length }) => console.log(String(length)))`)).toBe("3\n");
@@ -141,4 +159,13 @@ describe.each(Object.keys(sources))("installed from %s", (source) => {
       expect(JSON.stringify(resourcesOf("webhook.out/Webhook.template.json"))).toContain("fulfilment");
     });
   });
+});
+
+test("in a clone, npx runs the sources and builds nothing", async () => {
+  removeFolder(join(clone, "dist"));
+  await exec(clone, process.execPath, ["scripts/install-missing.mjs"]);
+  expect(await exec(clone, "npx", ["--cache", join(scratch, "npx"), "--no", "--", "cairnlog", "--version"])).toBe(
+    `${manifest.version}\n`,
+  );
+  expect(existsSync(join(clone, "dist"))).toBe(false);
 });

@@ -36,7 +36,7 @@ export const defaultTuning = {
   /** How long an upload has to enter the log before it counts as abandoned. No function lives longer. */
   collectAfterMs: 15 * minute,
   /** How often a partition with nothing to do is visited and scrubbed. */
-  scrubEveryMs: hour,
+  scrubEveryMs: 6 * hour,
   /** The schedule's period. */
   sweepEveryMs: minute,
   /** How long one sweep may work. */

@@ -28,7 +28,7 @@ export async function purgeTopic(ctx: Context, grave: Grave, deadline: Deadline)
   }
   const emptied = next === partitionCount && (await purgeRest(ctx, grave, deadline));
   const now = ctx.clock.now();
-  const nextPass = { passesLeft: grave.passesLeft - 1, nextPartition: 0, dueAt: now + ctx.tuning.collectAfterMs };
+  const nextPass = { passesLeft: grave.passesLeft - 1, nextPartition: 0, dueAt: now + ctx.tuning.idempotenceWindowMs };
   await updateGrave(ctx, { ...grave, ...(emptied ? nextPass : { nextPartition: next, dueAt: now }) });
 }
 

@@ -166,9 +166,11 @@ class Production {
   /** Whoever filled the tail is most likely spilling it, and a herd of helpers would pay for the same items many times. */
   async #makeRoom(head: Head): Promise<Head | undefined> {
     const waits = this.#fullTail?.start === head.tailStart ? this.#fullTail.waits + 1 : 1;
+    // Full again after a spill: the item's write limit binds, and refused appends only use more of it.
+    const isSaturated = waits === 1 && this.#fullTail !== undefined;
     this.#fullTail = { start: head.tailStart, waits };
     if (waits > fullTailWaitsMax) return spill(this.#ctx, head);
-    await backOff(this.#ctx, waits - 1);
+    await backOff(this.#ctx, isSaturated ? fullTailWaitsMax : waits - 1);
     return undefined;
   }
 

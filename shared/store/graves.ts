@@ -10,7 +10,7 @@ export type Grave = Readonly<{
   topic: string;
   topicId: string;
   dueAt: number;
-  /** A second pass, after every function that was running has ended, removes what they wrote late. */
+  /** A second pass, after a time that outlasts even a frozen function, removes what was written late. */
   passesLeft: number;
   partitionCount: number;
   nextPartition: number;

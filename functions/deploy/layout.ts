@@ -6,6 +6,7 @@ import type { LayoutDeclaration } from "./declaration.ts";
 
 const layoutKey = { pk: "deploy#layout", sk: "layout" };
 const examplesMax = 3;
+const pagePartitionsMax = 1_000;
 
 const rootOf = ({ bucket, prefix }: BrokerLocation) => `s3://${bucket}/${prefix}`;
 
@@ -30,11 +31,13 @@ export async function acceptLayout(ctx: Context, { tableName, brokers }: LayoutD
   await ctx.table.put({ ...layoutKey, f: formatVersion, tableName, brokers });
 }
 
-async function partitionsOn(ctx: Context, broker: number): Promise<string[]> {
+/** Not by the list's own filter, which refuses a broker that this function's settings no longer have. */
+async function partitionsOn(ctx: Context, id: number): Promise<string[]> {
   let cursor: string | undefined;
   do {
-    const page = await listPartitions(ctx, { broker }, { limit: examplesMax, cursor });
-    if (page.partitions.length > 0) return page.partitions.map(({ topic, partition }) => `${topic}/${partition}`);
+    const page = await listPartitions(ctx, {}, { limit: pagePartitionsMax, cursor });
+    const held = page.partitions.filter(({ replicas }) => replicas.some(({ broker }) => broker === id));
+    if (held.length > 0) return held.slice(0, examplesMax).map(({ topic, partition }) => `${topic}/${partition}`);
     cursor = page.nextCursor;
   } while (cursor);
   return [];

@@ -63,7 +63,7 @@ export class Api {
       headers: response.headers,
       bytes,
       text,
-      body: isJson ? JSON.parse(text) : undefined,
+      body: isJson && text ? JSON.parse(text) : undefined,
     };
   }
 

@@ -32,8 +32,9 @@ const consumer = (target: string) => ({
 });
 
 test("a broker is dropped or moved only once it holds no replica, and a refusal can be rolled back", async () => {
-  const { ctx, resource } = deployer();
-  const declared = resource();
+  const { ctx } = deployer();
+  // The function is updated before it is asked, so it may not know the broker in question.
+  const declared = new CustomResource((event) => changeResource({ ...ctx, brokers: new Map() }, event));
   const first = layout({ 1: "a", 2: "a", 3: "a" });
   await declared.set(first);
   await createTopic(ctx, { name: "orders", assignment: [[1, 3]] });

@@ -1,10 +1,29 @@
-import { expect, test } from "vitest";
+import { beforeAll, beforeEach, expect, test } from "vitest";
+import { range } from "../http/api.ts";
 import { groupSuite } from "../http/groups.ts";
 import { produceTextFile, verifyTextFile } from "../http/scenarios.ts";
 import { httpSuite } from "../http/suite.ts";
 import { cleanLogsTest, deployedStack } from "./deployment.ts";
+import { lambda } from "./emulator.ts";
 
 const stack = deployedStack();
+
+// Each running function is a process on this machine. This bounds them, and makes a busy leader meet throttled followers.
+beforeAll(async () => {
+  for (const id of [1, 2, 3]) {
+    const FunctionName = stack.resource(`LogFollower${id}Function`);
+    await lambda.putFunctionConcurrency({ FunctionName, ReservedConcurrentExecutions: 3 });
+  }
+});
+
+// One machine cannot start 32 functions at once within their deadlines, so long polls start them a few at a time.
+beforeEach(async ({ task }) => {
+  if (!task.name.startsWith("32 producers")) return;
+  const { P } = await stack.api.createTopic();
+  for (let polls = 4; polls <= 32; polls += 4) {
+    await Promise.all(range(polls).map(() => stack.api.send("GET", `${P}/records?waitMs=1000`)));
+  }
+});
 
 httpSuite(() => stack.api.target);
 groupSuite(() => stack.api.target);

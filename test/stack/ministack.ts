@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { openSync } from "node:fs";
+import { mkdirSync, openSync, writeFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pythonTool } from "../support/python.ts";
 import { isolatedEnvironment } from "./environment.ts";
@@ -21,6 +21,7 @@ export async function startMinistack(scratch: string) {
   const child = spawn(python, ["-m", "ministack"], {
     env: {
       ...isolatedEnvironment(process.env, endpoint, scratch),
+      PATH: [yieldingNode(scratch), process.env.PATH].join(delimiter),
       NODE_EXTRA_CA_CERTS: certificate,
       BIND_HOST: "127.0.0.1",
       MINISTACK_HOST: "127.0.0.1",
@@ -51,6 +52,14 @@ export async function startMinistack(scratch: string) {
   }
   child.unref();
   return { endpoint, certificate, stop };
+}
+
+/** A folder whose `node` runs at low priority. Otherwise a burst of cold starts starves the emulator that they all call. */
+function yieldingNode(scratch: string): string {
+  const folder = join(scratch, "bin");
+  mkdirSync(folder);
+  writeFileSync(join(folder, "node"), `#!/bin/sh\nexec nice -n 10 "${process.execPath}" "$@"\n`, { mode: 0o755 });
+  return folder;
 }
 
 async function freePort(): Promise<number> {

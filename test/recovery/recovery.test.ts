@@ -1,74 +1,17 @@
 import { expect, test } from "vitest";
-import { maintainNow } from "../../functions/controller/maintenance.ts";
 import { deleteRecords } from "../../functions/controller/operations.ts";
 import { runTask } from "../../functions/controller/tasks.ts";
 import { alterTopic, createTopic, deleteTopic } from "../../functions/controller/topics.ts";
-import { fetchBatches, recordsOf } from "../../functions/leader/fetch.ts";
-import { payloadOfRecords } from "../../functions/leader/payload.ts";
-import { produce } from "../../functions/leader/produce.ts";
 import { planRecovery } from "../../functions/recovery/plan.ts";
 import { recover, releaseHeld } from "../../functions/recovery/recover.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
-import { partitionOf } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/heads.ts";
 import { requireTopic } from "../../shared/store/topics.ts";
 import { range } from "../http/api.ts";
-import { memoryContext } from "../support/memory-context.ts";
-
-const hourMs = 3_600_000;
-
-async function logWith(config = {}) {
-  const world = memoryContext({ unordered: true, pageKeysMax: 7, tuning: { manifestChunkSegments: 2 } });
-  const { ctx, table, stores } = world;
-  const sweep = () => runTask(ctx, { kind: "sweep" });
-  const topic = await createTopic(ctx, {
-    name: "orders",
-    assignment: [[1, 2, 3]],
-    config: { "segment.bytes": 1024, "retention.ms": -1, ...config },
-  });
-  const id = partitionOf(topic, 0);
-  await sweep();
-  const fetch = (rest = {}) =>
-    fetchBatches(ctx, { id, offset: "earliest", maxRecords: 999, maxBytes: 1e6, waitMs: 0, ...rest });
-  return {
-    ...world,
-    id,
-    sweep,
-    fetch,
-    seal: () => maintainNow(ctx, topic, 0, 60_000),
-    values: async (rest = {}) => [...recordsOf(await fetch(rest))].map(({ value }) => Number(Buffer.from(value))),
-    keys: () =>
-      [...stores]
-        .flatMap(([broker, store]) =>
-          store
-            .keys()
-            .filter((key) => key.startsWith("orders-"))
-            .map((key) => `${broker}/${key}`),
-        )
-        .sort(),
-    async append(values) {
-      for (const value of values) {
-        const record = { key: null, value: Buffer.from(String(value).padStart(300)), headers: [] };
-        const payload = payloadOfRecords(topic.config, [record], ctx.clock.now());
-        expect(await produce(ctx, { id, payload, acks: "all", timeoutMs: 25_000 })).toMatchObject({ kind: "written" });
-      }
-    },
-    restore(items) {
-      for (const item of table.items()) table.delete(item);
-      for (const item of items) table.put(item);
-    },
-    /** Long enough for everything to be sealed, mirrored and collected. */
-    async idle() {
-      for (const _ of range(4)) {
-        world.skip(25 * hourMs);
-        await sweep();
-      }
-    },
-  };
-}
+import { hourMs, memoryLog } from "../support/memory-log.ts";
 
 test("a lost table is rebuilt from the one broker of three that survives", async () => {
-  const log = await logWith();
+  const log = await memoryLog();
   await alterTopic(log.ctx, "orders", { partitions: 2, config: { "max.message.bytes": 5_000 } });
   await log.append(range(20));
   await deleteRecords(log.ctx, log.id, 4);
@@ -96,7 +39,7 @@ test("a lost table is rebuilt from the one broker of three that survives", async
 });
 
 test("what a recovery could not place is kept until it is released", async () => {
-  const log = await logWith();
+  const log = await memoryLog();
   await log.append(range(4));
   await log.seal();
   await log.append([4]);
@@ -113,7 +56,7 @@ test("what a recovery could not place is kept until it is released", async () =>
 });
 
 test("a rewound table collects nothing, serves nothing, and resumes at the checkpoints in a higher epoch", async () => {
-  const log = await logWith();
+  const log = await memoryLog();
   await log.append(range(3));
   const backup = log.table.items();
   await log.sweep();
@@ -145,7 +88,7 @@ test("a rewound table collects nothing, serves nothing, and resumes at the check
 });
 
 test("unsealed records that a restored table still names are kept", async () => {
-  const log = await logWith();
+  const log = await memoryLog();
   await log.append(range(5));
   await log.seal();
   await log.append(range(20, 5));
@@ -159,7 +102,7 @@ test("unsealed records that a restored table still names are kept", async () => 
 });
 
 test("offsets do not restart after retention has emptied the log", async () => {
-  const log = await logWith({ "retention.ms": hourMs });
+  const log = await memoryLog({ "retention.ms": hourMs });
   await log.append(range(6));
   await log.idle();
   log.restore([]);
@@ -168,7 +111,7 @@ test("offsets do not restart after retention has emptied the log", async () => {
 });
 
 test("a broker that cannot be read is left out only on request, and its return freezes nothing", async () => {
-  const log = await logWith();
+  const log = await memoryLog();
   await log.append(range(6));
   await log.seal();
   log.restore([]);
@@ -188,7 +131,7 @@ test("a broker that cannot be read is left out only on request, and its return f
 });
 
 test("of two topics with one name the later is restored, and the other's folder is left alone", async () => {
-  const log = await logWith();
+  const log = await memoryLog();
   await log.append(range(3));
   await log.seal();
   const before = log.keys();

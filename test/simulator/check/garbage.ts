@@ -4,11 +4,25 @@ import type { Cluster } from "../kernel/cluster.ts";
 import type { Checker } from "./checker.ts";
 import { pagesOf } from "./items.ts";
 
-/** Names something that is stored and that nothing needs, if there is any such thing. */
-export function findGarbage({ stores, table }: Cluster, checker: Checker): string | undefined {
+/**
+ * Gives a function that names something which is stored and not needed, if there is any such thing. It passes over
+ * what was written for a topic after its deletion: the purge waits `collectAfterMs` for that, which outlasts every
+ * function when deployed, but not once a seed has shrunk it.
+ */
+export function watchGarbage(cluster: Cluster, checker: Checker): () => string | undefined {
+  const late = new Set<string>();
+  cluster.callObservers.push(({ writes, op, key, sk }) => {
+    if (!writes || op === "delete") return;
+    if (checker.logs.some(({ deleted, id }) => deleted && key.includes(id.topicId)))
+      late.add(sk ? `${key} ${sk}` : key);
+  });
+  return () => findGarbage(cluster, checker, late);
+}
+
+function findGarbage({ stores, table }: Cluster, checker: Checker, late: ReadonlySet<string>): string | undefined {
   const logs = checker.logs.filter((log) => !log.deleted);
   for (const [broker, { objects }] of stores) {
-    const needed = new Set([probeKey, canaryKey]);
+    const needed = new Set([probeKey, canaryKey, ...late]);
     for (const log of logs) {
       for (const key of [descriptionKey(log.id), ...checker.replicas.keysNeeded(log, broker)]) needed.add(key);
       // The head may name a manifest whose segments have all been trimmed.
@@ -22,7 +36,9 @@ export function findGarbage({ stores, table }: Cluster, checker: Checker): strin
     if (spent) return `${log.name} still has ${spent.sk}`;
   }
   for (const { id } of checker.logs.filter((log) => log.deleted)) {
-    const left = table.items().find(({ pk, ttl }) => pk.includes(id.topicId) && ttl === undefined);
+    const left = table
+      .items()
+      .find(({ pk, sk, ttl }) => pk.includes(id.topicId) && ttl === undefined && !late.has(`${pk} ${sk}`));
     if (left) return `a deleted topic has left the item ${left.pk} ${left.sk}`;
   }
   return undefined;

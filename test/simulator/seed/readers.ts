@@ -26,7 +26,8 @@ export class Reader {
   pollAtRandom(): Promise<unknown> {
     const { dice } = this.#world;
     const { head } = this.log;
-    if (dice.chance(0.05)) this.#position = dice.pick(["earliest", "latest"] as const);
+    const seeksAnEnd = dice.chance(0.05);
+    if (seeksAnEnd) this.#position = dice.pick(["earliest", "latest"] as const);
     else if (dice.chance(0.05)) this.#position = { offset: dice.below(head.hw + 1), leaderEpoch: head.leaderEpoch };
     return this.poll({
       maxRecords: dice.pick([1, 3, 6]),

@@ -6,7 +6,6 @@ import { recordsOf } from "../../../functions/leader/fetch.ts";
 import { offsetForTime } from "../../../functions/leader/offsets.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
 import { readBrokers } from "../../../shared/store/brokers.ts";
-import { findGarbage } from "../check/garbage.ts";
 import { describeHead } from "../check/head-rules.ts";
 import { type TrueLog, textOf } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";
@@ -152,7 +151,7 @@ export async function readToEnd(world: World): Promise<void> {
 
 /** Left alone, the cluster collects all its garbage and then writes to no head. */
 export async function rest(world: World): Promise<void> {
-  const { cluster, checker } = world;
+  const { cluster } = world;
   const { scrubEveryMs, sweepEveryMs } = cluster.tuning;
   let writtenAt = cluster.now;
   cluster.table.onChange(({ key }) => {
@@ -163,5 +162,5 @@ export async function rest(world: World): Promise<void> {
       ? undefined
       : "an idle, healthy cluster keeps writing to a head",
   );
-  await waitOut(world, cleaningScrubsMax, "garbage", () => findGarbage(cluster, checker));
+  await waitOut(world, cleaningScrubsMax, "garbage", world.findGarbage);
 }

@@ -1,6 +1,7 @@
 import { LogError } from "../../../shared/errors.ts";
 import { StoreError } from "../../../shared/ports/store-error.ts";
 import { Checker } from "../check/checker.ts";
+import { watchGarbage } from "../check/garbage.ts";
 import type { History } from "../check/history.ts";
 import { Restraint } from "../check/restraint.ts";
 import type { TrueLog } from "../check/true-log.ts";
@@ -18,6 +19,7 @@ export class World {
   readonly dice: Dice;
   readonly checker: Checker;
   readonly restraint: Restraint;
+  readonly findGarbage: () => string | undefined;
   readonly history: History = { sends: [], polls: [] };
   readonly delivery: Delivery;
   /** Faults are being injected, and clients are starting new requests. */
@@ -48,6 +50,7 @@ export class World {
     });
     this.checker = new Checker(this.cluster, { windowSlackMs });
     this.restraint = new Restraint(this.cluster, this.checker, plan);
+    this.findGarbage = watchGarbage(this.cluster, this.checker);
     this.delivery = {
       delayMs: () => dice.between(100, this.stormy ? plan.eventDelayMsMax : 300),
       copies: () => (this.stormy && dice.chance(plan.eventMishapRate) ? this.#eventMishap() : 1),

@@ -1,5 +1,5 @@
 import { leastSealedEnd, replicaOn } from "../../../shared/protocol/head.ts";
-import { canaryKey, descriptionKey, manifestKey, probeKey } from "../../../shared/store/object-keys.ts";
+import { canaryKey, descriptionKey, manifestKey, probeKey, topicFolder } from "../../../shared/store/object-keys.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import type { Checker } from "./checker.ts";
 import { pagesOf } from "./items.ts";
@@ -20,7 +20,9 @@ export function watchGarbage(cluster: Cluster, checker: Checker): () => string |
 }
 
 function findGarbage({ stores, table }: Cluster, checker: Checker, late: ReadonlySet<string>): string | undefined {
-  const logs = checker.logs.filter((log) => !log.deleted);
+  const live = checker.logs.filter((log) => !log.deleted);
+  const logs = live.filter((log) => checker.replicas.hasIntactCompleteReplica(log));
+  const beyondRepair = live.filter((log) => !logs.includes(log)).map(({ id }) => topicFolder(id));
   for (const [broker, { objects }] of stores) {
     const needed = new Set([probeKey, canaryKey, ...late]);
     for (const log of logs) {
@@ -29,7 +31,10 @@ function findGarbage({ stores, table }: Cluster, checker: Checker, late: Readonl
       const replica = replicaOn(log.head, broker);
       if (replica?.manifest) needed.add(manifestKey(log.id, replica, replica.manifest));
     }
-    for (const key of objects.keys()) if (!needed.has(key)) return `broker ${broker} still has ${key}`;
+    for (const key of objects.keys()) {
+      if (needed.has(key) || beyondRepair.some((folder) => key.startsWith(folder))) continue;
+      return `broker ${broker} still has ${key}`;
+    }
   }
   for (const log of logs) {
     const spent = pagesOf(table, log).find((page) => page.end <= leastSealedEnd(log.head));

@@ -151,11 +151,12 @@ export async function readToEnd(world: World): Promise<void> {
 
 /** Left alone, the cluster collects all its garbage and then writes to no head. */
 export async function rest(world: World): Promise<void> {
-  const { cluster } = world;
+  const { cluster, checker } = world;
   const { scrubEveryMs, sweepEveryMs } = cluster.tuning;
   let writtenAt = cluster.now;
-  cluster.table.onChange(({ key }) => {
-    if (key.sk === "head") writtenAt = cluster.now;
+  // Another workload's topic may have lost every copy, and no operator has seen to it.
+  checker.stepObservers.push((log) => {
+    if (checker.replicas.hasIntactCompleteReplica(log)) writtenAt = cluster.now;
   });
   await waitOut(world, 3 * cleaningScrubsMax, "idle", () =>
     cluster.now - writtenAt > scrubEveryMs + sweepEveryMs

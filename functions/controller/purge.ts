@@ -10,7 +10,7 @@ import { historyPk } from "../../shared/store/history.ts";
 import { topicFolder } from "../../shared/store/object-keys.ts";
 import { deleteWhere } from "../../shared/store/paging.ts";
 import { tokensPk } from "../../shared/store/tokens.ts";
-import { removeTopic, topicItemsPk } from "../../shared/store/topics.ts";
+import { removeTopic } from "../../shared/store/topics.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 
 const partitionsAtOnce = 16;
@@ -26,7 +26,7 @@ export async function purgeTopic(ctx: Context, grave: Grave, deadline: Deadline)
     const ids = Array.from({ length }, (_, index) => ({ topic, topicId, partition: next + index }));
     if ((await Promise.all(ids.map((id) => purgeItems(ctx, id, deadline)))).every(Boolean)) next += length;
   }
-  const emptied = next === partitionCount && (await purgeRest(ctx, grave, deadline));
+  const emptied = next === partitionCount && (await purgeObjects(ctx, grave, deadline));
   const now = ctx.clock.now();
   const nextPass = { passesLeft: grave.passesLeft - 1, nextPartition: 0, dueAt: now + ctx.tuning.idempotenceWindowMs };
   await updateGrave(ctx, { ...grave, ...(emptied ? nextPass : { nextPartition: next, dueAt: now }) });
@@ -42,11 +42,11 @@ export async function purgeItems(ctx: Context, id: PartitionId, deadline: Deadli
   return emptied.every(Boolean) && ctx.table.delete(agendaKey(id));
 }
 
-async function purgeRest(ctx: Context, grave: Grave, deadline: Deadline): Promise<boolean> {
-  const emptied = await Promise.all([
-    deleteWhere(ctx.table, { pk: topicItemsPk(grave.topicId) }, deadline),
-    ...[...ctx.brokers.values()].map(({ objects }) => attempt(emptyFolder(objects, topicFolder(grave), deadline))),
-  ]);
+async function purgeObjects(ctx: Context, grave: Grave, deadline: Deadline): Promise<boolean> {
+  const brokers = [...ctx.brokers.values()];
+  const emptied = await Promise.all(
+    brokers.map(({ objects }) => attempt(emptyFolder(objects, topicFolder(grave), deadline))),
+  );
   return emptied.every((result) => result === true);
 }
 

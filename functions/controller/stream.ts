@@ -3,7 +3,7 @@ import type { Item } from "../../shared/ports/table.ts";
 import { assignedTo, type Head, newHead, replicaOn } from "../../shared/protocol/head.ts";
 import { ailmentsOf, isAtRest } from "../../shared/protocol/health.ts";
 import { scheduleVisit, visitSoon } from "../../shared/store/agenda.ts";
-import { decodeHead } from "../../shared/store/heads.ts";
+import { decodeHead, isHeadKey } from "../../shared/store/head-item.ts";
 import { findTopic } from "../../shared/store/topics.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { succeeded } from "./isolated.ts";
@@ -26,6 +26,7 @@ const partitionsAtOnce = 32;
 export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[], budgetMs: number): Promise<void> {
   const byPartition = new Map<string, Wants>();
   for (const { before, after } of changes) {
+    if (!isHeadKey(after)) continue;
     const head = decodeHead(after);
     // With no earlier image, nothing can be assumed to have been seen to.
     const was = before ? decodeHead(before) : newHead(head.id, assignedTo(head), head.settings, 0);

@@ -57,6 +57,9 @@ type HeadItem = Key &
 
 export const headKey = (id: PartitionId): Key => ({ pk: `head#${id.topicId}#${id.partition}`, sk: "head" });
 
+/** The stream filters by sort key, which also lets through a topic that is named `head`. */
+export const isHeadKey = ({ pk }: Key): boolean => pk.startsWith("head#");
+
 export function encodeEntry(entry: Entry): StoredEntry {
   return [entry.objectId, entry.digest, entry.count, entry.bytes, entry.time, entry.maxTimestamp, entry.holders];
 }

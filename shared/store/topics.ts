@@ -22,9 +22,6 @@ export const collisionName = (name: string): string => name.replaceAll(".", "_")
 
 const topicKey = (name: string): Key => ({ pk: topicsPk, sk: collisionName(name) });
 
-/** Items under this key are deleted with the topic. */
-export const topicItemsPk = (topicId: string): string => `topic#${topicId}`;
-
 /** Whatever holds the name now: perhaps a colliding name, or a topic that is still being made. */
 export async function readTopicItem(ctx: Context, name: string): Promise<Topic | undefined> {
   if (name.length === 0 || name.length > topicNameLengthMax) return undefined;

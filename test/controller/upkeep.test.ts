@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { listSegments } from "../../functions/controller/diagnosis.ts";
 import { reassign } from "../../functions/controller/operations.ts";
+import { onHeadChanges } from "../../functions/controller/stream.ts";
 import { sweep } from "../../functions/controller/sweep.ts";
 import { createTopic, deleteTopic } from "../../functions/controller/topics.ts";
 import { assignedTo } from "../../shared/protocol/head.ts";
@@ -111,4 +112,12 @@ test("partitions that a sweep has no time for are handed to other functions", as
     ["visitMany", 64],
     ["visitMany", 36],
   ]);
+});
+
+test("a topic named head passes the stream's filter, and is not taken for a head", async () => {
+  const { ctx, table } = memoryContext();
+  await createTopic(ctx, { name: "head" });
+  const changes = table.items().flatMap((after) => (after.sk === "head" ? [{ before: undefined, after }] : []));
+  expect(changes).toHaveLength(2);
+  await expect(onHeadChanges(ctx, changes, 1_000)).resolves.toBeUndefined();
 });

@@ -1,0 +1,153 @@
+/** Replaces `find`, which must occur once in `file`; or with `after`, its first occurrence past that text. */
+export type Patch = Readonly<{ file: string; after?: string; find: string; put: string }>;
+
+function patcher(file: string) {
+  return (find: string, put: string, after?: string): Patch => ({ file, find, put, after });
+}
+
+const cleaning = patcher("shared/protocol/cleaning.ts");
+const lineage = patcher("shared/protocol/lineage.ts");
+const membership = patcher("shared/protocol/membership.ts");
+const objectId = patcher("shared/protocol/object-id.ts");
+const settle = patcher("shared/protocol/settle.ts");
+const transitions = patcher("shared/protocol/transitions.ts");
+const epochs = patcher("shared/store/epochs.ts");
+const heads = patcher("shared/store/heads.ts");
+const manifests = patcher("shared/store/manifests.ts");
+const objectKeys = patcher("shared/store/object-keys.ts");
+const pages = patcher("shared/store/pages.ts");
+const readReplica = patcher("shared/store/read-replica.ts");
+const segments = patcher("shared/store/segments.ts");
+const tokens = patcher("shared/store/tokens.ts");
+const commitWait = patcher("functions/leader/commit-wait.ts");
+const produce = patcher("functions/leader/produce.ts");
+const spill = patcher("functions/leader/spill.ts");
+const tokenSearch = patcher("functions/leader/token-search.ts");
+const catchUp = patcher("functions/follower/catch-up.ts");
+const collection = patcher("functions/controller/collection.ts");
+const liveness = patcher("functions/controller/liveness.ts");
+const maintenance = patcher("functions/controller/maintenance.ts");
+const changes = patcher("functions/controller/membership.ts");
+const operations = patcher("functions/controller/operations.ts");
+const repair = patcher("functions/controller/repair.ts");
+const retire = patcher("functions/controller/retire.ts");
+const sealing = patcher("functions/controller/sealing.ts");
+const visit = patcher("functions/controller/visit.ts");
+
+/** How to remove each guard. Stories name the guards that they depend on. */
+export const guards: Readonly<Record<string, readonly Patch[]>> = {
+  "append: epoch": [heads("epochIsCurrent,", "")],
+  "append: no pending": [heads("nothingIsPending,", "")],
+  "append: tokens": [heads("tokenIsNotInTail,", "")],
+  "append: L": [heads("tokenCannotHaveSpilled,", "")],
+  "append: floor": [heads("objectIsAboveFloor,", "")],
+  "fresh L per epoch": [tokenSearch("this.#clear?.epoch === head.leaderEpoch", "this.#clear")],
+  "ids above floor": [objectId("Math.max(now, head.gcFloor + 1)", "now")],
+  "head, then item": [
+    tokenSearch("await readTokenRecord(this.#ctx, head.id, this.#token)", "this.early"),
+    tokenSearch(
+      "async findIn(",
+      "async readEarly(id) { this.early = await readTokenRecord(this.#ctx, id, this.#token); } async findIn(",
+    ),
+    produce("const head = known ??", "await this.#search.readEarly(this.#request.id); const head ="),
+  ],
+  "item lineage": [tokenSearch("inLineage(head, record)", "true")],
+  "item epoch": [tokens(", notOverLaterEpoch)", ")")],
+  "items before removal": [
+    spill(
+      "await Promise.all(",
+      `await putPage(ctx, head.id, entries);
+       await transition(ctx, head, dropSpilled(head.leaderEpoch, endOf(last)));
+       await Promise.all(`,
+    ),
+  ],
+  "hits wait": [produce("(await awaitCommit(", "this.#hasAppended && (await awaitCommit(")],
+  "answer lineage": [commitWait("inLineage(head, position)", "true")],
+  "lookup before refusal": [
+    produce("const found =", "if (this.#refusal(head)) throw this.#refusal(head); const found ="),
+  ],
+  "unknown stays unknown": [produce('written.failure !== "unknown"', "true")],
+  "no append after no": [produce("if (this.#isOver) return undefined;", "")],
+  "topic id": [tokens("id.topicId", "id.topic")],
+
+  version: [heads("changedPaths(head, next), versionIs(head)", "changedPaths(head, next)")],
+  "changed paths only": [
+    heads(
+      "update(headKey(head.id), changedPaths(head, next),",
+      "put(encodeHead({ ...next, version: head.version + 1 }),",
+    ),
+  ],
+  "store settle": [heads("if (count > 0) {", "if (count > 0) { edits.splice(1, 1);")],
+  minIsr: [settle("hasQuorum(head)", "true")],
+  "progress: epoch": [transitions("head.leaderEpoch !== epoch", "false", "function progress(")],
+  "spill: epoch": [transitions("head.leaderEpoch !== epoch", "false", "function dropSpilled(")],
+  "page key": [
+    pages("sortable(epoch)", "sortable(0)", "const pageKey ="),
+    pages("sortable(epoch)", "sortable(0)", "function readSpilled("),
+  ],
+  "page epoch": [lineage("entry.epoch === tail[0]?.epoch", "true")],
+  "seal: epoch": [transitions("head.leaderEpoch !== basis.leaderEpoch", "false")],
+  "seal: manifest": [transitions("isUnchanged(broker)", "true")],
+  "seal: source": [transitions("isUnchanged(source)", "true")],
+  "seal: floor": [transitions("isAboveFloor(head, id)", "true")],
+  "seal: new ids": [segments("const id = newObjectId(", "const id = provenance.origin ?? newObjectId(")],
+  // Checked by the caller too.
+  "seal: committed": [
+    sealing("Math.min(to, head.hw)", "Math.min(to, replica.end)"),
+    maintenance("? head.hw : 0", "? head.logEnd : 0"),
+    maintenance("Math.min(step.sealTo, head.hw)", "Math.min(step.sealTo, view.replica.end)"),
+  ],
+  // Checked by the caller too.
+  "trim: hw": [transitions("visibleStart > head.hw", "false"), operations("before > head.hw", "before > head.logEnd")],
+  "trim: ends": [
+    transitions("Math.max(replica.end, logStart)", "replica.end"),
+    transitions("Math.max(replica.sealedEnd, logStart)", "replica.sealedEnd"),
+  ],
+  "forget: window": [transitions("now - next.time > idempotenceWindowMs", "true")],
+  "forget: record": [epochs("await ctx.table.put(", "void (")],
+
+  "copy while pending": [changes("leftMs <= 0", "true")],
+  "prefer: logEnd": [membership("replica.end === head.logEnd", "isComplete(head, replica)")],
+  "elect: probe": [liveness("faults[index] === null", "true")],
+  "elect: complete": [membership("isComplete(head, best)", "true")],
+  "cut: tokens": [heads("put(item,", "put(next.logEnd < frozen.logEnd ? { ...item, k: encodeHead(frozen).k } : item,")],
+  "cut: clamps tailStart": [membership("Math.min(head.tailStart, logEnd)", "head.tailStart")],
+  "cut: clamps ends": [membership("Math.min(replica.end, logEnd)", "replica.end")],
+  "cut: sealed": [membership("replica.sealedEnd > led.logEnd", "false")],
+  "reset: epoch": [
+    membership(
+      "startEmpty(beginEpoch(head, now), broker)",
+      "withReplica(startEmpty(head, broker), broker, { since: replicaOn(head, broker).since + 1 })",
+    ),
+  ],
+  "reset: holders": [membership("holder !== broker", "true")],
+  "reset: leadership": [membership("head.leader === broker ? null : head.leader", "head.leader")],
+  // The witness is a second check of the same thing.
+  "last complete replica: reset": [
+    membership("(anotherIsComplete ||", "(true ||"),
+    repair("intact.includes(true)", "(intact.length === 0 || intact.includes(true))"),
+  ],
+  // Checked by the caller too.
+  "last complete replica: retire": [
+    membership("const { target, leader } = head;", "const { target, leader } = head; if (target) return true;"),
+    membership("targetIsInSync(head) && mayRetire(head)", "mayRetire(head)"),
+  ],
+
+  since: [objectKeys("copy.since", "0"), collection("parsed.since === replica?.since", "replica")],
+  "collect: to logEnd": [
+    collection("next < head.logEnd", "next < replica.end"),
+    collection("next, head.logEnd,", "next, replica.end,"),
+  ],
+  "collect: prefix epoch": [collection("parsed.since <= head.leaderEpoch", "true")],
+  "collect: page epoch": [pages("page.epoch <= head.leaderEpoch", "true")],
+  "segments first": [catchUp("source.sealedEnd <= replica.end", "true")],
+  "read again": [readReplica("const fresh = await readHead(ctx, head.id)", "const fresh = head")],
+
+  "segment check": [visit("isScrubDue ? await scrub(", "false ? await scrub(")],
+  "witness: reset": [repair("intact.includes(true)", "true")],
+  "witness: retire": [retire("await verifyReplica(", '{ outcome: "whole" } ?? (')],
+  "witness: unclean election": [operations("areIntact.includes(true)", "false")],
+  "reset: rest is kept": [repair("&& restIsKept", "")],
+  "cut: cleanedTo": [manifests("segment.cleanedTo > cutAt", "false")],
+  "purge: mirrored": [cleaning("leaders.slice(0, mirrored)", "leaders")],
+};

@@ -1,0 +1,111 @@
+import assert from "node:assert/strict";
+import { test } from "vitest";
+import { createTopic } from "../../functions/controller/topics.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { type BrokerId, replicaOn } from "../../shared/protocol/head.ts";
+import { partitionOf, type TopicConfig } from "../../shared/protocol/topic.ts";
+import { Checker } from "../simulator/check/checker.ts";
+import { type Call, isAppend, isHeadWrite } from "../simulator/kernel/call.ts";
+import { Cluster, type ClusterOptions } from "../simulator/kernel/cluster.ts";
+import { type CallMatch, pauseAt } from "../simulator/kernel/pause.ts";
+import { A, B, C, fetch, type Step } from "./steps.ts";
+
+type Setting = Partial<ClusterOptions> &
+  Readonly<{
+    /** The entries of test/guards/guards.ts without which the story must fail. */
+    guards?: readonly string[];
+    config?: Partial<TopicConfig>;
+  }>;
+
+/** Pause points: the call that a function is about to make. */
+export const at = {
+  append: isAppend,
+  headRead: (call: Call) => call.sk === "head" && !call.writes,
+  headWrite: isHeadWrite,
+  /** The second write of a membership change. */
+  apply: (call: Call) => call.sk === "head" && call.op === "put",
+  tokenWrite: /^table.put tokens#/,
+  pageWrite: /^table.put .* page#/,
+  pageQuery: /^table.query history#/,
+  pageDelete: /^table.delete .* page#/,
+  store: (op: "put" | "get" | "list" | "delete", broker: BrokerId) => (call: Call) =>
+    call.broker === broker && call.op === op,
+};
+
+/**
+ * A test on one partition that A leads and B and C follow, with `min.insync.replicas` 2. Nothing runs but the steps it
+ * names, and the simulator's checker holds every write to P1 to P5.
+ */
+export function story(title: string, setting: Setting, tell: (log: Stage) => Promise<void>): void {
+  const { guards = [], config, ...options } = setting;
+  test(title, { meta: { guards } }, async () => {
+    const log = new Stage(options);
+    await log.create(config);
+    await tell(log);
+  });
+}
+
+export class Stage {
+  readonly cluster: Cluster;
+  readonly checker: Checker;
+
+  constructor(options: Partial<ClusterOptions>) {
+    this.cluster = new Cluster(options);
+    this.checker = new Checker(this.cluster);
+  }
+
+  async create(config: Partial<TopicConfig> = {}): Promise<void> {
+    const settings = { "min.insync.replicas": 2, ...config };
+    await this.cluster.call((ctx) => createTopic(ctx, { name: "t", assignment: [[A, B, C]], config: settings }));
+  }
+
+  get truth() {
+    return this.checker.logs.at(-1) ?? assert.fail("there is no topic");
+  }
+
+  get topic() {
+    return this.checker.topicOf(this.truth);
+  }
+
+  get id() {
+    return partitionOf(this.topic, 0);
+  }
+
+  get head() {
+    return this.truth.head;
+  }
+
+  replica(broker: BrokerId) {
+    return replicaOn(this.head, broker) ?? assert.fail(`broker ${broker} has no replica`);
+  }
+
+  /** Runs each step as a function of its own, and gives what the last returns. */
+  async run<T>(...steps: [...Step<unknown>[], Step<T>]): Promise<T> {
+    let result: unknown;
+    for (const step of steps) result = await this.cluster.call(this.#work(step));
+    return result as T;
+  }
+
+  pause<T>(step: Step<T>, point: CallMatch) {
+    return pauseAt(this.cluster, point, this.#work(step));
+  }
+
+  /** Freezes `step` at `point`, runs the others, and lets it finish. */
+  async race<T>(step: Step<T>, point: CallMatch, meanwhile: readonly Step<unknown>[]): Promise<T> {
+    const paused = await this.pause(step, point);
+    for (const other of meanwhile) await this.run(other);
+    return paused.resume();
+  }
+
+  /** A reader gets exactly these values, whichever in-sync replica it asks. */
+  async reads(...values: (string | null)[]): Promise<void> {
+    for (const replica of this.head.isr.filter((broker) => !this.cluster.down.has(broker))) {
+      assert.deepEqual((await this.run(fetch({ replica }))).values, values);
+    }
+    assert.deepEqual((await this.run(fetch())).values, values);
+  }
+
+  #work<T>(step: Step<T>) {
+    return async (ctx: Context) => step(ctx, this);
+  }
+}

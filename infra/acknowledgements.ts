@@ -12,6 +12,6 @@ const reasons = {
 
 export function acknowledgeFindings(log: Construct): void {
   for (const [rule, reason] of Object.entries(reasons)) {
-    Validations.of(log).acknowledge({ id: `AwsSolutions::AwsSolutions-${rule}`, reason });
+    Validations.of(log).acknowledge({ id: `AwsSolutions-${rule}`, reason });
   }
 }

@@ -1,4 +1,4 @@
-import { Stack } from "aws-cdk-lib";
+import { Duration, Stack } from "aws-cdk-lib";
 import { type IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
 import { handlerTimeoutMsMax, resolveConsumer } from "../shared/groups/consumer.ts";
@@ -19,7 +19,8 @@ export class Push extends RoleFunction {
       lambda: backgroundOptions,
     });
     this.#deployer = deployer;
-    runInBackground(this, site.stores.table, ["head", "group"]);
+    // Its sweep looks at every partition, so a change is worth nothing after a minute.
+    runInBackground(this, site.stores.table, { sortKeys: ["head", "group"], retryFor: Duration.minutes(1) });
     allowInvokeLater(this, "FirstSweep", deployer.role, this.function);
   }
 

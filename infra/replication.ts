@@ -1,3 +1,4 @@
+import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
 import { allow, allowKey, allowObjects } from "./access.ts";
 import type { Queues } from "./queues.ts";
@@ -21,7 +22,8 @@ export function createFollowers(scope: Construct, site: Site): Map<number, RoleF
 export function createController(scope: Construct, site: Site): RoleFunction {
   const lambda = { ...backgroundOptions, memorySize: Math.max(site.options.memorySize, controllerMebibytes) };
   const controller = new RoleFunction(scope, "Controller", "controller", site, { lambda });
-  runInBackground(controller, site.stores.table, ["head"]);
+  // A lost change may leave records unsealed until their partition's routine visit, hours later.
+  runInBackground(controller, site.stores.table, { sortKeys: ["head"], retryFor: Duration.hours(6) });
   return controller;
 }
 

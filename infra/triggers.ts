@@ -7,8 +7,7 @@ import { defaultTuning } from "../shared/tuning.ts";
 import { allow, allowInvokeLater } from "./access.ts";
 import type { RoleFunction } from "./role-function.ts";
 
-// The next sweep makes up for any lost event, so nothing here is retried for long. Old events would only hold up new
-// ones, and crowd an account that has little concurrency.
+// The next sweep makes up for a lost task, and old ones would only crowd an account that has little concurrency.
 const eventAgeMax = Duration.minutes(2);
 
 /** For a function given to `runInBackground`. Its chains of tasks end when their work does, however long that is. */
@@ -18,8 +17,11 @@ export const backgroundOptions: FunctionOptions = {
   recursiveLoop: RecursiveLoop.ALLOW,
 };
 
-/** Wakes a function by changes to items with these sort keys, by a sweep every minute, and by itself. */
-export function runInBackground(target: RoleFunction, table: ITable, sortKeys: readonly string[]): void {
+/** The items whose changes a function reads, and how long a failing change may hold up those behind it. */
+export type Changes = Readonly<{ sortKeys: readonly string[]; retryFor: Duration }>;
+
+/** Wakes a function by the table's changes, by a sweep every minute, and by itself. */
+export function runInBackground(target: RoleFunction, table: ITable, { sortKeys, retryFor }: Changes): void {
   const streamArn = table.tableStreamArn as string;
   allow(target.role, ["dynamodb:DescribeStream", "dynamodb:GetRecords", "dynamodb:GetShardIterator"], [streamArn]);
   // This action takes no resource.
@@ -27,8 +29,8 @@ export function runInBackground(target: RoleFunction, table: ITable, sortKeys: r
   target.function.addEventSourceMapping("Stream", {
     eventSourceArn: streamArn,
     startingPosition: StartingPosition.TRIM_HORIZON,
-    retryAttempts: 2,
-    maxRecordAge: eventAgeMax,
+    maxRecordAge: retryFor,
+    bisectBatchOnError: true,
     parallelizationFactor: 2,
     filters: [FilterCriteria.filter({ eventName: ["INSERT", "MODIFY"], dynamodb: { Keys: { sk: { S: sortKeys } } } })],
   });

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { Api, eventually, uniqueName } from "../http/api.ts";
+import { Api, eventually, range, uniqueName } from "../http/api.ts";
 import { cdk } from "./cdk.ts";
 import { cloudFormation, invoke, logLines, secrets } from "./emulator.ts";
 import { emulated } from "./environment.ts";
@@ -73,6 +73,14 @@ export class Deployment {
 
   broker(id: number): { bucket: string; prefix: string } {
     return JSON.parse(this.outputs.LogCairnlogBrokers).find((broker) => broker.id === id);
+  }
+
+  /** One machine cannot start many functions at once within their deadlines, so long polls start a few at a time. */
+  async warmUp(instances: number): Promise<void> {
+    const { P } = await this.api.createTopic();
+    for (let polls = 4; polls <= instances; polls += 4) {
+      await Promise.all(range(polls).map(() => this.api.send("GET", `${P}/records?waitMs=1000`)));
+    }
   }
 
   /** Saves waiting for the schedule. */

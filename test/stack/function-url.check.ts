@@ -30,6 +30,7 @@ describe("the raw route", () => rawTests(api));
 describe("fetch", () => fetchTests(api));
 
 test("with direct replication, producers that race get distinct, gapless offsets", async () => {
+  await stack.warmUp(8);
   expect(await raceProducers(api.target, { producers: 8 })).toBeGreaterThanOrEqual(40);
 });
 

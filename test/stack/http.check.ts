@@ -1,5 +1,4 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
-import { range } from "../http/api.ts";
 import { groupSuite } from "../http/groups.ts";
 import { produceTextFile, verifyTextFile } from "../http/scenarios.ts";
 import { httpSuite } from "../http/suite.ts";
@@ -16,13 +15,8 @@ beforeAll(async () => {
   }
 });
 
-// One machine cannot start 32 functions at once within their deadlines, so long polls start them a few at a time.
 beforeEach(async ({ task }) => {
-  if (!task.name.startsWith("32 producers")) return;
-  const { P } = await stack.api.createTopic();
-  for (let polls = 4; polls <= 32; polls += 4) {
-    await Promise.all(range(polls).map(() => stack.api.send("GET", `${P}/records?waitMs=1000`)));
-  }
+  if (task.name.startsWith("32 producers")) await stack.warmUp(32);
 });
 
 httpSuite(() => stack.api.target);

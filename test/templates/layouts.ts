@@ -19,7 +19,7 @@ const express = ["use1-az4", "use1-az5", "use1-az6"].map(
 function use(log: Cairnlog, stack: Stack): void {
   const role = Role.fromRoleName(stack, "Caller", "billing");
   const reason = "A grant opens every route of the IAM entry, where the function then checks the caller's scopes.";
-  Validations.of(role).acknowledge({ id: "AwsSolutions::AwsSolutions-IAM5", reason });
+  Validations.of(role).acknowledge({ id: "AwsSolutions-IAM5", reason });
   log.addTopic("orders", { partitions: 6, config: { "cleanup.policy": "compact" } });
   log.grantProduce(role, "orders");
   log.grantConsume(role, "orders", "audit");

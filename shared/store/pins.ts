@@ -3,7 +3,6 @@ import { StoreError } from "../ports/store-error.ts";
 import { any, atMost, itemIsNew } from "../ports/table.ts";
 import { retrying } from "../waiting.ts";
 import { formatVersion, openItem } from "./format.ts";
-import { topicItemsPk } from "./topics.ts";
 
 /** What the first request with an idempotency key fixed, so that a retry is split over partitions in the same way. */
 export type Pin = Readonly<{
@@ -17,7 +16,8 @@ export type Pin = Readonly<{
 export async function pinRequest(ctx: Context, topicId: string, token: string, wanted: Pin): Promise<Pin> {
   const now = ctx.clock.now();
   const expiresAt = now + ctx.tuning.idempotenceWindowMs;
-  const key = { pk: topicItemsPk(topicId), sk: `pin#${token}` };
+  // DynamoDB limits the writes under one partition key, so each pin has its own. Only its `ttl` removes it.
+  const key = { pk: `pin#${topicId}#${token}`, sk: "pin" };
   const item = { ...key, f: formatVersion, ...wanted, expiresAt, ttl: Math.ceil(expiresAt / 1000) };
   // Safe to send again: a write that did land is then found as the pin that holds.
   const written = await retrying(ctx, () => ctx.table.put(item, any(itemIsNew, atMost("expiresAt", now))));

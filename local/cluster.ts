@@ -4,11 +4,11 @@ import { deliverQueued } from "../functions/worker/worker.ts";
 import type { Clock } from "../shared/ports/clock.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { objectCallMsMax } from "../shared/ports/objects.ts";
-import type { Item, Key } from "../shared/ports/table.ts";
+import type { Key } from "../shared/ports/table.ts";
 import type { Task } from "../shared/ports/tasks.ts";
-import { assignedTo, type BrokerId, newHead } from "../shared/protocol/head.ts";
+import type { BrokerId } from "../shared/protocol/head.ts";
 import { createCaches } from "../shared/store/caches.ts";
-import { decodeHead, encodeHead } from "../shared/store/head-item.ts";
+import { isHeadKey } from "../shared/store/head-item.ts";
 import { systemClock, systemRandom } from "../shared/system.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
 import { Jobs } from "./background/jobs.ts";
@@ -57,12 +57,6 @@ function stoppableClock(shutdown: Shutdown): Clock {
   };
 }
 
-/** Where a head's earlier state is not known, its whole life counts as one change. */
-function asCreated(item: Item): Item {
-  const head = decodeHead(item);
-  return encodeHead(newHead(head.id, assignedTo(head), head.settings, 0));
-}
-
 const taskName = (task: Task): string =>
   task.kind === "visit" ? `${task.partition.topic}-${task.partition.topicId}/${task.partition.partition}` : task.kind;
 
@@ -72,7 +66,7 @@ export class LocalCluster {
   readonly brokerStores = new Map<BrokerId, FaultyObjects>();
   readonly #stores: Stores;
   readonly #shutdown: Shutdown;
-  readonly #readers: { sortKeys: readonly string[]; pump: StreamPump }[] = [];
+  readonly #readers: { wants: (key: Key) => boolean; pump: StreamPump }[] = [];
 
   constructor(stores: Stores, settings: Settings, shutdown: Shutdown) {
     this.#stores = stores;
@@ -110,10 +104,10 @@ export class LocalCluster {
     };
   }
 
-  /** Adds a reader of the stream, for the items with these sort keys. */
-  readStream(sortKeys: readonly string[], deliver: (change: Delivery) => Promise<void>): void {
+  /** Adds a reader of the stream, for the items that it `wants`. */
+  readStream(wants: (key: Key) => boolean, deliver: (change: Delivery) => Promise<void>): void {
     const pump = new StreamPump(this.ctx, deliver);
-    this.#readers.push({ sortKeys, pump });
+    this.#readers.push({ wants, pump });
     this.#shutdown.add(() => pump.stop());
   }
 
@@ -121,9 +115,7 @@ export class LocalCluster {
   start(heads: readonly Key[]): void {
     const { ctx } = this;
     const { queue, expire } = this.#stores;
-    this.readStream(["head"], ({ before, after }) =>
-      onHeadChanges(ctx, [{ before: before ?? asCreated(after), after }], streamBudgetMs),
-    );
+    this.readStream(isHeadKey, (change) => onHeadChanges(ctx, [change], streamBudgetMs));
     for (const key of heads) this.#report(key);
     this.#shutdown.add(startQueueWorker(ctx, queue, (body) => deliverQueued(ctx, body)));
     this.#schedule("The sweep", sweepsAtOnceMax, () => runTask(ctx, { kind: "sweep" }));
@@ -131,7 +123,7 @@ export class LocalCluster {
   }
 
   #report(key: Key): void {
-    for (const { sortKeys, pump } of this.#readers) if (sortKeys.includes(key.sk)) pump.changed(key);
+    for (const { wants, pump } of this.#readers) if (wants(key)) pump.changed(key);
   }
 
   #schedule(what: string, runningMax: number, run: () => Promise<void>): void {

@@ -3,8 +3,10 @@ import type { Access } from "../functions/api/access/authenticate.ts";
 import { isSameKey, isScopedKey } from "../functions/api/access/keyring.ts";
 import { createApp } from "../functions/api/app.ts";
 import { LogError } from "../shared/errors.ts";
+import { groupSortKey } from "../shared/groups/group-store.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { StoreError } from "../shared/ports/store-error.ts";
+import { isHeadKey } from "../shared/store/head-item.ts";
 import { LocalCluster } from "./cluster.ts";
 import { devRoutes } from "./dev-routes.ts";
 import { existingHeads } from "./existing-heads.ts";
@@ -62,5 +64,8 @@ async function attach(cluster: LocalCluster, consumer: NonNullable<Settings["con
     throw new StartupError(`--consumer: ${error.message}`, { cause: error });
   });
   shutdown.add(() => push.stop());
-  cluster.readStream(["head", "group"], async (change) => push.onChanges([change]));
+  cluster.readStream(
+    (key) => isHeadKey(key) || key.sk === groupSortKey,
+    async (change) => push.onChanges([change]),
+  );
 }

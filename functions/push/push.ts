@@ -7,6 +7,7 @@ import { findGroup, groupKey } from "../../shared/groups/group-store.ts";
 import type { PushTask } from "../../shared/groups/push-ports.ts";
 import type { Item } from "../../shared/ports/table.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import { isHeadKey } from "../../shared/store/head-item.ts";
 import { decodeHead, findHead } from "../../shared/store/heads.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { deliver, isPushed } from "./deliver.ts";
@@ -24,7 +25,7 @@ const consumersAtOnceMax = 4;
  */
 export async function onTableChanges(ctx: PushContext, changes: readonly TableChange[]): Promise<void> {
   const heads = advancedHeads(changes);
-  const changedKeys = new Set(changes.filter(({ after }) => after.sk !== "head").map(({ after }) => after.pk));
+  const changedKeys = new Set(changes.filter(({ after }) => !isHeadKey(after)).map(({ after }) => after.pk));
   if (heads.length === 0 && changedKeys.size === 0) return;
   const [failure] = await forEachConsumer(ctx, async (consumer) => {
     const own = heads.filter((head) => consumer.topics.includes(head.id.topic));
@@ -48,7 +49,7 @@ export async function runPushTask(ctx: PushContext, task: PushTask): Promise<voi
 function advancedHeads(changes: readonly TableChange[]): Head[] {
   const heads = new Map<string, Head>();
   for (const { before, after } of changes) {
-    if (after.sk !== "head") continue;
+    if (!isHeadKey(after)) continue;
     const [earlier, head] = [before && decodeHead(before), decodeHead(after)];
     if (head.hw !== (earlier?.hw ?? 0) || head.leaderEpoch !== (earlier?.leaderEpoch ?? 0)) heads.set(after.pk, head);
   }

@@ -39,6 +39,15 @@ const refusing = (poison: number) => (offsets) => {
 const textOf = (bytes) => Buffer.from(bytes).toString();
 
 describe("delivery", () => {
+  test("a topic named head holds up no delivery", async () => {
+    const { cluster, rig, append, handled } = await pushing();
+    rig.pumpChanges();
+    cluster.table.put({ pk: "topics", sk: "head", f: 1, topic: { name: "head", partitionCount: 0 } });
+    await append(range(3));
+    await cluster.runFor(1_000);
+    expect(handled()).toEqual([0, 1, 2]);
+  });
+
   test("the stream alone delivers, in order, one call at a time in each partition and partitions in parallel", async () => {
     const { cluster, rig, append, calls, handled } = await pushing({ partitions: 2, react: (_, c) => c.sleep(300) });
     rig.pumpChanges();

@@ -23,6 +23,16 @@ function folder() {
 const refusal = (reason) => ({ name: "StartupError", message: expect.stringMatching(reason) });
 const faultPath = (broker) => `/dev/brokers/${broker}/fault`;
 
+test("a topic named head is not taken for a partition's head", async () => {
+  const errors = [];
+  const log = (level, message) => level === "error" && errors.push(message);
+  const { api } = await serve({ telemetry: { log, metric() {} } });
+  const { P } = await api.createTopic({ name: "head" });
+  await api.append(P, [1], "?acks=1");
+  expect((await api.get(`${P}/records?waitMs=20000`)).records).toHaveLength(1);
+  expect(errors).toEqual([]);
+});
+
 describe("access", () => {
   /** `fetch` would not send another `Host`. */
   async function statuses(url, headers) {

@@ -3,6 +3,7 @@ import { onEverything } from "../functions/api/access/scopes.ts";
 import { type Route, route } from "../functions/api/http/route.ts";
 import { LogError } from "../shared/errors.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
+import { unknownBroker } from "../shared/store/brokers.ts";
 import type { FaultyObjects } from "./objects/faulty-objects.ts";
 import type { LmdbQueue } from "./queue/lmdb-queue.ts";
 
@@ -29,7 +30,7 @@ export function devRoutes(stores: ReadonlyMap<BrokerId, FaultyObjects>, queue: L
       response: faultState,
       async handle({ params: { id }, body: { mode, delayMs } }) {
         const store = stores.get(id);
-        if (!store) throw new LogError("UNKNOWN_BROKER", `There is no broker ${id}; the ids are 1 to ${stores.size}`);
+        if (!store) throw unknownBroker(id);
         if (mode === "wipe") await store.wipe();
         else if (mode !== "slow") store.setFault({ mode });
         else if (delayMs !== undefined) store.setFault({ mode, delayMs });

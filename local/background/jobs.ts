@@ -16,7 +16,7 @@ export type JobOptions<Input> = Readonly<{
 
 type Job<Input> = { name: string; input: Input; wanted: boolean; failures: number };
 
-/** Runs each named job one at a time, and once more however often it was asked for meanwhile. */
+/** Runs each named job one at a time, and once more, with the latest input, however often it was asked for meanwhile. */
 export class Jobs<Input> {
   readonly #ports: JobPorts;
   readonly #options: JobOptions<Input>;
@@ -33,6 +33,7 @@ export class Jobs<Input> {
   request(name: string, input: Input): void {
     const known = this.#known.get(name);
     if (known) {
+      known.input = input;
       known.wanted = true;
       return;
     }

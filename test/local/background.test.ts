@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, test } from "vitest";
+import { Jobs } from "../../local/background/jobs.ts";
 import { startQueueWorker } from "../../local/background/queue-worker.ts";
 import { StreamPump } from "../../local/background/stream-pump.ts";
 import { Database } from "../../local/database.ts";
@@ -9,6 +10,16 @@ import { memoryContext } from "../support/memory-context.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 
 const soon = (read) => expect.poll(read, { timeout: 60_000, interval: 10 });
+
+test("a job that is asked for while it runs is run again with the latest input", async () => {
+  const inputs = [];
+  const run = async (input) => {
+    if (inputs.push(input) === 1) for (const later of [2, 3]) jobs.request("job", later);
+  };
+  const jobs = new Jobs(memoryContext().ctx, { what: "A job", run, runningMax: 1, attemptsMax: 1, restMs: 0 });
+  jobs.request("job", 1);
+  await soon(() => inputs).toEqual([1, 3]);
+});
 
 describe("the stream's stand-in", () => {
   function pumping(handle, wrap = (port) => port) {

@@ -172,6 +172,57 @@ test("a topic's idempotency key is free again after the window", async () => {
   expect((await send(1)).status).toBe(200);
 });
 
+test("keyed requests to one topic share no partition key, and their items expire", async () => {
+  const { ctx, table } = memoryContext();
+  const api = host(ctx);
+  const { T } = await api.createTopic();
+  for (const key of ["a", "b", "c"]) {
+    await api.ok("POST", `${T}/records`, { value: 1 }, { headers: { "idempotency-key": key } });
+  }
+  const pins = [...table.items()].filter(({ sk }) => sk === "pin");
+  expect(new Set(pins.map(({ pk }) => pk)).size).toBe(3);
+  for (const { ttl } of pins) expect(ttl * 1000 - ctx.clock.now()).toBeLessThan(ctx.tuning.idempotenceWindowMs + 1000);
+});
+
+test("a cursor of the partitions on a broker names no hidden topic", async () => {
+  const api = host(memoryContext().ctx);
+  for (const name of ["a-mine", "c-mine"]) await api.createTopic({ name, assignment: [[1]] });
+  await api.createTopic({ name: "b-hidden", assignment: [[2]] });
+  const scopes = ["topic:a-*", "topic:c-*"].map((resource) => ({ action: "describe", resource }));
+  const scoped = api.withKey((await api.ok("POST", "/v1/keys", { name: "k", scopes })).key);
+  const first = await scoped.get("/v1/partitions?broker=1&limit=1");
+  expect(Buffer.from(first.nextCursor, "base64url").toString()).toBe("c-mine#0");
+  const second = await scoped.get(`/v1/partitions?broker=1&limit=1&cursor=${first.nextCursor}`);
+  expect([...first.partitions, ...second.partitions].map(({ topic }) => topic)).toEqual(["a-mine", "c-mine"]);
+  assertProblem(await scoped.send("GET", "/v1/partitions?broker=9"), 404, "UNKNOWN_BROKER");
+});
+
+describe("webhooks", () => {
+  test("a header that holds the key among other text is not kept", async () => {
+    const api = host(memoryContext().ctx);
+    const { T, P } = await api.createTopic();
+    const scopes = [{ action: "produce", resource: "*" }];
+    const { key } = await api.ok("POST", "/v1/keys", { name: "k", inUrl: true, scopes });
+    const basic = `Basic ${btoa(`user:${key}`)}`;
+    for (const [token, headers] of [
+      [`&token=${key}`, { "x-copy": `/hook?token=${key}` }],
+      ["", { authorization: basic, "x-copy": basic }],
+    ]) {
+      await api.ok("POST", `${T}/raw?keepHeaders=x-copy&n=1${token}`, undefined, { key: null, headers });
+    }
+    const records = await api.readAll(P, "&encoding=utf8");
+    expect(records.map(({ headers }) => headers)).toEqual(Array(2).fill([{ key: "n", value: "1" }]));
+  });
+
+  test("a sender's own token parameter is no obstacle beside a key in the header", async () => {
+    const api = host(memoryContext().ctx);
+    const { T, P } = await api.createTopic();
+    await api.ok("POST", `${T}/raw?token=theirs`);
+    assertProblem(await api.send("POST", `${T}/raw?token=theirs`, { key: "wrong" }), 401, "UNAUTHENTICATED");
+    expect((await api.readAll(P)).map(({ headers }) => headers)).toEqual([[]]);
+  });
+});
+
 describe("the queue's worker", () => {
   async function queueOne() {
     const memory = memoryContext();

@@ -30,12 +30,13 @@ export async function authenticate<Env>(
     if (!caller) throw unauthenticated("The request does not come from a caller that this entry knows");
     return caller;
   }
-  if (urlKey !== undefined && (access.kind === "keys" || isScopedKey(urlKey))) {
+  const key = presentedKey(request);
+  // Beside a key in the header, a `token` that is none of ours is the sender's own.
+  if (urlKey !== undefined && (isScopedKey(urlKey) || (access.kind === "keys" && key === ""))) {
     const caller = await holderOf(gate, urlKey);
     if (!caller?.inUrl) throw unauthenticated("The token parameter takes only a key that was made with inUrl");
     return caller;
   }
-  const key = presentedKey(request);
   // An open server holds a scoped key to its scopes too, so that they can be tried out.
   if (isScopedKey(key)) {
     const caller = await holderOf(gate, key);

@@ -33,6 +33,9 @@ const query = z.object({
 const credentialName =
   /^(token|access_token|(proxy-)?authorization|cookie|x-api-key|x-amz-(credential|security-token|signature))$/i;
 
+/** A shorter secret could be part of a harmless value by chance. */
+const unmistakableLengthMin = 16;
+
 export const rawRoute = route({
   method: "POST",
   path: "/v1/topics/{topic}/raw",
@@ -88,8 +91,10 @@ function keptHeaders({ request, queryPairs }: Call, keepHeaders: string): Record
       .map(([name, value]) => ({ key: name, value: Buffer.from(value) })),
     ...[...named].flatMap(fromRequest),
   ];
-  // The caller's key may also travel under a name of the sender's choosing.
-  const secrets = [presentedKey(request), ...queryPairs.flatMap(([name, value]) => (name === "token" ? [value] : []))];
-  const isSecret = (value: Buffer) => secrets.some((secret) => secret !== "" && value.toString() === secret);
-  return headers.filter(({ key, value }) => !credentialName.test(key) && !isSecret(value));
+  // The caller's key may also travel under another name, as when a proxy copies the URL or `Authorization`.
+  const tokens = queryPairs.flatMap(([name, value]) => (name === "token" ? [value] : []));
+  const secrets = [presentedKey(request), request.headers.get("authorization") ?? "", ...tokens].filter(Boolean);
+  const isSecret = (text: string) =>
+    secrets.some((secret) => (secret.length < unmistakableLengthMin ? text === secret : text.includes(secret)));
+  return headers.filter(({ key, value }) => !credentialName.test(key) && !isSecret(value.toString()));
 }

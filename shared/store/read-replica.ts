@@ -27,6 +27,8 @@ export async function readReplica(view: ReplicaView, wanted: Wanted): Promise<Ba
   const pieces = await mapPrefix(reads, activeObjectsAtOnce, (read) => read());
   const batches: Batch[] = [];
   for (const batch of pieces.flat()) {
+    // An entry may hold several batches, and the read may begin at any of them.
+    if (batch.endOffset <= wanted.from) continue;
     if (batch.baseOffset > (batches.at(-1)?.endOffset ?? wanted.from)) break;
     batches.push(batch);
   }

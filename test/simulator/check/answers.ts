@@ -48,7 +48,10 @@ export function checkTruncation(log: TrueLog, position: Position, startedAt: num
   const reader = `a reader at ${position.offset} in epoch ${position.leaderEpoch}`;
   if (error?.code === "LOG_TRUNCATED") {
     const { divergedAt = Number.NaN } = error.facts;
-    const isCut = cuts.some(({ offset }) => offset === divergedAt);
+    // Below the log's start a cut's own record may have been collected, and a later epoch's start stands in for it.
+    const isCut = cuts.some(
+      ({ offset }) => offset === divergedAt || (offset < divergedAt && divergedAt <= log.head.logStart),
+    );
     const missed = cuts.find(({ at, offset }) => at < startedAt && offset < divergedAt && offset >= log.head.logStart);
     if (!isCut || missed) throw new Violation("truncation", `${reader} was wrongly sent back to ${divergedAt}`);
   } else if (!error) {

@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { readdirSync } from "node:fs";
 import { Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeRecords, encodeBatch, splitBatches } from "../../shared/kafka/batch.ts";
-import { Api, batchType, range } from "../../test/http/api.ts";
+import { Api, batchType, eventually, range } from "../../test/http/api.ts";
 import { startChildServer } from "../../test/support/server.ts";
 import { type Counted, type Failure, pace, type System, type Workload } from "./system.ts";
 
@@ -18,7 +20,7 @@ export async function withCairnlog<T>(values: Uint8Array, work: (system: Cairnlo
   const server = await startChildServer();
   const agent = new Agent({ keepAlive: true });
   try {
-    return await work(new Cairnlog(server.url, agent, values));
+    return await work(new Cairnlog(server, agent, values));
   } finally {
     agent.destroy();
     await server.close();
@@ -28,11 +30,13 @@ export async function withCairnlog<T>(values: Uint8Array, work: (system: Cairnlo
 /** Kafka batches over plain HTTP. Like Kafka's client, it builds and checks each batch inside the measured time. */
 export class Cairnlog implements System {
   readonly api: Api;
+  readonly #data: string;
   readonly #agent: Agent;
   readonly #values: Uint8Array;
 
-  constructor(url: string, agent: Agent, values: Uint8Array) {
+  constructor({ url, data }: Readonly<{ url: string; data: string }>, agent: Agent, values: Uint8Array) {
     this.api = new Api({ url });
+    this.#data = data;
     this.#agent = agent;
     this.#values = values;
   }
@@ -41,8 +45,11 @@ export class Cairnlog implements System {
     return (await this.api.createTopic({ assignment: [[1, 2, 3]], config: { "min.insync.replicas": 2 } })).name;
   }
 
+  /** Waits for its files to go, which would otherwise slow the next measure. */
   async deleteTopic(topic: string): Promise<void> {
     await this.api.ok("DELETE", `/v1/topics/${topic}`);
+    const names = () => [1, 2, 3].flatMap((broker) => readdirSync(join(this.#data, "brokers", `${broker}`)));
+    await eventually(() => assert(!names().some((name) => name.startsWith(topic)), `${topic} was never purged`));
   }
 
   async setFault(broker: number, fault: Readonly<{ mode: string; delayMs?: number }>): Promise<void> {

@@ -14,6 +14,8 @@ const samplesPerPeriod = 12;
 const pauseMs = 500;
 /** Stretches each fault, so that it meets requests at that pace. */
 const troubleStretch = 4;
+/** Some of the slow faults pass this, and some do not. */
+const lagMs = 2_000;
 /** Of the last period over the second. The first is left out: the compiler is still at work in it. */
 const growthMax = 1.1;
 
@@ -50,7 +52,7 @@ export async function soak(): Promise<void> {
   }
 
   try {
-    const chaos = runChaos(server, { seed, troubles: untilWatched(), pauseMs, signal });
+    const chaos = runChaos(server, { seed, troubles: untilWatched(), pauseMs, lagMs, signal });
     const [totals] = await Promise.all([chaos, watchMemory()]);
     if (faults === 0) throw new Error("The soak ended before its first fault; give it more SOAK_MINUTES");
     printTable(`Soak of ${minutes} minutes: nothing lost, moved or doubled (${machine()})`, [{ faults, ...totals }]);

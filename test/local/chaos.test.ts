@@ -13,6 +13,12 @@ test(`nothing acknowledged is lost, moved or doubled (CHAOS_SEED=${seed})`, { ti
     ended.abort();
     return server.close();
   });
-  const totals = await runChaos(server, { seed, troubles: troubles(seed, rounds), pauseMs: 10, signal: ended.signal });
+  const totals = await runChaos(server, {
+    seed,
+    troubles: troubles(seed, rounds),
+    pauseMs: 10,
+    lagMs: 500,
+    signal: ended.signal,
+  });
   if (process.env.CHAOS_SEED) console.info(totals);
 });

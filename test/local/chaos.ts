@@ -17,6 +17,8 @@ export type ChaosOptions = {
   troubles: Iterable<Trouble>;
   /** Between one `acks=all` producer's requests. The other producers go six times slower. */
   pauseMs: number;
+  /** The topic's `replica.lag.time.max.ms`. A request may take four times as long. */
+  lagMs: number;
   /** Stops the clients of a run that has failed. */
   signal: AbortSignal;
 };
@@ -39,11 +41,11 @@ function corruptFiles(folder: string, every: number) {
 }
 
 /** Keeps producers and readers going through the troubles, then checks every replica against what they were told. */
-export async function runChaos(server: Server, { seed, troubles, pauseMs, signal }: ChaosOptions) {
+export async function runChaos(server: Server, { seed, troubles, pauseMs, lagMs, signal }: ChaosOptions) {
   /** Only this broker ever loses data. Each acknowledged record has two copies, so none may be lost. */
   const unlucky = 1 + (seed % 3);
   const api = new Api(() => server);
-  const { T } = await api.createTopic({ partitions: 2, config: { "replica.lag.time.max.ms": 500 } });
+  const { T } = await api.createTopic({ partitions: 2, config: { "replica.lag.time.max.ms": lagMs } });
   const logs = range(2).map((n): Log => ({ P: `${T}/partitions/${n}`, sent: new Set(), acknowledged: [], seen: [] }));
   let troubled = true;
 
@@ -63,7 +65,7 @@ export async function runChaos(server: Server, { seed, troubles, pauseMs, signal
       const values = range(1 + (request % 3)).map((at) => `${key}/${at}`);
       for (const value of values) sent.add(value);
       const options = { json: values.map((value) => ({ value })), headers: { "idempotency-key": key } };
-      const answer = await persist("POST", `${P}/records?acks=${acks}&timeoutMs=2000`, options);
+      const answer = await persist("POST", `${P}/records?acks=${acks}&timeoutMs=${4 * lagMs}`, options);
       // An election may take back what acks=0 and acks=1 accepted.
       if (acks === "all") acknowledged.push(...values.map((value, at) => [answer.baseOffset + at, value]));
       await sleep(acks === "all" ? pauseMs : 6 * pauseMs);
@@ -84,9 +86,10 @@ export async function runChaos(server: Server, { seed, troubles, pauseMs, signal
     for (const broker of brokers) await setFault(broker, { mode: "none" });
     const goals = logs.map(({ acknowledged }) => acknowledged.length + 20);
     const flows = () => logs.every(({ acknowledged }, at) => acknowledged.length >= goals[at]);
-    await eventually(() => assert(flows())).catch(async () => {
-      const states = await Promise.all(logs.flatMap(({ P }) => [api.get(P), api.get(`${P}/events?limit=10`)]));
-      throw new Error(`Produces did not recover after the faults: ${JSON.stringify(states)}`);
+    await eventually(() => assert.equal(flows(), true)).catch(async () => {
+      const paths = logs.flatMap(({ P }) => [P, `${P}/events?limit=10`]);
+      const states = JSON.stringify(await Promise.all(paths.map((path) => api.get(path).catch(String))));
+      throw new Error(`Produces did not recover after the faults: ${states}\n${server.log().slice(-4_000)}`);
     });
   }
 

@@ -65,7 +65,12 @@ export async function raceProducers(target: Target, { producers = 32, requests =
     range(producers).map(async (producer) => {
       for (const request of range(requests)) {
         const values = range(1 + (producer % 3)).map((index) => `${producer}/${request}/${index}`);
-        const { baseOffset, count } = await api.append(P, values);
+        const { baseOffset, count } = await api.ok(
+          "POST",
+          `${P}/records`,
+          values.map((value) => ({ value })),
+          { headers: { "idempotency-key": `${producer}/${request}` } },
+        );
         assert.equal(count, values.length);
         for (const [index, value] of values.entries()) {
           assert.equal(expected[baseOffset + index], undefined, `offset ${baseOffset + index} was given out twice`);

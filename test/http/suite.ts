@@ -1,6 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { describe } from "vitest";
 import { Api, type Target } from "./api.ts";
-import { raceProducers } from "./scenarios.ts";
 import { accessTests } from "./suite/access.ts";
 import { badInputTests } from "./suite/bad-input.ts";
 import { fetchTests } from "./suite/fetch.ts";
@@ -28,7 +27,4 @@ export function httpSuite(target: () => Target): void {
   describe("access", () => accessTests(api));
   describe("storage", () => storageTests(api));
   describe("operations", () => operationTests(api));
-  test("32 producers on one partition get distinct, gapless offsets", async () => {
-    expect(await raceProducers(target())).toBe(315);
-  });
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Api, eventually, range, uniqueName } from "../http/api.ts";
 import { cdk } from "./cdk.ts";
-import { cloudFormation, invoke, logLines, secrets } from "./emulator.ts";
+import { cloudFormation, invoke, lambda, logLines, secrets } from "./emulator.ts";
 import { emulated } from "./environment.ts";
 
 /** A uniquely named stack, deployed with the real `cdk deploy` before a file's tests and deleted after them. */
@@ -80,6 +80,14 @@ export class Deployment {
     const { P } = await this.api.createTopic();
     for (let polls = 4; polls <= instances; polls += 4) {
       await Promise.all(range(polls).map(() => this.api.send("GET", `${P}/records?waitMs=1000`)));
+    }
+  }
+
+  /** Each running function is a process on this machine. This bounds them, and makes a busy leader meet throttling. */
+  async limitFollowers(): Promise<void> {
+    for (const id of [1, 2, 3]) {
+      const FunctionName = this.resource(`LogFollower${id}Function`);
+      await lambda.putFunctionConcurrency({ FunctionName, ReservedConcurrentExecutions: 3 });
     }
   }
 

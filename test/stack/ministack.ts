@@ -10,11 +10,11 @@ import { isolatedEnvironment } from "./environment.ts";
 export const ministackVersion = "1.5.33";
 const startMsMax = 120_000;
 
-/** Starts MiniStack on loopback with IAM enforced, and so with TLS, without which the buckets and queues refuse calls. */
-export async function startMinistack(scratch: string) {
+/** Starts MiniStack on loopback. `strict` enforces IAM, and so needs TLS, without which buckets and queues refuse calls. */
+export async function startMinistack(scratch: string, strict: boolean) {
   const python = join(pythonTool("ministack", ministackVersion), "python");
   const port = await freePort();
-  const endpoint = `https://127.0.0.1:${port}`;
+  const endpoint = `${strict ? "https" : "http"}://127.0.0.1:${port}`;
   const logFile = join(scratch, "ministack.log");
   const log = openSync(logFile, "w");
   const certificate = join(scratch, "ministack-tls", "server.crt");
@@ -22,15 +22,13 @@ export async function startMinistack(scratch: string) {
     env: {
       ...isolatedEnvironment(process.env, endpoint, scratch),
       PATH: [yieldingNode(scratch), process.env.PATH].join(delimiter),
-      NODE_EXTRA_CA_CERTS: certificate,
+      NODE_EXTRA_CA_CERTS: strict ? certificate : undefined,
       BIND_HOST: "127.0.0.1",
       MINISTACK_HOST: "127.0.0.1",
       GATEWAY_PORT: String(port),
       SFTP_ENABLED: "0",
       IOT_MTLS_ENABLED: "0",
-      AUTH: "true",
-      USE_SSL: "1",
-      LAMBDA_WARM_TTL_SECONDS: "60",
+      ...(strict && { AUTH: "true", USE_SSL: "1", LAMBDA_WARM_TTL_SECONDS: "60" }),
     },
     stdio: ["ignore", log, log],
     // A group of its own, which the functions it starts are in too.

@@ -10,7 +10,7 @@ import { cdkProgram, projectRoot } from "./cdk.ts";
 import { account, isolatedEnvironment, loopbackOrigin, region } from "./environment.ts";
 import { ministackVersion, startMinistack } from "./ministack.ts";
 
-const parts = ["http", "operations", "consumers", "brokers", "function-url"];
+const parts = ["load", "http", "operations", "consumers", "brokers", "function-url"];
 
 function readFlags() {
   const text = { type: "string" } as const;
@@ -32,16 +32,24 @@ async function runNode(args: string[], env: NodeJS.ProcessEnv, cwd = projectRoot
 
 async function main(): Promise<void> {
   const flags = readFlags();
+  // The emulator is one Python process, which cannot also do TLS and IAM for dozens of functions at once.
+  for (const strict of [false, true]) {
+    const chosen = flags.chosen.filter((part) => (part !== "load") === strict);
+    if (chosen.length > 0) await runParts({ ...flags, chosen }, strict);
+  }
+}
+
+async function runParts(flags: ReturnType<typeof readFlags>, strict: boolean): Promise<void> {
   // Outside the project, whose package.json would make modules of the emulator's scripts.
   const scratch = mkdtempSync(join(tmpdir(), "cairnlog-stack-"));
-  const emulator = flags.endpoint ? undefined : await startMinistack(scratch);
+  const emulator = flags.endpoint ? undefined : await startMinistack(scratch, strict);
   const endpoint = flags.endpoint ?? (emulator?.endpoint as string);
   console.log(
     emulator ? `MiniStack ${ministackVersion} is at ${endpoint}, and logs to ${scratch}` : `Using ${endpoint}`,
   );
   const env = {
     ...isolatedEnvironment(process.env, endpoint, scratch),
-    ...(emulator && { NODE_EXTRA_CA_CERTS: emulator.certificate, STACK_ENFORCES_IAM: "true" }),
+    ...(emulator && strict && { NODE_EXTRA_CA_CERTS: emulator.certificate, STACK_ENFORCES_IAM: "true" }),
     STACK_FRONT: flags.front,
   };
 

@@ -1,5 +1,5 @@
 import { open, readFile } from "node:fs/promises";
-import { basename, extname } from "node:path";
+import { basename, dirname, extname, resolve } from "node:path";
 import { decodeRecords, splitBatches } from "../shared/kafka/batch.ts";
 import { batchHeaderBytes } from "../shared/kafka/batch-header.ts";
 import { readOffsetIndex, readTimeIndex } from "../shared/kafka/indexes.ts";
@@ -33,7 +33,8 @@ export async function dumpFiles(session: Session, files: readonly string[], with
 }
 
 async function dumpFile(session: Session, file: string, withRecords: boolean): Promise<void> {
-  const kind = extname(file).toLowerCase();
+  // An active object is batches too, which have no offsets yet.
+  const kind = basename(dirname(resolve(file))) === "active" ? ".log" : extname(file).toLowerCase();
   if (![".log", ".index", ".timeindex"].includes(kind))
     throw new UserError("it is not a .log, .index or .timeindex file");
   if (!session.flags.json) await session.print(`Dumping ${file}`);

@@ -27,6 +27,8 @@ export async function loadHandler(module: string, clock: Clock): Promise<Handler
         const result = await deadline.race(Promise.resolve(handler(JSON.parse(event), context)));
         return result === timedOut ? { kind: "failed", error: `Timed out after ${timeoutMs} ms` } : { kind: "handled" };
       } catch (error) {
+        // As Lambda would, in the handler's own log.
+        console.error(error);
         return { kind: "failed", error: String(error) };
       }
     },

@@ -97,7 +97,7 @@ function report(session: Session, plan: Plan, dryRun: boolean): Promise<void> {
       START: (row) => row.logStartOffset,
       END: (row) => row.logEndOffset,
       EPOCH: (row) => row.leaderEpoch,
-      "HELD-BY": (row) => row.isr,
+      ISR: (row) => row.isr,
       "ACTIVE-OBJECTS": (row) => row.unsealedObjects,
     }),
     ...unreachable.map(({ broker, reason }) => `Broker ${broker} could not be read: ${reason}`),

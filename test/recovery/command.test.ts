@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { runCli } from "../cli/run.ts";
@@ -27,10 +27,15 @@ test("recover brings back a server whose table and two of three brokers were del
   for (const lost of ["database", "brokers/1", "brokers/2"]) rmSync(join(data, lost), { recursive: true });
 
   await serving((api) =>
-    eventually(async () => assertProblem(await api.send("GET", P), 503, "STORAGE_ERROR", /run "cairnlog recover"/)),
+    eventually(async () =>
+      assertProblem(await api.send("GET", "/v1/topics"), 503, "STORAGE_ERROR", /run "cairnlog recover"/),
+    ),
   );
   const dryRun = await runCli(["recover", "--data", data, "--dry-run"]);
   expect(dryRun.out).toMatch(/orders +0 +0 +100 +100000 +3 +2\nNot restored: records that were not yet sealed/);
+  const broker = join(data, "brokers/3");
+  const active = readdirSync(broker, { recursive: true }).filter((name) => /active.\w+$/.test(name));
+  expect((await runCli(["dump-log", ...active.map((name) => join(broker, name))])).out).toContain("unsealed");
   expect((await runCli(["recover", "--data", data])).err).toContain("--yes");
   expect((await runCli(["recover", "--data", data, "--yes", "--json"])).json()).toMatchObject({ dryRun: false });
 

@@ -34,6 +34,8 @@ export async function authenticate<Env>(
   // Beside a key in the header, a `token` that is none of ours is the sender's own.
   if (urlKey !== undefined && (isScopedKey(urlKey) || (access.kind === "keys" && key === ""))) {
     const caller = await holderOf(gate, urlKey);
+    if (!caller && isScopedKey(urlKey))
+      throw unauthenticated("The token parameter's key is unknown, expired or deleted");
     if (!caller?.inUrl) throw unauthenticated("The token parameter takes only a key that was made with inUrl");
     return caller;
   }

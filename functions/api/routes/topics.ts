@@ -3,6 +3,7 @@ import { limits } from "../../../shared/limits.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Topic } from "../../../shared/protocol/topic.ts";
 import { defaultConfig } from "../../../shared/protocol/topic-config.ts";
+import { refuseIfFrozen } from "../../../shared/store/fence.ts";
 import { listTopics, requireTopic } from "../../../shared/store/topics.ts";
 import { describePartitions } from "../../controller/diagnosis.ts";
 import { alterTopic, createTopic, deleteTopic } from "../../controller/topics.ts";
@@ -84,6 +85,7 @@ export const topicRoutes = [
     needs: "handler",
     async handle({ ctx, caller, query }) {
       const { items, nextCursor } = await listVisible(query, async (paging) => {
+        await refuseIfFrozen(ctx);
         const { topics, nextCursor } = await listTopics(ctx, paging);
         return { items: topics.filter(({ name }) => allows(caller, onTopic("describe", name))), nextCursor };
       });

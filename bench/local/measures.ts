@@ -7,9 +7,9 @@ const small = { producers: 16, records: 10, recordBytes: pace.recordBytes };
 const alone = { ...small, producers: 1 };
 
 const trials = 3;
-const trialMs = 3_000;
+const trialMs = 2_000;
 /** A JVM needs many calls before it has compiled a path. */
-const warmUpMs = 8_000;
+const warmUpMs = 6_000;
 
 export type Speeds = Awaited<ReturnType<typeof trial>>;
 

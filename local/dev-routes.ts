@@ -28,9 +28,9 @@ export function devRoutes(stores: ReadonlyMap<BrokerId, FaultyObjects>, queue: L
       params: z.object({ id: z.int() }),
       body: z.strictObject({ mode, delayMs: z.int().min(0).optional() }),
       response: faultState,
-      async handle({ params: { id }, body: { mode, delayMs } }) {
+      async handle({ ctx, params: { id }, body: { mode, delayMs } }) {
         const store = stores.get(id);
-        if (!store) throw unknownBroker(id);
+        if (!store) throw unknownBroker(ctx, id);
         if (mode === "wipe") await store.wipe();
         else if (mode !== "slow") store.setFault({ mode });
         else if (delayMs !== undefined) store.setFault({ mode, delayMs });

@@ -48,7 +48,7 @@ export function describePartitions(ctx: Context, topic: Topic): Promise<Partitio
 
 export async function listPartitions(ctx: Context, filter: PartitionFilter, paging: Paging) {
   const { health, broker } = filter;
-  if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(broker);
+  if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(ctx, broker);
   const matches = (head: Head) =>
     (!health || ailmentsOf(head).includes(health)) && (broker === undefined || replicaOn(head, broker));
   const partitions: (Readonly<{ topic: string }> & PartitionState)[] = [];

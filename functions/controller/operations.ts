@@ -25,7 +25,7 @@ const catchUpMsMax = 10_000;
 
 /** A broker goes offline by way of `draining`, which the sweep ends once it leads nothing. */
 export async function setBrokerState(ctx: Context, id: BrokerId, wanted: "online" | "offline"): Promise<BrokerStatus> {
-  if (!ctx.brokers.has(id)) throw unknownBroker(id);
+  if (!ctx.brokers.has(id)) throw unknownBroker(ctx, id);
   const cluster = await reviseCluster(ctx, (current) => {
     const isSo = (statusOf(current, id).state === "online") === (wanted === "online");
     return isSo ? undefined : withStatus(current, id, { state: wanted === "online" ? "online" : "draining" });

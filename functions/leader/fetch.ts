@@ -86,7 +86,7 @@ async function fetchFrom(ctx: Context, head: Head, request: FetchRequest): Promi
 export function requireReplica(ctx: Context, head: Head, broker: BrokerId): Replica {
   const replica = replicaOn(head, broker);
   if (replica) return replica;
-  if (!ctx.brokers.has(broker)) throw unknownBroker(broker);
+  if (!ctx.brokers.has(broker)) throw unknownBroker(ctx, broker);
   throw new LogError("REPLICA_NOT_AVAILABLE", `broker ${broker} holds no replica of partition ${head.id.partition}`);
 }
 

@@ -73,4 +73,6 @@ export function objectsOf(ctx: Context, id: BrokerId): ObjectStore {
   return { put: refuse, get: refuse, list: refuse, listFolders: refuse, delete: refuse };
 }
 
-export const unknownBroker = (id: BrokerId): LogError => new LogError("UNKNOWN_BROKER", `there is no broker ${id}`);
+export function unknownBroker({ brokers }: Pick<Context, "brokers">, id: BrokerId): LogError {
+  return new LogError("UNKNOWN_BROKER", `there is no broker ${id}; the brokers are ${[...brokers.keys()].join(", ")}`);
+}

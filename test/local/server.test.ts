@@ -136,7 +136,7 @@ describe("the fault route", () => {
   test("refuses what it cannot do", async () => {
     const { api } = await serve();
     const put = (broker, json) => api.send("PUT", faultPath(broker), { json });
-    assertProblem(await put(4, { mode: "down" }), 404, "UNKNOWN_BROKER", /1 to 3/);
+    assertProblem(await put(4, { mode: "down" }), 404, "UNKNOWN_BROKER", /the brokers are 1, 2, 3/);
     assertProblem(await put(1, { mode: "off" }), 400, "INVALID_REQUEST", /mode/);
     assertProblem(await put(1, { mode: "slow" }), 400, "INVALID_REQUEST", /delayMs/);
     assertProblem(await put(1, { mode: "slow", delayMs: -1 }), 400, "INVALID_REQUEST", /delayMs/);

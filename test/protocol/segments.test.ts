@@ -106,7 +106,10 @@ test("with 100,000 segments a manifest stays small, and one more segment writes 
   const { ctx, stores } = memoryContext();
   const segments = Array.from({ length: 100_000 }, (_, index) => segmentOf(index * 10, index * 10 + 10));
   const viewOf = (manifest) => {
-    const head = withReplica(headOf(), 1, { manifest: manifest?.id ?? null, sealedEnd: manifest?.sealedEnd ?? 0 });
+    const head = withReplica({ ...headOf(), logEnd: 1_000_010 }, 1, {
+      manifest: manifest?.id ?? null,
+      sealedEnd: manifest?.sealedEnd ?? 0,
+    });
     return { ctx, head, replica: head.replicas[0] };
   };
   const { manifest } = await putManifest(viewOf(), { chunks: [], segments: [] }, segments, 1);

@@ -62,7 +62,7 @@ export const clusterRoutes = [
     needs: "handler",
     async handle({ ctx, caller, query: { health, broker, ...first } }) {
       if (allows(caller, onTopic("describe", "*"))) return listPartitions(ctx, { health, broker }, first);
-      if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(broker);
+      if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(ctx, broker);
       // The broker is matched here, or a cursor could stop at a hidden partition that is not on it.
       const { items, nextCursor } = await listVisible(first, async (paging) => {
         const { partitions, nextCursor } = await listPartitions(ctx, { health }, paging);

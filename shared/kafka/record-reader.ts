@@ -7,8 +7,8 @@ import { type Batch, BatchTooLarge, CorruptData, type LogRecord, type RecordHead
 /** What may still be read. A record or a header takes far more memory than its bytes, so each is counted too. */
 export type Allowance = { bytes: number; records: number; headers: number };
 
-/** More than fit in a JSON request. In memory they take under 200 MB. */
-export const headersMax = 1_000_000;
+/** Just more than fit in a JSON request, and few enough for half of a function's memory. */
+export const headersMax = 700_000;
 
 /** A length, attributes, two deltas, two null fields and no headers. */
 const recordBytesMin = 7;

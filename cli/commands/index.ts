@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Session } from "../session.ts";
 import { addBrokers } from "./brokers.ts";
 import { addConsume } from "./consume.ts";
+import { addCost } from "./cost.ts";
 import { addDemo } from "./demo.ts";
 import { addDumpLog } from "./dump-log.ts";
 import { addElect } from "./elect.ts";
@@ -29,4 +30,5 @@ export const commands: readonly ((program: Command, session: Session) => void)[]
   addReassign,
   addRecover,
   addDumpLog,
+  addCost,
 ];

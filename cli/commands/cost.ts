@@ -1,0 +1,141 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { limits } from "../../shared/limits.ts";
+import { choice, examples, natural, positive } from "../arguments.ts";
+import { alternativesTo, type Bill, billOf, totalOf } from "../cost/bill.ts";
+import { usageOf } from "../cost/model.ts";
+import { mebibyte, prices } from "../cost/prices.ts";
+import { batchesPerSecond, defaultWorkload, type Workload } from "../cost/workload.ts";
+import type { Session } from "../session.ts";
+
+type Rate = Readonly<{ perSecond: number; of: "bytes" | "batches" }>;
+
+type Flags = Readonly<{
+  rate: Rate;
+  batchSize: number;
+  retention: number;
+  partitions?: number;
+  readers: number;
+  fetchEvery: number;
+  storage: Workload["storage"];
+  direct?: boolean;
+  functionUrl?: boolean;
+}>;
+
+const bytesIn = new Map(
+  Object.entries({
+    "": 1,
+    b: 1,
+    kb: 1e3,
+    mb: 1e6,
+    gb: 1e9,
+    tb: 1e12,
+    kib: 2 ** 10,
+    mib: 2 ** 20,
+    gib: 2 ** 30,
+    tib: 2 ** 40,
+  }),
+);
+const msIn = new Map(Object.entries({ ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 36e5, d: 864e5, day: 864e5 }));
+
+/** A little under what one partition takes from 32 producers. */
+const batchesPerPartitionMax = 200;
+
+/** NaN unless `text` is a number and one of `units`. */
+function amountOf(text: string, units: ReadonlyMap<string, number>): number {
+  const [, amount, unit = ""] = /^(\d{1,15}(?:\.\d{1,9})?)\s*([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
+  return Number(amount) * (units.get(unit) ?? Number.NaN);
+}
+
+function batchSize(text: string): number {
+  const bytes = amountOf(text, bytesIn);
+  if (bytes >= 1 && bytes <= limits.requestBytesMax) return bytes;
+  throw new InvalidArgumentError("It must be a size from 1B to 4MiB, such as 64KiB.");
+}
+
+function duration(text: string): number {
+  const ms = amountOf(text, msIn);
+  if (ms > 0) return ms;
+  throw new InvalidArgumentError("It must be a time with its unit, such as 30s, 12h or 7d.");
+}
+
+function rate(text: string): Rate {
+  const [amount = "", period = "s", ...extra] = text.split("/");
+  const perSecond = (1000 * amountOf(amount, bytesIn)) / amountOf(`1${period}`, msIn);
+  if (perSecond >= 0 && extra.length === 0) return { perSecond, of: /[a-z]/i.test(amount) ? "bytes" : "batches" };
+  throw new InvalidArgumentError("It must be bytes or batches in a unit of time, such as 1MiB/s, 20GB/d or 50/s.");
+}
+
+function workloadOf(flags: Flags): Workload {
+  const bytesPerSecond = flags.rate.perSecond * (flags.rate.of === "bytes" ? 1 : flags.batchSize);
+  return {
+    bytesPerSecond,
+    batchBytes: flags.batchSize,
+    retentionMs: flags.retention,
+    partitions: flags.partitions ?? Math.max(1, Math.ceil(bytesPerSecond / flags.batchSize / batchesPerPartitionMax)),
+    readers: flags.readers,
+    fetchEveryMs: flags.fetchEvery,
+    storage: flags.storage,
+    direct: flags.direct === true,
+    functionUrl: flags.functionUrl === true,
+  };
+}
+
+function notesOn(workload: Workload): string[] {
+  const { partitions, readers, fetchEveryMs, retentionMs } = workload;
+  const notes = [`An estimate, at us-east-1 list prices of ${prices.asOf}, with no free tier or data transfer.`];
+  if (readers > 0 && fetchEveryMs === 0)
+    notes.push("Lambda includes a fetch that is always waiting, for each reader and partition: see --fetch-every.");
+  if (retentionMs > defaultWorkload.retentionMs) notes.push("Kinesis is priced with one day of retention.");
+  if (batchesPerSecond(workload) / partitions > batchesPerPartitionMax)
+    notes.push(`This needs more partitions: one takes about ${batchesPerPartitionMax} batches a second.`);
+  return notes;
+}
+
+function linesOf(bill: Bill): string[] {
+  const format = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
+  return Object.entries(bill).map(([item, dollars]) => `  ${item.padEnd(20)}${format.format(dollars).padStart(14)}`);
+}
+
+const parsed = <T>(flags: string, about: string, parse: (text: string) => T, fallback: string) =>
+  new Option(flags, about).argParser(parse).default(parse(fallback), fallback);
+
+export function addCost(program: Command, session: Session): void {
+  program
+    .command("cost")
+    .description("estimate the monthly AWS bill, beside Kinesis and MSK Serverless")
+    .addOption(parsed("--rate <rate>", "what is produced, in bytes (5GB/h) or in batches (50/s)", rate, "1MiB/s"))
+    .addOption(parsed("--batch-size <size>", "one request, after compression", batchSize, "1MiB"))
+    .addOption(parsed("--retention <time>", "how long records are kept", duration, "1d"))
+    .option("--partitions <count>", "how many share the rate (default: as few as can)", positive)
+    .option("--readers <count>", "how many read everything", natural, 1)
+    .addOption(
+      new Option("--fetch-every <time>", "how often they fetch").argParser(duration).default(0, "always waiting"),
+    )
+    .addOption(choice("--storage <kind>", "the brokers' buckets", ["s3", "express"]).default("s3"))
+    .option("--direct", "with directReplication")
+    .option("--function-url", "with a Function URL in place of the HTTP API")
+    .addHelpText(
+      "after",
+      examples(
+        "cost --rate 1MiB/s --batch-size 1MiB --retention 1d",
+        "cost --rate 5000/d --batch-size 2KiB --retention 30d --fetch-every 1m",
+        "cost --rate 0 --partitions 100 --readers 0",
+      ),
+    )
+    .action(async (flags: Flags) => {
+      const workload = workloadOf(flags);
+      const bill = billOf(workload, usageOf(workload));
+      const [total, alternatives, notes] = [totalOf(bill), alternativesTo(workload), notesOn(workload)];
+      const batches = batchesPerSecond(workload);
+      const [count, mebibytes] = [batches, workload.bytesPerSecond / mebibyte].map((it) => Number(it.toPrecision(3)));
+      await session.show({ workload, bill, total, alternatives, notes }, [
+        `A month of cairnlog (batches a second: ${count}, MiB/s: ${mebibytes}, partitions: ${workload.partitions})`,
+        ...linesOf({ ...bill, Total: total }),
+        "",
+        "The same traffic elsewhere",
+        ...linesOf(alternatives),
+        "",
+        ...notes,
+      ]);
+    });
+}

@@ -1,0 +1,151 @@
+// The fixed numbers here are averages of calls counted in the simulator. test/calls/ checks that the two still agree.
+import { limits } from "../../shared/limits.ts";
+import { defaultTuning } from "../../shared/tuning.ts";
+import { mebibyte } from "./prices.ts";
+import { combine, frontUnitsOf, memoryGib, type Usage } from "./usage.ts";
+import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
+
+const { spillAtEntries, sealEverySpills, sealAfterMs, mergeFanIn, segmentBytesMax } = defaultTuning;
+
+/** Mean seconds of waiting. */
+const waits = {
+  s3: { put: 0.065, slowestPut: 0.087, get: 0.033, perMebibyte: 0.02 },
+  express: { put: 0.0095, slowestPut: 0.014, get: 0.0053, perMebibyte: 0.01 },
+  read: 0.005,
+  write: 0.0075,
+  invoke: 0.015,
+  betweenRequests: 0.02,
+};
+
+/** What the workload uses each second, background work included. */
+export function usageOf(workload: Workload): Usage {
+  const { partitions, readers } = workload;
+  const rate = batchesPerSecond(workload) / partitions;
+  return combine(
+    [1, sweeping(workload)],
+    [partitions, scrubbing(workload)],
+    [partitions * rate, producing(workload, rate)],
+    [partitions, tending(workload, rate)],
+    [partitions * readers, reading(workload, rate)],
+  );
+}
+
+const tableReads = (count: number) => ({ tableCalls: count, tableReadUnits: count });
+
+/** A function keeps the topic and the fence for a second, and a key for three. */
+function lookUps(requestsPerSecond: number, secondsEach: number): number {
+  const betweenRequests = Math.max(secondsEach, 1 / requestsPerSecond);
+  return 2 * Math.min(1, betweenRequests) + Math.min(1, betweenRequests / 3);
+}
+
+/** For one batch. `rate` is a partition's batches a second. */
+function producing(workload: Workload, rate: number): Usage {
+  const { batchBytes, direct } = workload;
+  const store = waits[workload.storage];
+  const transfer = (store.perMebibyte * batchBytes) / mebibyte;
+  const followers = direct ? 0 : replicas - 1;
+  const upload = store.slowestPut + transfer + (direct ? 0 : waits.invoke);
+  // On a busy partition the head is read again after the upload, and the token too if the tail has spilled.
+  const looksAgain = Math.min(1, rate * upload) + Math.min(1, (rate * upload) / spillAtEntries);
+  const firstLooks = lookUps(batchesPerSecond(workload), 2 * upload);
+  const seconds = upload + waits.write + (firstLooks / 2 + looksAgain) * waits.read;
+  return combine(
+    [1, { requests: 1, frontUnits: frontUnitsOf(batchBytes), frontBytes: batchBytes }],
+    [1, { invocations: 1, waitingGibSeconds: memoryGib.other * seconds }],
+    [followers, { invocations: 1, waitingGibSeconds: memoryGib.other * (store.put + transfer) }],
+    [replicas, { objectWrites: 1, objectBytesWritten: batchBytes }],
+    [2 + firstLooks + looksAgain, tableReads(1)],
+    // The append, to a head of one or two kilobytes, and the token's item.
+    [1, { tableCalls: 2, tableWriteUnits: 2.65 }],
+    // The spill writes a page and the head, and the page is collected.
+    [1 / spillAtEntries, { tableCalls: 3, tableWriteUnits: 5, waitingGibSeconds: memoryGib.other * 0.03 }],
+  );
+}
+
+/** For each second of a partition: the stream, sealing, merging, trimming and collecting. */
+function tending(workload: Workload, rate: number): Usage {
+  if (rate === 0) return combine();
+  const store = waits[workload.storage];
+  const bytesPerSecond = rate * workload.batchBytes;
+  const followerRuns = workload.direct ? 0 : replicas - 1;
+  const byTime = rate / (1 + (rate * sealAfterMs) / 1000);
+  // A visit seals all that has come since the last, so visits thin out as they get longer.
+  const visits = Math.max(byTime, Math.min(rate / (spillAtEntries * sealEverySpills), 1 / (20 * store.put)));
+  const fullSegments = bytesPerSecond / segmentBytesMax;
+  const seals = Math.max(visits, fullSegments);
+  const rewrites = Math.min(3, Math.log(seals / fullSegments) / Math.log(mergeFanIn));
+  const merges = (seals / (mergeFanIn - 1)) * Math.min(1, rewrites);
+  const trims = Math.max(fullSegments, 1000 / workload.retentionMs);
+  const collections = Math.min(seals, 1000 / defaultTuning.collectAfterMs);
+  const bytesMoved = replicas * bytesPerSecond * (1 + rewrites);
+  const controller = (seconds: number) => ({ waitingGibSeconds: memoryGib.controller * seconds });
+  const committing = combine(
+    [replicas, { objectWrites: 1, objectReads: 1, tableCalls: 4, tableWriteUnits: 1.6, tableReadUnits: 3 }],
+    [followerRuns, { invocations: 1, waitingGibSeconds: memoryGib.other * 2 * store.put }],
+    [1, controller(3 * store.put + 2 * store.get)],
+  );
+  const building = combine(
+    [replicas, { objectWrites: 3, objectReads: 1 }],
+    [followerRuns, { waitingGibSeconds: memoryGib.other * (store.slowestPut + store.get) }],
+    [1, controller(2 * store.slowestPut + 3 * store.get)],
+  );
+  return combine(
+    [1 / (0.3 + 1 / rate), { invocations: 1 }],
+    [visits, { invocations: 1, tableCalls: 14, tableWriteUnits: 9, tableReadUnits: 11, ...controller(0.1) }],
+    [seals + merges + trims, committing],
+    [seals + merges, building],
+    [rate + merges * mergeFanIn, { objectReads: 1, ...controller(store.get / 8) }],
+    [collections, { objectWrites: replicas, objectReads: replicas, ...tableReads(10), ...controller(6 * store.put) }],
+    [bytesMoved, { objectBytesWritten: 1, objectBytesRead: 1, ...controller((2 * store.perMebibyte) / mebibyte) }],
+  );
+}
+
+/** For each second of one reader on one partition. */
+function reading(workload: Workload, rate: number): Usage {
+  const store = waits[workload.storage];
+  const bytesPerSecond = rate * workload.batchBytes;
+  const isWaiting = workload.fetchEveryMs === 0;
+  const quickest = waits.betweenRequests + waits.read + 2 * store.get;
+  const paced = isWaiting
+    ? Math.max(1000 / limits.waitMsMax, Math.min(rate, 1 / quickest))
+    : 1000 / workload.fetchEveryMs;
+  const fetches = Math.max(paced, bytesPerSecond / limits.storedBatchBytesMax);
+  const [batches, bytes] = [rate / fetches, bytesPerSecond / fetches];
+  const busySeconds =
+    2 * waits.read + Math.min(3, Math.sqrt(batches)) * store.get + (store.perMebibyte * bytes) / mebibyte;
+  const seconds = isWaiting ? Math.max(busySeconds, 1 / fetches - waits.betweenRequests) : busySeconds;
+  const looks = 1 + looksIn(seconds - busySeconds) + Math.min(1, batches / spillAtEntries);
+  const fetch = combine(
+    [1, { requests: 1, frontUnits: frontUnitsOf(bytes), frontBytes: bytes, objectBytesRead: bytes }],
+    [1, { invocations: 1, waitingGibSeconds: memoryGib.other * seconds }],
+    // What has been sealed is read many batches at a time.
+    [Math.min(batches, spillAtEntries * sealEverySpills), { objectReads: 1 }],
+    [looks + lookUps(fetches, seconds), tableReads(1)],
+  );
+  return combine([fetches, fetch]);
+}
+
+/** A waiting fetch reads the head after 25 ms, and then half as late again each time, up to once a second. */
+function looksIn(seconds: number): number {
+  const growing = Math.min(seconds, 2);
+  return Math.log(1 + growing / 0.05) / Math.log(1.5) + seconds - growing;
+}
+
+/** For each second: the sweep reads and rewrites a canary on every broker, and looks in its indexes. */
+function sweeping({ storage }: Workload): Usage {
+  const seconds = waits[storage].slowestPut + 1.5 * waits[storage].get + 0.05;
+  const sweep = combine(
+    [replicas, { objectWrites: 1, objectReads: 1 }],
+    [1, { tableCalls: 9, tableWriteUnits: 1, tableReadUnits: 8 }],
+    [1, { invocations: 1, waitingGibSeconds: memoryGib.controller * seconds }],
+  );
+  return combine([1000 / defaultTuning.sweepEveryMs, sweep]);
+}
+
+/** For each second of a partition. A scrub reads the start of every replica, and one segment. */
+function scrubbing({ storage, bytesPerSecond, retentionMs, partitions }: Workload): Usage {
+  const bytes = Math.min(segmentBytesMax, (bytesPerSecond * retentionMs) / 1000 / partitions);
+  const seconds = 7 * waits[storage].get + (waits[storage].perMebibyte * bytes) / mebibyte;
+  const scrub = { objectReads: 13, objectBytesRead: bytes, tableCalls: 10, tableWriteUnits: 6, tableReadUnits: 8 };
+  return combine([1000 / defaultTuning.scrubEveryMs, { ...scrub, waitingGibSeconds: memoryGib.controller * seconds }]);
+}

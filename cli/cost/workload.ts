@@ -1,0 +1,31 @@
+/** Steady traffic with `acks=all` to three replicas, spread evenly over the partitions. */
+export type Workload = Readonly<{
+  bytesPerSecond: number;
+  /** One request, as sent and as stored. */
+  batchBytes: number;
+  retentionMs: number;
+  partitions: number;
+  /** Each reads every partition. */
+  readers: number;
+  /** With 0, a reader always has a fetch waiting on each partition. */
+  fetchEveryMs: number;
+  storage: "s3" | "express";
+  direct: boolean;
+  functionUrl: boolean;
+}>;
+
+export const defaultWorkload: Workload = {
+  bytesPerSecond: 2 ** 20,
+  batchBytes: 2 ** 20,
+  retentionMs: 86_400_000,
+  partitions: 1,
+  readers: 1,
+  fetchEveryMs: 0,
+  storage: "s3",
+  direct: false,
+  functionUrl: false,
+};
+
+export const replicas = 3;
+
+export const batchesPerSecond = ({ bytesPerSecond, batchBytes }: Workload): number => bytesPerSecond / batchBytes;

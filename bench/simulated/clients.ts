@@ -1,0 +1,56 @@
+import { fetchBatches } from "../../functions/leader/fetch.ts";
+import { type Payload, payloadOfRecords } from "../../functions/leader/payload.ts";
+import { deliver, produceToTopic } from "../../functions/leader/produce-topic.ts";
+import { limits } from "../../shared/limits.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { defaultConfig } from "../../shared/protocol/topic-config.ts";
+import { tokenFor } from "../../shared/store/tokens.ts";
+import { requirePartition, requireTopic } from "../../shared/store/topics.ts";
+import type { Deployment } from "./deployment.ts";
+
+export type Target = Readonly<{ topic: string; partition: number }>;
+
+const uncompressed = { ...defaultConfig(3), "compression.type": "uncompressed" } as const;
+const delivery = { acks: "all", timeoutMs: limits.timeoutMsMax } as const;
+/** A batch's header and one record's framing. */
+const framingBytes = 70;
+
+const recordOf = (bytes: number) => ({ key: null, value: new Uint8Array(bytes), headers: [] });
+
+/** One record that makes a stored batch of about `bytes`. */
+export const payloadOf = (bytes: number, timestamp: number): Payload =>
+  payloadOfRecords(uncompressed, [recordOf(Math.max(0, bytes - framingBytes))], Math.floor(timestamp));
+
+/** As the partition's route does, with `acks=all` and an idempotency key. Gives the function's time. */
+export async function produceTo(aws: Deployment, { topic: name, partition }: Target, payload: Payload) {
+  const work = async (ctx: Context) => {
+    const { topic } = await requirePartition(ctx, name, partition);
+    const token = tokenFor("partition", ctx.random.text(16));
+    const outcome = await deliver(ctx, { topic, partition, payload }, { ...delivery, token });
+    if (outcome.kind === "failed") throw outcome.error;
+  };
+  return (await aws.request(work, () => payload.bytes.length)).tookMs;
+}
+
+/** The same through the topic's route, which also pins the key. */
+export async function produceByTopic(aws: Deployment, { topic: name, partition }: Target, bytes: number) {
+  const work = async (ctx: Context) => {
+    const topic = await requireTopic(ctx, name);
+    const records = [{ ...recordOf(Math.max(0, bytes - framingBytes)), partition }];
+    const [share] = await produceToTopic(ctx, { topic, records, ...delivery, idempotencyKey: ctx.random.text(16) });
+    if (share?.outcome.kind === "failed") throw share.outcome.error;
+  };
+  return (await aws.request(work, () => bytes)).tookMs;
+}
+
+export async function fetchFrom(aws: Deployment, { topic, partition }: Target, offset: number, waitMs = 0) {
+  const maxBytes = limits.storedBatchBytesMax / aws.byteScale;
+  const { answer } = await aws.request(
+    async (ctx) => {
+      const { id } = await requirePartition(ctx, topic, partition);
+      return fetchBatches(ctx, { id, offset, maxRecords: 500, maxBytes, waitMs });
+    },
+    ({ batches }) => batches.reduce((bytes, batch) => bytes + batch.bytes.length, 0),
+  );
+  return answer;
+}

@@ -1,0 +1,130 @@
+import { alternativesTo, type Bill, billOf, totalOf } from "../../cli/cost/bill.ts";
+import { usageOf } from "../../cli/cost/model.ts";
+import { mebibyte, secondsPerMonth } from "../../cli/cost/prices.ts";
+import type { Usage } from "../../cli/cost/usage.ts";
+import { defaultWorkload, type Workload } from "../../cli/cost/workload.ts";
+import { defaultTuning } from "../../shared/tuning.ts";
+import { type Axis, type Line, lineChart } from "../chart.ts";
+import type { Part } from "../part.ts";
+import { printTable, type Row, verdict } from "../report.ts";
+import { countIdle } from "./idle.ts";
+import { countTraffic } from "./traffic.ts";
+
+const minuteMs = 60_000;
+const kibibyte = 1_024;
+
+const whole = (count: number) => Math.round(count).toLocaleString("en-US");
+const modelled = (workload: Workload) => totalOf(billOf(workload, usageOf(workload)));
+const kinesis = (workload: Workload) => alternativesTo(workload)["Kinesis on demand"];
+const sizeOf = (bytes: number) =>
+  bytes < mebibyte ? `${Number((bytes / kibibyte).toFixed(1))} KiB` : `${Number((bytes / mebibyte).toFixed(1))} MiB`;
+
+/** What lies behind each line of the bill, for a month. */
+function countsOf(perSecond: Usage): Readonly<Record<string, string>> {
+  const count = (kind: keyof Usage) => whole(Number((perSecond[kind] * secondsPerMonth).toPrecision(3)));
+  return {
+    "S3 requests": `${count("objectWrites")} PUT or LIST, ${count("objectReads")} GET`,
+    DynamoDB: `${count("tableWriteUnits")} write units, ${count("tableReadUnits")} read units`,
+    Lambda: `${count("invocations")} runs, ${count("waitingGibSeconds")} GiB-seconds waiting`,
+    "HTTP API": `${count("frontUnits")} units`,
+  };
+}
+
+function rowsOf(bill: Bill, perSecond: Usage): Row[] {
+  const counts = countsOf(perSecond);
+  return Object.entries({ ...bill, Total: totalOf(bill) }).map(([item, dollars]) => {
+    return { Item: item, Counted: counts[item] ?? "", "A month": `$${dollars.toFixed(2)}` };
+  });
+}
+
+/** Equal steps on a logarithmic axis. */
+const stepsOf = ({ ticks }: Axis, count: number): number[] =>
+  Array.from(
+    { length: count + 1 },
+    (_, at) => (ticks[0] ?? 1) * (Math.max(...ticks) / (ticks[0] ?? 1)) ** (at / count),
+  );
+
+function chartCrossovers(): void {
+  const dollars = (ticks: number[]) => ({
+    title: "Dollars a month",
+    ticks,
+    format: (tick: number) => `$${whole(tick)}`,
+  });
+  const crossovers: Row[] = [];
+  function chart(name: string, title: string, across: Axis, up: Axis, ours: Record<string, (x: number) => Workload>) {
+    const line = (label: string, price: (x: number) => number): Line => {
+      return { label, points: stepsOf(across, 48).map((x) => [x, price(x)]) };
+    };
+    const lines: Line[] = [];
+    for (const [label, at] of Object.entries(ours)) {
+      lines.push(line(label, (x) => modelled(at(x))));
+      const steps = stepsOf(across, 2_000);
+      const isCheaper = steps.map((x) => modelled(at(x)) < kinesis(at(x)));
+      const turns = steps.filter((_, index) => index > 0 && isCheaper[index] !== isCheaper[index - 1]);
+      crossovers.push({ Chart: title, Line: label, "Crosses at": turns.map(across.format).join(", ") || "never" });
+    }
+    const [first] = Object.values(ours);
+    for (const label of ["Kinesis on demand", "MSK Serverless"] as const)
+      if (first) lines.push(line(label, (x) => alternativesTo(first(x))[label]));
+    lineChart(name, title, across, up, lines);
+  }
+
+  const sizes = { title: "Batch size", ticks: [16, 64, 256, 1_024, 4_096].map((it) => it * kibibyte), format: sizeOf };
+  chart("cost-by-batch", "At 1 MiB/s, batch size decides (modelled)", sizes, dollars([30, 100, 300, 1e3, 3e3, 1e4]), {
+    cairnlog: (batchBytes) => ({ ...defaultWorkload, batchBytes }),
+    "cairnlog, Express, direct": (batchBytes) => ({ ...defaultWorkload, batchBytes, storage: "express", direct: true }),
+  });
+  const rates = { title: "Requests a day", ticks: [100, 1e3, 1e4, 1e5, 1e6], format: whole };
+  const small = (daily: number) => ({
+    ...defaultWorkload,
+    batchBytes: kibibyte,
+    bytesPerSecond: (daily * kibibyte) / 86_400,
+  });
+  chart("cost-by-rate", "With 1 KiB requests, their number decides (modelled)", rates, dollars([1, 10, 100, 1e3]), {
+    "cairnlog, read each minute": (daily) => ({ ...small(daily), fetchEveryMs: minuteMs }),
+    "cairnlog, reader waiting": small,
+  });
+  printTable("Where the model crosses Kinesis on demand", crossovers);
+}
+
+export const cost: Part = {
+  name: "cost",
+  about: "the bill at 1 MiB/s from counted calls, and the crossover charts",
+  async run() {
+    // A short retention brings the run to the same steady state, in which each new segment pushes out an old one.
+    const counted = await countTraffic(
+      { ...defaultWorkload, retentionMs: 10 * minuteMs },
+      30 * minuteMs,
+      30 * minuteMs,
+    );
+    const bill = billOf(defaultWorkload, counted);
+    printTable("1 MiB batches at 1 MiB/s, one waiting reader, a day's retention, simulated", rowsOf(bill, counted));
+    const others = Object.entries(alternativesTo(defaultWorkload)).map(([service, dollars]) => ({
+      Service: service,
+      "A month": `$${dollars.toFixed(2)}`,
+      "Ours over theirs": (totalOf(bill) / dollars).toFixed(2),
+    }));
+    printTable("The same traffic elsewhere", others);
+    console.log(verdict("Half of Kinesis on demand", totalOf(bill) <= kinesis(defaultWorkload) / 2));
+    console.log(`"cairnlog cost" says $${modelled(defaultWorkload).toFixed(2)}.`);
+    chartCrossovers();
+  },
+};
+
+export const idle: Part = {
+  name: "idle",
+  about: "the bill with 100 partitions and no traffic, from counted calls",
+  async run() {
+    const workload = { ...defaultWorkload, bytesPerSecond: 0 };
+    for (const bytesEach of [kibibyte, defaultTuning.segmentBytesMax]) {
+      // A day takes in the daily collection.
+      const counted = await countIdle(100, bytesEach, 24 * 60 * minuteMs);
+      const bill = billOf(workload, counted);
+      printTable(
+        `Idle, 100 partitions of ${sizeOf(bytesEach)}, without their storage, simulated`,
+        rowsOf(bill, counted),
+      );
+      console.log(verdict("Under $4", totalOf(bill) < 4));
+    }
+  },
+};

@@ -1,0 +1,115 @@
+import { frontUnitsOf, memoryGib } from "../../cli/cost/usage.ts";
+import { Keyring } from "../../functions/api/access/keyring.ts";
+import { createTopic } from "../../functions/controller/topics.ts";
+import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import type { ByteRange } from "../../shared/ports/objects.ts";
+import { defaultTuning } from "../../shared/tuning.ts";
+import type { Call } from "../../test/simulator/kernel/call.ts";
+import { Cluster, type Work } from "../../test/simulator/kernel/cluster.ts";
+import { Dice } from "../../test/simulator/kernel/dice.ts";
+import type { Instance, Invocation } from "../../test/simulator/kernel/invocation.ts";
+import { pumpControllerStream, pumpSweeps, pumpTasks } from "../../test/simulator/kernel/pumps.ts";
+import { ItemLimits } from "./item-limits.ts";
+import { LatencyModel, type Storage } from "./latency-model.ts";
+import { Meter, writeUnitsOf } from "./meter.ts";
+
+export type Layout = Readonly<{
+  storage: Storage;
+  direct: boolean;
+  /** Each stored byte stands for this many, so that hours of large batches fit in memory. */
+  byteScale?: number;
+}>;
+
+/** The simulator's cluster with AWS's latencies, limits and billing, and no faults. */
+export class Deployment extends Cluster {
+  readonly latency: LatencyModel;
+  readonly meter: Meter;
+  readonly byteScale: number;
+  /** The time that functions of every role have run for. */
+  busyMs = 0;
+  readonly #limits = new ItemLimits();
+  readonly #keyrings = new WeakMap<Instance, Keyring>();
+  #key = "";
+  #range: ByteRange | undefined;
+
+  constructor({ storage, direct, byteScale = 1 }: Layout) {
+    super({ direct, tuning: { segmentBytesMax: defaultTuning.segmentBytesMax / byteScale }, warm: true });
+    this.byteScale = byteScale;
+    this.latency = new LatencyModel(new Dice(1), storage);
+    this.meter = new Meter(this.table, byteScale);
+    this.options.latencyMs = (call) => this.#latencyOf(call);
+    this.options.coldStartMs = () => this.latency.draw("coldStart");
+    this.callObservers.push((call, result) => this.#limits.settle(call, this.meter.count(call, result), this.now));
+  }
+
+  /** The stream, the sweep and the controller's tasks. */
+  startBackground(): void {
+    const delivery = (name: "stream" | "laterInvoke") => ({ delayMs: () => this.latency.draw(name), copies: () => 1 });
+    pumpControllerStream(this, delivery("stream"));
+    pumpTasks(this, delivery("laterInvoke"));
+    pumpSweeps(this, delivery("laterInvoke"));
+  }
+
+  /** Also makes the scoped key that requests carry. */
+  async addTopic(name: string, partitions = 1, config: Record<string, unknown> = {}): Promise<void> {
+    await this.call((ctx) => createTopic(ctx, { name, partitions, config }));
+    const fields = { name: "bench", scopes: [], inUrl: false, createdBy: "bench", expiresAt: null };
+    this.#key ||= (await this.call((ctx) => new Keyring(ctx).issue(fields))).key;
+  }
+
+  /** A request through the HTTP API. `tookMs` runs from the start of the function, which first checks the key. */
+  async request<T>(work: (ctx: Context) => Promise<T>, bytesOf: (answer: T) => number) {
+    await this.sleep(this.latency.draw("front") + this.latency.draw("invoke"));
+    const served = await this.invoke("api", async (ctx, { instance }) => {
+      const startedAt = this.now;
+      const keyring = this.#keyrings.get(instance) ?? new Keyring(ctx);
+      this.#keyrings.set(instance, keyring);
+      if (!(await keyring.recognise(this.#key))) throw new Error("The benchmark's key was refused");
+      return { answer: await work(ctx), tookMs: this.now - startedAt };
+    });
+    const bytes = bytesOf(served.answer) * this.byteScale;
+    this.meter.usage.requests++;
+    this.meter.usage.frontUnits += frontUnitsOf(bytes);
+    this.meter.usage.frontBytes += bytes;
+    return served;
+  }
+
+  override invoke<T>(role: string, work: Work<T>, parent?: Invocation): Promise<T> {
+    const metered: Work<T> = (ctx, invocation) => {
+      const startedAt = this.now;
+      return work(this.#deployed(ctx), invocation).finally(() => {
+        const tookMs = this.now - startedAt;
+        this.busyMs += tookMs;
+        this.meter.usage.invocations++;
+        this.meter.usage.waitingGibSeconds += (memoryGib[role === "controller" ? role : "other"] * tookMs) / 1000;
+      });
+    };
+    return super.invoke(role, metered, parent);
+  }
+
+  #latencyOf(call: Call): number {
+    const drawnMs = this.latency.of(call, this.meter.trueBytes(call.key, this.#bytesOf(call)));
+    if (call.service !== "table") return drawnMs;
+    const units = call.op === "update" ? writeUnitsOf(this.table.get({ pk: call.key, sk: call.sk ?? "" })) : 1;
+    return Math.max(drawnMs, this.#limits.book(call, units, this.now));
+  }
+
+  #bytesOf({ op, bytes, broker, key }: Call): number {
+    if (op !== "get" || broker === undefined) return bytes?.length ?? 0;
+    const whole = this.objectsOf(broker).get(key)?.length ?? 0;
+    return this.#range ? Math.min(whole, this.#range.end - this.#range.start) : whole;
+  }
+
+  /** A function polls for changes. And a GET's range is noted as it leaves, since the kernel's call does not carry it. */
+  #deployed(ctx: Context): Context {
+    const brokers = [...ctx.brokers].map(([id, broker]) => {
+      const get = (key: string, range?: ByteRange) => {
+        this.#range = range;
+        return broker.objects.get(key, range);
+      };
+      return [id, { ...broker, objects: { ...broker.objects, get } }] as const;
+    });
+    return { ...ctx, brokers: new Map(brokers), watcher: new PollingWatcher(ctx.clock) };
+  }
+}

@@ -1,0 +1,45 @@
+import { combine, type Usage } from "../../cli/cost/usage.ts";
+import { batchesPerSecond, type Workload } from "../../cli/cost/workload.ts";
+import { limits } from "../../shared/limits.ts";
+import { fetchFrom, payloadOf, produceTo, type Target } from "./clients.ts";
+import { Deployment } from "./deployment.ts";
+
+const topic = "traffic";
+/** Large batches are stored at this size, and counted at their own. */
+const storedBatchBytesMax = 4_096;
+
+/** What a second of the workload uses, counted after a warm-up. Batches come at an even pace. */
+export async function countTraffic(workload: Workload, warmUpMs: number, measureMs: number): Promise<Usage> {
+  const { storage, direct, batchBytes, partitions, fetchEveryMs } = workload;
+  const byteScale = Math.max(1, batchBytes / storedBatchBytesMax);
+  const aws = new Deployment({ storage, direct, byteScale });
+  await aws.addTopic(topic, partitions, { "retention.ms": workload.retentionMs });
+  aws.startBackground();
+  let [produced, consumed] = [0, 0];
+
+  async function keepProducing(): Promise<never> {
+    for (;;) {
+      const target = { topic, partition: produced++ % partitions };
+      aws.spawn(produceTo(aws, target, payloadOf(batchBytes / byteScale, aws.now)));
+      await aws.sleep(1000 / batchesPerSecond(workload));
+    }
+  }
+
+  async function keepReading(target: Target): Promise<never> {
+    for (let offset = 0; ; ) {
+      const fetched = await fetchFrom(aws, target, offset, fetchEveryMs === 0 ? limits.waitMsMax : 0);
+      consumed += fetched.nextOffset - offset;
+      offset = fetched.nextOffset;
+      if (offset === fetched.highWatermark) await aws.sleep(fetchEveryMs);
+    }
+  }
+
+  aws.spawn(keepProducing());
+  for (let made = 0; made < partitions * workload.readers; made++)
+    aws.spawn(keepReading({ topic, partition: made % partitions }));
+  await aws.runFor(warmUpMs);
+  aws.meter.reset();
+  await aws.runFor(measureMs);
+  if (consumed < 0.95 * produced * workload.readers) throw new Error(`${consumed} of ${produced} batches were read`);
+  return combine([1000 / measureMs, aws.meter.usage]);
+}

@@ -1,0 +1,62 @@
+import { expect, test } from "vitest";
+import { billOf } from "../../cli/cost/bill.ts";
+import { combine } from "../../cli/cost/usage.ts";
+import { defaultWorkload } from "../../cli/cost/workload.ts";
+import { runCli } from "../cli/run.ts";
+
+const estimate = async (...args) => (await runCli(["cost", "--json", ...args])).json();
+
+test("1 MiB batches at 1 MiB/s cost at most half of Kinesis on demand", async () => {
+  const { total, alternatives } = await estimate("--rate", "1MiB/s", "--batch-size", "1MiB", "--retention", "1d");
+  // 2,566.4 GiB in and out, and 84.4 GiB kept.
+  expect(alternatives["Kinesis on demand"]).toBeCloseTo(337.17, 2);
+  expect(alternatives["Kinesis provisioned"]).toBeCloseTo(12.46, 2);
+  expect(alternatives["MSK Serverless"]).toBeCloseTo(942.0, 2);
+  expect(total).toBeLessThanOrEqual(337.17 / 2);
+});
+
+test("a million of each call costs its list price", () => {
+  const million = { objectWrites: 1e6, objectReads: 1e6, tableWriteUnits: 1e6, tableReadUnits: 1e6, frontUnits: 1e6 };
+  const bill = billOf({ ...defaultWorkload, bytesPerSecond: 0 }, combine([1 / (730 * 3600), million]));
+  expect(bill["S3 requests"]).toBeCloseTo(5.4);
+  expect(bill.DynamoDB).toBeCloseTo(0.75);
+  expect(bill["HTTP API"]).toBeCloseTo(1);
+});
+
+test("it prints the bill by service, beside the others, with no server", async () => {
+  const { code, out } = await runCli("cost --retention 7d --rate 300/s --partitions 1");
+  expect(code).toBe(0);
+  for (const item of ["S3 storage", "DynamoDB", "Lambda", "Total", "Kinesis on demand", "MSK Serverless"])
+    expect(out).toMatch(new RegExp(`^  ${item} +\\$[\\d,]+\\.\\d\\d$`, "m"));
+  expect(out).toContain("Kinesis is priced with one day");
+  expect(out).toContain("needs more partitions");
+});
+
+test.each([
+  [["--rate", "2 mib/S"], { bytesPerSecond: 2 ** 21 }],
+  [["--rate", "1.5MB"], { bytesPerSecond: 1_500_000 }],
+  [["--rate", "86.4GB/day"], { bytesPerSecond: 1_000_000 }],
+  [["--rate", "1000/s", "--batch-size", "2KiB"], { bytesPerSecond: 2_048_000, partitions: 5 }],
+  [["--rate", "0"], { bytesPerSecond: 0, partitions: 1 }],
+  [["--retention", "12H", "--fetch-every", "30s"], { retentionMs: 43_200_000, fetchEveryMs: 30_000 }],
+  [["--storage", "Express", "--direct", "--function-url"], { storage: "express", direct: true, functionUrl: true }],
+])("%j is understood", async (args, expected) => {
+  const { workload, total } = await estimate(...args);
+  expect(workload).toMatchObject(expected);
+  expect(total).toBeGreaterThan(0);
+});
+
+test.each([
+  ["--rate", "fast"],
+  ["--rate", ""],
+  ["--rate", "1MiB/week"],
+  ["--rate", "1constructor"],
+  ["--batch-size", "0"],
+  ["--batch-size", "5MiB"],
+  ["--retention", "7"],
+  ["--partitions", "0"],
+])("%s %j is refused by name", async (flag, value) => {
+  const { code, err } = await runCli(["cost", flag, value]);
+  expect(code).toBe(2);
+  expect(err).toContain(flag);
+});

@@ -10,7 +10,9 @@ import { cdkProgram, projectRoot } from "./cdk.ts";
 import { account, isolatedEnvironment, loopbackOrigin, region } from "./environment.ts";
 import { ministackVersion, startMinistack } from "./ministack.ts";
 
-const parts = ["load", "http", "operations", "consumers", "brokers", "function-url"];
+const parts = ["load", "function-url", "http", "operations", "consumers", "brokers"];
+/** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. */
+const racingParts = ["load", "function-url"];
 
 function readFlags() {
   const text = { type: "string" } as const;
@@ -32,9 +34,8 @@ async function runNode(args: string[], env: NodeJS.ProcessEnv, cwd = projectRoot
 
 async function main(): Promise<void> {
   const flags = readFlags();
-  // The emulator is one Python process, which cannot also do TLS and IAM for dozens of functions at once.
   for (const strict of [false, true]) {
-    const chosen = flags.chosen.filter((part) => (part !== "load") === strict);
+    const chosen = flags.chosen.filter((part) => racingParts.includes(part) !== strict);
     if (chosen.length > 0) await runParts({ ...flags, chosen }, strict);
   }
 }

@@ -53,6 +53,11 @@ export async function heal(world: World): Promise<void> {
   for (const { id, state } of await order(world, "listing the brokers", readBrokers)) {
     if (state !== "online") await order(world, "setting a broker online", (ctx) => setBrokerState(ctx, id, "online"));
   }
+  // A deletion whose function died half-way is finished by the sweep.
+  await waitOut(world, healingScrubsMax, "P6", () => {
+    const doomed = world.logs.find(({ id }) => world.cluster.table.items(`grave#${id.topicId}`).length > 0);
+    return doomed && `${doomed.name} is still being deleted`;
+  });
   await waitUntilHealthy(world);
 }
 

@@ -80,8 +80,12 @@ export async function scheduleVisit(
 ) {
   let isNews = false;
   const agenda = await reviseAgenda(ctx, id, (current) => {
-    const fresh = reports.filter((report) => !current.reports.some(({ broker }) => broker === report.broker));
-    const next = dueBy(fresh.length > 0 ? { ...current, reports: [...current.reports, ...fresh] } : current, time);
+    // The lowest offset counts, or a record that is lost for good would hide all damage before it.
+    const fresh = reports.filter(
+      (report) => !current.reports.some(({ broker, offset }) => broker === report.broker && offset <= report.offset),
+    );
+    const kept = current.reports.filter(({ broker }) => !fresh.some((report) => report.broker === broker));
+    const next = dueBy(fresh.length > 0 ? { ...current, reports: [...kept, ...fresh] } : current, time);
     isNews ||= next !== current;
     return next === current ? undefined : next;
   });

@@ -49,6 +49,18 @@ test("without it, the records on both sides stay, and the loss is reported", asy
   expect(log.metrics).toContainEqual({ name: "UnreadableReplicas", value: 1 });
 });
 
+test("a record that is lost for good does not hide damage before it", async () => {
+  const log = await memoryLog();
+  await log.append(range(6));
+  await log.seal();
+  await log.append(range(4, 6));
+  await lose(log, 6, [1, 2, 3]);
+  await log.idle(2);
+  await lose(log, 0, [1]);
+  await log.idle(2);
+  expect(await log.values({ replica: 1 })).toEqual(range(6));
+});
+
 test("a move repairs the replica that stays before it lets the others go", async () => {
   const log = await memoryLog();
   await log.append(range(10));

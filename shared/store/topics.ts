@@ -3,6 +3,7 @@ import type { Context } from "../ports/context.ts";
 import { absent, all, type Condition, equals, exists, type Item, itemIsNew, type Key } from "../ports/table.ts";
 import type { PartitionId } from "../protocol/head.ts";
 import { partitionOf, type Topic } from "../protocol/topic.ts";
+import { topicNameLengthMax } from "../protocol/topic-name.ts";
 import { retrying } from "../waiting.ts";
 import { refuseIfFrozen } from "./fence.ts";
 import { formatVersion, openItem } from "./format.ts";
@@ -15,7 +16,6 @@ export const firstPartition: PartitionCursor = { topic: "-", partition: 0 };
 
 const topicsPk = "topics";
 const unfinishedIpk = "unfinished";
-const topicNameLengthMax = 249;
 
 /** As in Kafka, names that differ only by `.` and `_` collide. */
 export const collisionName = (name: string): string => name.replaceAll(".", "_");

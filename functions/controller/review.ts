@@ -1,6 +1,13 @@
 import { type BrokerId, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import { scheduleVisit } from "../../shared/store/agenda.ts";
-import { type Cluster, type Review, reviseCluster, withStatus } from "../../shared/store/brokers.ts";
+import {
+  type Cluster,
+  type Holdout,
+  type Review,
+  reviseCluster,
+  statusOf,
+  withStatus,
+} from "../../shared/store/brokers.ts";
 import { firstPartition, partitionsFrom } from "../../shared/store/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { isolated } from "./isolated.ts";
@@ -15,13 +22,11 @@ const reviewsPerSweepMax = 2;
 
 /** After a broker has changed, reconciles every partition, idle ones too. It resumes where the last sweep stopped. */
 export async function reviewPartitions(run: VisitRun): Promise<void> {
-  const { ctx, deadline } = run;
+  const { deadline } = run;
   for (let reviews = 0; reviews < reviewsPerSweepMax; reviews++) {
-    const cluster = await reviseCluster(ctx, (current) => beginReview(current, ctx.random.text(8)));
-    let { review } = cluster;
+    let review = await currentReview(run);
     if (!review) return;
-    // What was known of the brokers may be older than the change that this review is for.
-    const fresh = { ...run, liveness: new Liveness(ctx) };
+    const fresh = withFreshLiveness(run);
     while (review) {
       review = await reviewStep(fresh, review);
       if (deadline.passed) return;
@@ -29,47 +34,63 @@ export async function reviewPartitions(run: VisitRun): Promise<void> {
   }
 }
 
+/** What was known of the brokers may be older than the change that a review is for. */
+const withFreshLiveness = (run: VisitRun): VisitRun => ({ ...run, liveness: new Liveness(run.ctx) });
+
+/** The one under way, or a new one if a broker has changed or a holdout has let go. */
+async function currentReview(run: VisitRun): Promise<Review | null> {
+  const { ctx } = run;
+  const begin = (cluster: Cluster) => beginReview(cluster, ctx.random.text(8));
+  const { review, holdouts } = await reviseCluster(ctx, (cluster) =>
+    cluster.reviewWanted ? begin(cluster) : undefined,
+  );
+  if (review) return review;
+  const fresh = withFreshLiveness(run);
+  const areHeld = await mapLimited(holdouts, partitionsAtOnce, async ({ broker, id }) => {
+    return (await reconcileInHaste(fresh, id))?.head.leader === broker;
+  });
+  return areHeld.includes(false) ? (await reviseCluster(ctx, begin)).review : null;
+}
+
 function beginReview(cluster: Cluster, id: string): Cluster | undefined {
-  if (cluster.review || !cluster.reviewWanted) return undefined;
-  const drained = cluster.brokers.filter(({ state }) => state === "draining").map((broker) => broker.id);
-  return {
-    ...cluster,
-    reviewWanted: null,
-    review: { id, next: firstPartition, wiped: cluster.reviewWanted.wiped, drained },
-  };
+  if (cluster.review) return undefined;
+  const draining = cluster.brokers.filter(({ state }) => state === "draining").map((broker) => broker.id);
+  const review = { id, next: firstPartition, wiped: cluster.reviewWanted?.wiped ?? [], draining };
+  return { ...cluster, reviewWanted: null, review, holdouts: [] };
 }
 
 /** Null once this review is over. */
 async function reviewStep(run: VisitRun, review: Review): Promise<Review | null> {
   const { ids, next } = await partitionsFrom(run.ctx, review.next, partitionsPerStep);
-  const leaders = (await mapLimited(ids, partitionsAtOnce, (id) => reviewPartition(run, review, id))).flat();
+  const led = (await mapLimited(ids, partitionsAtOnce, (id) => reviewPartition(run, review, id))).flat();
   const cluster = await reviseCluster(run.ctx, (current) => {
     if (current.review?.id !== review.id) return undefined;
-    const drained = current.review.drained.filter((broker) => !leaders.includes(broker));
-    return next ? { ...current, review: { ...review, next, drained } } : endReview(current, drained);
+    const found = [...current.holdouts, ...led];
+    const holdouts = review.draining.flatMap((broker) => found.find((holdout) => holdout.broker === broker) ?? []);
+    return next ? { ...current, holdouts, review: { ...review, next } } : endReview({ ...current, holdouts }, review);
   });
   return cluster.review?.id === review.id ? cluster.review : null;
 }
 
-function endReview(cluster: Cluster, drained: readonly BrokerId[]): Cluster {
-  // Either way another review follows: to move the leaders that are left, or to take the broker out of the ISRs.
-  return cluster.brokers
-    .filter(({ state }) => state === "draining")
-    .reduce<Cluster>((next, { id }) => withStatus(next, id, { state: drained.includes(id) ? "offline" : "draining" }), {
-      ...cluster,
-      review: null,
-    });
+/** A broker that goes offline has another review follow, which takes it out of the ISRs. */
+function endReview(cluster: Cluster, { draining }: Review): Cluster {
+  return draining
+    .filter((id) => statusOf(cluster, id).state === "draining" && !cluster.holdouts.some(({ broker }) => broker === id))
+    .reduce<Cluster>((next, id) => withStatus(next, id, { state: "offline" }), { ...cluster, review: null });
 }
 
-/** Gives the brokers that may be leading the partition afterwards. */
-async function reviewPartition(run: VisitRun, review: Review, id: PartitionId): Promise<readonly BrokerId[]> {
+const reconcileInHaste = (run: VisitRun, id: PartitionId) =>
+  isolated(run.ctx, "a review", id, reconcile({ ...run, hurried: true }, id));
+
+/** Gives the draining brokers that may be leading the partition afterwards. */
+async function reviewPartition(run: VisitRun, review: Review, id: PartitionId): Promise<Holdout[]> {
   const { ctx } = run;
-  const reconciled = await isolated(ctx, "a review", id, reconcile({ ...run, hurried: true }, id));
+  const reconciled = await reconcileInHaste(run, id);
   const holdsRecords = (broker: BrokerId) =>
     !reconciled || (replicaOn(reconciled.head, broker)?.end ?? 0) > reconciled.head.logStart;
   const reports = review.wiped.filter(holdsRecords).map((broker) => ({ broker, offset: 0 }));
   if (!reconciled || reconciled.unfinished || reports.length > 0)
     await scheduleVisit(ctx, id, ctx.clock.now(), reports);
-  if (!reconciled) return review.drained;
-  return reconciled.head.leader === null ? [] : [reconciled.head.leader];
+  const mayLead = (broker: BrokerId) => !reconciled || reconciled.head.leader === broker;
+  return review.draining.filter(mayLead).map((broker) => ({ broker, id }));
 }

@@ -2,7 +2,7 @@ import { LogError } from "../errors.ts";
 import type { Context } from "../ports/context.ts";
 import type { ObjectStore } from "../ports/objects.ts";
 import { StoreError } from "../ports/store-error.ts";
-import type { BrokerId } from "../protocol/head.ts";
+import type { BrokerId, PartitionId } from "../protocol/head.ts";
 import { readState, reviseState } from "./revised.ts";
 import type { PartitionCursor } from "./topics.ts";
 
@@ -14,13 +14,16 @@ export type BrokerStatus = Readonly<{
   lastError: string | null;
 }>;
 
+/** One partition that a draining broker could not hand over. */
+export type Holdout = Readonly<{ broker: BrokerId; id: PartitionId }>;
+
 /** A pass over every partition, after a broker has changed. It may take many sweeps. */
 export type Review = Readonly<{
   id: string;
   next: PartitionCursor;
   wiped: readonly BrokerId[];
-  /** Draining brokers that have not been found leading anything so far. */
-  drained: readonly BrokerId[];
+  /** The brokers that were draining when it began. Those with no holdout at its end go offline. */
+  draining: readonly BrokerId[];
 }>;
 
 export type Cluster = Readonly<{
@@ -31,10 +34,12 @@ export type Cluster = Readonly<{
   /** Set when a change is waiting for the next review to begin. */
   reviewWanted: Readonly<{ wiped: readonly BrokerId[] }> | null;
   review: Review | null;
+  /** At most one for each broker, from the latest review. Until one lets go, another review would end no drain. */
+  holdouts: readonly Holdout[];
 }>;
 
 const clusterKey = { pk: "cluster", sk: "brokers" };
-const newCluster: Cluster = { brokers: [], planted: [], reviewWanted: null, review: null };
+const newCluster: Cluster = { brokers: [], planted: [], reviewWanted: null, review: null, holdouts: [] };
 
 export async function readCluster(ctx: Context): Promise<Cluster> {
   return (await readState<Cluster>(ctx, clusterKey)) ?? newCluster;

@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { listSegments } from "../../functions/controller/diagnosis.ts";
-import { reassign } from "../../functions/controller/operations.ts";
+import { reassign, setBrokerState } from "../../functions/controller/operations.ts";
 import { onHeadChanges } from "../../functions/controller/stream.ts";
 import { sweep } from "../../functions/controller/sweep.ts";
 import { createTopic, deleteTopic } from "../../functions/controller/topics.ts";
@@ -8,6 +8,7 @@ import { assignedTo } from "../../shared/protocol/head.ts";
 import { totalBytes } from "../../shared/protocol/segment.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { partitionsDue, scheduleVisit } from "../../shared/store/agenda.ts";
+import { readBrokers } from "../../shared/store/brokers.ts";
 import { readEntryAt } from "../../shared/store/pages.ts";
 import { range } from "../http/api.ts";
 import { memoryContext } from "../support/memory-context.ts";
@@ -68,6 +69,27 @@ test("a move repairs the replica that stays before it lets the others go", async
   await reassign(log.ctx, log.id, [1]);
   await log.sweep();
   expect([assignedTo(await log.head()), await log.values()]).toEqual([[1], range(10)]);
+});
+
+test.each([
+  ["moved", (log) => reassign(log.ctx, log.id, [2])],
+  ["deleted", (log) => deleteTopic(log.ctx, "orders")],
+])("a drain that a lone replica holds up reads no other partition, and ends once that is %s", async (_, release) => {
+  const log = await memoryLog({}, [1]);
+  const other = await createTopic(log.ctx, { name: "other", assignment: [[1, 2, 3]] });
+  const stateOfFirst = async () => (await readBrokers(log.ctx))[0].state;
+  await log.append(range(3));
+  await setBrokerState(log.ctx, 1, "offline");
+  await log.sweep();
+
+  const get = vi.spyOn(log.ctx.table, "get");
+  await log.sweep();
+  expect(get.mock.calls.filter(([{ pk }]) => pk.includes(other.id))).toEqual([]);
+  expect([await stateOfFirst(), await log.values()]).toEqual(["draining", range(3)]);
+
+  await release(log);
+  await log.idle(2);
+  expect(await stateOfFirst()).toBe("offline");
 });
 
 test("after collection the brokers hold little but the retained segments, and the table no page or token", async () => {

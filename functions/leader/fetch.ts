@@ -110,8 +110,11 @@ async function fill(ctx: Context, head: Head, request: FetchRequest, startOffset
   const batches: Batch[] = [];
   let [nextOffset, records, bytes] = [startOffset, 0, 0];
   const isFull = () => records >= request.maxRecords || (records > 0 && bytes >= bytesMax);
+  const hasRoomFor = (batch?: Batch) =>
+    !isFull() && (records === 0 || bytes + (batch?.bytes.length ?? 0) <= limits.storedBatchBytesMax);
 
-  for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && !isFull(); reads++) {
+  // The next batch is probably as large as the last, and is not worth a read if it would then be left out.
+  for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && hasRoomFor(batches.at(-1)); reads++) {
     const wanted = { from: nextOffset, records: request.maxRecords - records, bytes: Math.max(1, bytesMax - bytes) };
     const reading = readAnywhere(ctx, head, only ? [only] : readOrder(head, nextOffset), (view) =>
       readReplica(view, { ...wanted, to: Math.min(to, view.replica.end) }),
@@ -123,8 +126,7 @@ async function fill(ctx: Context, head: Head, request: FetchRequest, startOffset
       // Of a compacted batch, the header does not say how many records are left past an offset inside it.
       const isThinned = read.count < read.endOffset - read.baseOffset;
       const batch = isThinned && read.baseOffset < nextOffset ? recordsFrom(read, nextOffset) : read;
-      if (isFull() || (records > 0 && bytes + batch.bytes.length > limits.storedBatchBytesMax))
-        return { batches, nextOffset };
+      if (!hasRoomFor(batch)) return { batches, nextOffset };
       if (batch.count > 0) {
         batches.push(batch);
         records += Math.min(batch.count, batch.endOffset - nextOffset);

@@ -131,7 +131,7 @@ function admit(bytes: Uint8Array): ReturnType<typeof admitBatches> {
 }
 
 function payloadOf(batches: readonly Batch[], digest: string): Payload {
-  const bytes = batches.length === 1 && batches[0] ? batches[0].bytes : joinBatches(batches);
+  const bytes = joinBatches(batches);
   if (bytes.length > limits.storedBatchBytesMax) {
     throw tooLarge(
       `The stored batch would have ${bytes.length} bytes, and the limit is ${limits.storedBatchBytesMax} (4 MiB)`,

@@ -1,5 +1,15 @@
 // Everything that can be done to a batch without opening its records, and so without loading a compressor.
-import { allocate, concatBytes, copyOf, plainView, readInt32, readInt64, writeInt32, writeInt64 } from "./bytes.ts";
+import {
+  allocate,
+  concatBytes,
+  copyOf,
+  plainView,
+  readInt32,
+  readInt64,
+  spanOf,
+  writeInt32,
+  writeInt64,
+} from "./bytes.ts";
 import { crc32c } from "./crc32c.ts";
 import { type Batch, CorruptData, codecs } from "./record.ts";
 
@@ -46,12 +56,15 @@ export function splitBatches(bytes: Uint8Array): Batch[] {
   return batches;
 }
 
+/** Batches that were cut from one run, and still follow each other, are not copied. */
 export function joinBatches(batches: readonly Batch[]): Uint8Array {
-  return concatBytes(batches.map((batch) => batch.bytes));
+  const parts = batches.map((batch) => batch.bytes);
+  return spanOf(parts) ?? concatBytes(parts);
 }
 
-/** A copy at its place in the log. The CRC covers neither field. */
+/** The batch at its place in the log, as a copy unless it is there already. The CRC covers neither field. */
 export function stampBatch(batch: Batch, baseOffset: number, leaderEpoch: number): Batch {
+  if (batch.baseOffset === baseOffset && batch.leaderEpoch === leaderEpoch) return batch;
   const bytes = copyOf(batch.bytes);
   writeInt64(bytes, at.baseOffset, baseOffset);
   writeInt32(bytes, at.leaderEpoch, leaderEpoch);

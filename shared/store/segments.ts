@@ -1,6 +1,6 @@
 import { emptyBatch, joinBatches, splitBatches } from "../kafka/batch.ts";
 import { crc32c } from "../kafka/crc32c.ts";
-import { buildIndexes, readOffsetIndex, readTimeIndex } from "../kafka/indexes.ts";
+import { buildIndexes, type OffsetEntry, readOffsetIndex, readTimeIndex } from "../kafka/indexes.ts";
 import { type Batch, CorruptData } from "../kafka/record.ts";
 import type { Segment } from "../protocol/segment.ts";
 import { newObjectId, type SegmentFile, segmentKey } from "./object-keys.ts";
@@ -10,6 +10,9 @@ import { putObject, type ReplicaView, readCached, readObject } from "./replica-o
 export type Provenance = Pick<Segment, "appendedAt"> & Partial<Pick<Segment, "origin" | "cleanedTo">>;
 
 export type OffsetRange = Readonly<{ from: number; to: number }>;
+
+/** Reading this much in vain takes S3 about a fifth of what a second GET would. */
+const skippableBytesMin = 256 * 1024;
 
 /** Stores `range` of `batches`, which must cover it without a hole, as a segment that no manifest names yet. */
 export async function putSegment(
@@ -73,7 +76,7 @@ export function readSegment(view: ReplicaView, segment: Segment): Promise<Batch[
   return readObject(view, { key, offset: firstLive(view, segment), parse: checkedBatches(segment, segment.bytes) });
 }
 
-/** One ranged read, of the batches that cover `range` or as many as fit in about `bytesMax`, but at least one. */
+/** A ranged read of the batches that cover `range` or as many as fit in about `bytesMax`, but at least one. */
 export async function readSegmentRange(view: ReplicaView, segment: Segment, range: OffsetRange, bytesMax: number) {
   const needsAll = range.from <= segment.baseOffset && range.to >= segment.endOffset && segment.bytes <= bytesMax;
   const index = needsAll ? [] : await readIndex(view, segment);
@@ -86,14 +89,19 @@ export async function readSegmentRange(view: ReplicaView, segment: Segment, rang
   let past = first + 1;
   while (past <= last && positionOf(past + 1) - positionOf(first) <= bytesMax) past++;
 
-  const [start, end] = [before?.position ?? 0, positionOf(past)];
-  const batches = await readObject(view, {
-    key: keyOf(view, segment, "log"),
-    range: { start, end },
-    offset: range.from,
-    parse: checkedBatches(segment, end - start, before?.offset),
-  });
-  return batches.filter((batch) => batch.endOffset > range.from && batch.baseOffset < range.to);
+  const key = keyOf(view, segment, "log");
+  const read = (from: OffsetEntry | undefined, end: number) => {
+    const start = from?.position ?? 0;
+    const parse = checkedBatches(segment, end - start, from?.offset);
+    return readObject(view, { key, range: { start, end }, offset: range.from, parse });
+  };
+  // A long way between two entries is one large batch: most likely the listed one, which is not wanted.
+  const start =
+    before && first < index.length && positionOf(first) - before.position >= skippableBytesMin ? first : first - 1;
+  const batches = await read(index[start], positionOf(past));
+  const isSkipWrong = start === first && batches.every((batch) => batch.baseOffset > range.from);
+  const skipped = isSkipWrong ? await read(before, positionOf(first)) : [];
+  return [...skipped, ...batches].filter((batch) => batch.endOffset > range.from && batch.baseOffset < range.to);
 }
 
 /** An offset below which no record of the segment is as late as `timestamp`. */

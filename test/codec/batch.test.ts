@@ -20,6 +20,15 @@ import vectors from "./vectors.json";
 const uncompressed = { codec: "uncompressed" } as const;
 const numbered = (records, base = 0) => records.map((each, index) => ({ ...each, offset: base + index }));
 
+test("batches are joined in place only if they follow each other in memory", () => {
+  const run = joinBatches([0, 1, 2].map((offset) => emptyBatch(offset, offset + 1, 0))).slice();
+  const [first, second, third] = splitBatches(run);
+  expect(joinBatches([second, third]).buffer).toBe(run.buffer);
+  for (const batches of [[], [second, third], [first, third], [second, first], [first, first]]) {
+    expect(splitBatches(joinBatches(batches))).toEqual(batches);
+  }
+});
+
 /** Through the bytes, so that the header is tested too. */
 function readBack(batch) {
   expect(splitBatches(Buffer.from(batch.bytes))).toEqual([batch]);

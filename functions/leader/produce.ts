@@ -40,6 +40,8 @@ const roundsMax = 500;
 const failuresMax = 9;
 /** Without an append for this long, a partition is unlikely to spill during one upload. */
 const quietAfterMs = 1_000;
+/** About what a spill takes, so one that began after a look this recent is unlikely to have ended. */
+const lookIsFreshMs = 30;
 const spillWaitMs = 1_000;
 /** About a tenth of a second in all, which is several times what a spill takes. */
 const fullTailWaitsMax = 4;
@@ -68,6 +70,7 @@ class Production {
   #wasFound = false;
   #isOver = false;
   #upload: Upload | undefined;
+  #overlapped: Upload | undefined;
   #awaited: Upload | undefined;
   /** The log's end when this function last saw the partition, before this request. */
   #rememberedEnd: number | undefined;
@@ -131,7 +134,13 @@ class Production {
     if (head.tail.length >= ctx.tuning.tailEntriesMax) return this.#makeRoom(head);
 
     const stored = this.#upload && isUsable(this.#upload, head) ? this.#upload : this.#startUpload(head);
+    if (stored.allButOne && stored !== this.#overlapped && this.#isBusy(head)) {
+      // This look will be stale by the end of the upload. The next one runs beside the slowest copy.
+      [this.#upload, this.#overlapped] = [stored, stored];
+      return stored.allButOne.then(() => undefined);
+    }
     const isFirstWait = stored !== this.#awaited;
+    const look = new Deadline(ctx.clock, lookIsFreshMs);
     this.#upload = undefined;
     const copies = await stored.copies;
     if (!holdersOf(copies).includes(head.leader)) return replaceFailedLeader(ctx, head, copies);
@@ -140,8 +149,8 @@ class Production {
     // Before the append, so that a request which leaves too few replicas is refused with nothing written.
     const shrunk = isFirstWait ? await dropFailedFollowers(ctx, head, copies) : head;
     if (shrunk !== head) return shrunk;
-    // On a busy partition the tail has spilled since this look, and an append would only pay to be refused.
-    if (isFirstWait && this.#isBusy(head)) return undefined;
+    // On a busy partition the tail has spilled since an old look, and an append would only pay to be refused.
+    if (isFirstWait && look.passed && this.#isBusy(head)) return undefined;
     return this.#append(head, stored, copies);
   }
 

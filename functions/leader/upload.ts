@@ -18,6 +18,8 @@ export type Upload = Readonly<{
   epoch: number;
   time: number;
   copies: Promise<Copies>;
+  /** Settles when only one of several copies is still under way. */
+  allButOne: Promise<void> | undefined;
 }>;
 
 /** Followers get less than the request has left, so that there is time to append without them. */
@@ -31,17 +33,25 @@ export function startUpload(ctx: Context, head: Head, bytes: Uint8Array, toIsr: 
   const time = ctx.clock.now();
   const { lagMsMax } = head.settings;
   const targets = head.replicas.filter(({ broker }) => broker === head.leader || (toIsr && head.isr.includes(broker)));
-  const copies = Promise.all(
-    targets.map(async (replica): Promise<[BrokerId, CopyOutcome]> => {
-      const { broker } = replica;
-      const isLeader = broker === head.leader;
-      const waitMs = Math.min(lagMsMax, Math.ceil(deadline.remainingMs * (isLeader ? 1 : followersShare)));
-      const request = { broker, key: activeKey(head.id, replica, objectId), bytes };
-      const reply = await within(ctx.clock, waitMs, storeHedged(ctx, request, isLeader));
-      return [broker, reply === timedOut ? { kind: waitMs === lagMsMax ? "overdue" : "late" } : reply];
-    }),
-  );
-  return { objectId, epoch: head.leaderEpoch, time, copies: copies.then((outcomes) => new Map(outcomes)) };
+  const sending = targets.map(async (replica): Promise<[BrokerId, CopyOutcome]> => {
+    const { broker } = replica;
+    const isLeader = broker === head.leader;
+    const waitMs = Math.min(lagMsMax, Math.ceil(deadline.remainingMs * (isLeader ? 1 : followersShare)));
+    const request = { broker, key: activeKey(head.id, replica, objectId), bytes };
+    const reply = await within(ctx.clock, waitMs, storeHedged(ctx, request, isLeader));
+    return [broker, reply === timedOut ? { kind: waitMs === lagMsMax ? "overdue" : "late" } : reply];
+  });
+  const copies = Promise.all(sending).then((outcomes) => new Map(outcomes));
+  const allButOne = sending.length > 1 ? whenSettled(sending, sending.length - 1) : undefined;
+  return { objectId, epoch: head.leaderEpoch, time, copies, allButOne };
+}
+
+function whenSettled(works: readonly Promise<unknown>[], count: number): Promise<void> {
+  return new Promise((resolve) => {
+    let settled = 0;
+    const tally = () => ++settled === count && resolve();
+    for (const work of works) work.then(tally, tally);
+  });
 }
 
 /** An upload is reused for as long as an append of it could succeed. */

@@ -3,6 +3,8 @@ import { CountedCluster, fetching, producing } from "../../bench/simulated/count
 import { maintainNow } from "../../functions/controller/maintenance.ts";
 import { offsetForTime } from "../../functions/leader/offsets.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
+import { readHead } from "../../shared/store/heads.ts";
+import { requirePartition } from "../../shared/store/topics.ts";
 
 const putMs = 100;
 
@@ -39,6 +41,21 @@ describe("a produce", () => {
 
   test("from a new function also reads the topic and the fence, and a busy head twice", async () => {
     expect((await (await logOf(1)).measure(producing("t"))).calls).toEqual({ ...stored, "table.get": 4 });
+  });
+
+  test("on a busy partition looks again beside the slowest copy, and so waits for no read", async () => {
+    const latencyMs = ({ service, writes, broker }) => (service === "objects" ? 50 + 10 * broker : writes ? 0 : 5);
+    const { cluster } = await logOf(1, { latencyMs });
+    const { id } = await cluster.call((ctx) => requirePartition(ctx, "t", 0));
+    const tookMs = await cluster.call(async (ctx) => {
+      await readHead(ctx, id);
+      await cluster.invoke("api", producing("t"));
+      await requirePartition(ctx, "t", 0);
+      const startedAt = cluster.now;
+      await producing("t")(ctx);
+      return cluster.now - startedAt;
+    });
+    expect(tookMs).toBe(80);
   });
 
   test("through follower functions calls two, in the same round", async () => {

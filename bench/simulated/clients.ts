@@ -29,7 +29,7 @@ export async function produceTo(aws: Deployment, { topic: name, partition }: Tar
     const outcome = await deliver(ctx, { topic, partition, payload }, { ...delivery, token });
     if (outcome.kind === "failed") throw outcome.error;
   };
-  return (await aws.request(work, () => payload.bytes.length)).tookMs;
+  return (await aws.request(work, () => payload.bytes.length, name)).tookMs;
 }
 
 /** The same through the topic's route, which also pins the key. */
@@ -40,7 +40,7 @@ export async function produceByTopic(aws: Deployment, { topic: name, partition }
     const [share] = await produceToTopic(ctx, { topic, records, ...delivery, idempotencyKey: ctx.random.text(16) });
     if (share?.outcome.kind === "failed") throw share.outcome.error;
   };
-  return (await aws.request(work, () => bytes)).tookMs;
+  return (await aws.request(work, () => bytes, name)).tookMs;
 }
 
 export async function fetchFrom(aws: Deployment, { topic, partition }: Target, offset: number, waitMs = 0) {

@@ -4,6 +4,7 @@ import { createTopic } from "../../functions/controller/topics.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { ByteRange } from "../../shared/ports/objects.ts";
+import { readTopicAhead } from "../../shared/store/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import type { Call } from "../../test/simulator/kernel/call.ts";
 import { Cluster, type Work } from "../../test/simulator/kernel/cluster.ts";
@@ -58,14 +59,18 @@ export class Deployment extends Cluster {
     this.#key ||= (await this.call((ctx) => new Keyring(ctx).issue(fields))).key;
   }
 
-  /** A request through the HTTP API. `tookMs` runs from the start of the function, which first checks the key. */
-  async request<T>(work: (ctx: Context) => Promise<T>, bytesOf: (answer: T) => number) {
+  /**
+   * A request through the HTTP API. `tookMs` runs from the start of the function, which first checks the key and, as
+   * the app does for a produce, reads `producesTo` meanwhile.
+   */
+  async request<T>(work: (ctx: Context) => Promise<T>, bytesOf: (answer: T) => number, producesTo?: string) {
     await this.sleep(this.latency.draw("front") + this.latency.draw("invoke"));
     const served = await this.invoke("api", async (ctx, { instance }) => {
       const startedAt = this.now;
       const keyring = this.#keyrings.get(instance) ?? new Keyring(ctx);
       this.#keyrings.set(instance, keyring);
-      if (!(await keyring.recognise(this.#key))) throw new Error("The benchmark's key was refused");
+      const [key] = await Promise.all([keyring.recognise(this.#key), producesTo && readTopicAhead(ctx, producesTo)]);
+      if (!key) throw new Error("The benchmark's key was refused");
       return { answer: await work(ctx), tookMs: this.now - startedAt };
     });
     const bytes = bytesOf(served.answer) * this.byteScale;

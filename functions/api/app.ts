@@ -5,8 +5,9 @@ import { CorruptData } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import { quote } from "../../shared/quote.ts";
-import { type Access, authenticate, type Gate } from "./access/authenticate.ts";
-import { Keyring } from "./access/keyring.ts";
+import { readTopicAhead } from "../../shared/store/topics.ts";
+import { type Access, authenticate, type Gate, presentedKey } from "./access/authenticate.ts";
+import { isScopedKey, Keyring } from "./access/keyring.ts";
 import { refuseForeign } from "./access/loopback.ts";
 import type { Principal } from "./access/scopes.ts";
 import { queryPairs } from "./http/parse.ts";
@@ -47,7 +48,12 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
     const request = c.req.raw;
     const query = queryPairs(request.url);
     const urlKey = route.webhook ? query.find(([name]) => name === "token")?.[1] : undefined;
-    const caller = route.isPublic ? anonymous : await authenticate(gate, request, c.env, urlKey);
+    // After a quiet spell both the key and the topic have to be read, and a producer need not wait for them in turn.
+    const readsAhead = route.produces && isScopedKey(urlKey ?? presentedKey(request));
+    const [caller] = await Promise.all([
+      route.isPublic ? anonymous : authenticate(gate, request, c.env, urlKey),
+      readsAhead && readTopicAhead(ctx, c.req.param("topic") ?? ""),
+    ]);
     const pathPairs = Object.entries<string>(c.req.param());
     const response = await route.run({ ctx, keyring, caller, request, pathPairs, queryPairs: query });
     if (route.audited) {

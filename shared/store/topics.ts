@@ -46,6 +46,11 @@ export async function requireTopic(ctx: Context, name: string): Promise<Topic> {
   return topic;
 }
 
+/** Does the reads of `requireTopic` early. What goes wrong is left for that call to meet and report. */
+export async function readTopicAhead(ctx: Context, name: string): Promise<void> {
+  if (ctx.tuning.topicCacheMs > 0) await Promise.allSettled([requireTopic(ctx, name)]);
+}
+
 export const unknownTopic = (name: string): LogError =>
   new LogError("UNKNOWN_TOPIC_OR_PARTITION", `there is no topic ${JSON.stringify(name)}`);
 

@@ -31,6 +31,29 @@ describe("keys", () => {
     assertProblem(await there.send("GET", "/v1/topics", { key }), 401, "UNAUTHENTICATED");
   });
 
+  test("a produce reads its topic while its key is being read, and tells a stranger nothing of it", async () => {
+    const { ctx, skip } = memoryContext({ tuning: { topicCacheMs: 1_000 } });
+    const { P } = await host(ctx).createTopic();
+    const scopes = [{ action: "produce", resource: "*" }];
+    const { key } = await host(ctx).ok("POST", "/v1/keys", { name: "k", scopes });
+    skip(keyCacheMs);
+    const steps = [];
+    async function get(item) {
+      steps.push(`ask ${item.pk}`);
+      await new Promise(setImmediate);
+      steps.push("answer");
+      return ctx.table.get(item);
+    }
+    await host({ ...ctx, table: { ...ctx.table, get } })
+      .withKey(key)
+      .append(P, range(1));
+    expect(steps.slice(0, 4)).toEqual(["ask keys", "ask topics", "ask cluster", "answer"]);
+    expect(steps.lastIndexOf("ask topics")).toBe(1);
+
+    const stranger = { key: key.replace(/.{40}$/, "x".repeat(40)) };
+    assertProblem(await host(ctx).send("POST", "/v1/topics/absent/records", stranger), 401, "UNAUTHENTICATED");
+  });
+
   test("a key expires", async () => {
     const { ctx, skip } = memoryContext();
     const api = host(ctx);

@@ -1,5 +1,6 @@
 import type { DynamoDBStreamEvent } from "aws-lambda";
 import type { Task } from "../../shared/ports/tasks.ts";
+import { createCaches, objectCacheBytes } from "../../shared/store/caches.ts";
 import { createContext, lambdaHandler } from "../lambda/context.ts";
 import { connectPeers, ownFunctionName } from "../lambda/peers.ts";
 import { readSettings } from "../lambda/settings.ts";
@@ -11,7 +12,10 @@ import { runTask } from "./tasks.ts";
 const streamBudgetMs = 20_000;
 
 const settings = readSettings();
-const ctx = createContext(settings, connectPeers({ ...settings, controller: ownFunctionName() }));
+const ctx = createContext(settings, {
+  ...connectPeers({ ...settings, controller: ownFunctionName() }),
+  caches: createCaches(objectCacheBytes.controller),
+});
 
 export const handler = lambdaHandler(ctx, (event: DynamoDBStreamEvent | Task) =>
   "Records" in event ? onHeadChanges(ctx, changesOf(event), streamBudgetMs) : runTask(ctx, event),

@@ -15,10 +15,15 @@ export type Caches = Readonly<{
 
 const topicsMax = 2_000;
 const headsMax = 2_000;
-/** Counted as stored; parsed, they take about three times as much. */
-const objectBytesMax = 24 * 1024 * 1024;
+const mebibyte = 1024 * 1024;
 
-export function createCaches(): Caches {
+/**
+ * Counted as stored; parsed, they take about three times as much. A replica's list of 100,000 segments is about 30 MiB.
+ * A request reads a part of one, a follower compares two, and the controller every replica's.
+ */
+export const objectCacheBytes = { request: 24 * mebibyte, follower: 72 * mebibyte, controller: 128 * mebibyte };
+
+export function createCaches(objectBytesMax = objectCacheBytes.request): Caches {
   // Bounded by size rather than by `max`, which would allocate every slot at once.
   return {
     topics: new LRUCache({ maxSize: topicsMax, sizeCalculation: () => 1 }),

@@ -6,6 +6,7 @@ import { retainedFrom } from "../../shared/protocol/retention.ts";
 import { nextMerge, rollEntries } from "../../shared/protocol/rolling.ts";
 import { replaceSegments, totalBytes } from "../../shared/protocol/segment.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
+import { objectCacheBytes } from "../../shared/store/caches.ts";
 import { findSegments, putManifest, readCatalog } from "../../shared/store/manifests.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { headOf, segmentOf } from "./heads.ts";
@@ -116,6 +117,9 @@ test("with 100,000 segments a manifest stays small, and one more segment writes 
   const view = viewOf(manifest);
   const sizes = [...stores.get(1).objects.values()].map((bytes) => bytes.length);
   expect(Math.max(...sizes)).toBeLessThan(160 * 1024);
+  const listBytes = sizes.reduce((sum, size) => sum + size);
+  expect(3 * listBytes).toBeLessThan(objectCacheBytes.controller);
+  expect(2 * listBytes).toBeLessThan(objectCacheBytes.follower);
   expect((await findSegments({ ...view, uncached: true }, (span) => span.endOffset > 500_005))[0]).toEqual(
     segments[50_000],
   );

@@ -7,7 +7,7 @@ import { objectCallMsMax } from "../shared/ports/objects.ts";
 import type { Key } from "../shared/ports/table.ts";
 import type { Task } from "../shared/ports/tasks.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
-import { createCaches } from "../shared/store/caches.ts";
+import { createCaches, objectCacheBytes } from "../shared/store/caches.ts";
 import { isHeadKey } from "../shared/store/head-item.ts";
 import { systemClock, systemRandom } from "../shared/system.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
@@ -31,6 +31,8 @@ const localTuning: Tuning = {
   hedgeAfterMs: objectCallMsMax,
   // No write unit is billed, so a burst of appends may run ahead of its spills.
   tailEntriesMax: 128,
+  // Sealing writes every byte again to the disk that appends wait for, so it lets a burst of 512 batches pass first.
+  sealEverySpills: 32,
   sweepEveryMs: 1_000,
   sweepBudgetMs: 1_000,
   scrubEveryMs: 10_000,
@@ -100,7 +102,7 @@ export class LocalCluster {
       tasks: { start: async (task) => tasks.request(taskName(task), task) },
       watcher,
       tuning: { ...localTuning, ...settings.tuning },
-      caches: createCaches(),
+      caches: createCaches(objectCacheBytes.controller),
     };
   }
 

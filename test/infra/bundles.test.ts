@@ -23,7 +23,9 @@ test.each([
   expect(bundle.bytes).toBeLessThan(2_000_000);
   expect(readdirSync(join(directory, role))).toEqual(["index.mjs", "zstd.wasm"]);
   expect(bundle.imports.map(({ path }) => path).filter((path) => !isBuiltin(path))).toEqual([]);
-  expect(sources.filter((path) => /^(local|test|cli|infra)\/|node_modules\/(lmdb|esbuild)\//.test(path))).toEqual([]);
+  expect(
+    sources.filter((path) => /^(local|test|cli|infra)\/|node_modules\/(lmdb|@node-rs|esbuild)\//.test(path)),
+  ).toEqual([]);
   expect(readFileSync(join(directory, role, "index.mjs"), "utf8")).not.toContain("/dev/brokers");
 
   const found = new Set(sources.flatMap((path) => /@aws-sdk\/client-([\w-]+)/.exec(path)?.[1] ?? []));

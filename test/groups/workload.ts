@@ -17,7 +17,7 @@ export const groupWorkload: Workload = (stage) => {
   const { cluster, checker, stormy } = stage;
   const { dice } = cluster;
   const ledger = new Ledger(stage, group);
-  const consumers = (dice.chance(0.6) ? startMembers : startPush)(stage, ledger, group);
+  const consumers = (dice.chance(0.55) ? startMembers : startPush)(stage, ledger, group);
   const ask = (work) => cluster.invoke("api", work).catch((error) => error);
 
   async function operate(): Promise<void> {

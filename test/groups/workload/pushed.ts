@@ -14,7 +14,7 @@ const bytesOf = (base64?: string) => (base64 === undefined ? null : Buffer.from(
 export function startPush({ cluster, checker, topics, delivery, stormy }: Stage, ledger: Ledger, group: string) {
   const { dice } = cluster;
   const topic = topics[0].name;
-  const deadLetterTopic = dice.chance(0.6) ? lettersTopic : undefined;
+  const deadLetterTopic = dice.chance(0.8) ? lettersTopic : undefined;
   const poison = dice.below(12);
   const settings = { group, topics: [topic], batchSize: dice.pick([8, 50, 50]), retryAttempts: dice.below(2) };
 

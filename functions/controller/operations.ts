@@ -6,7 +6,13 @@ import { electionWinner } from "../../shared/protocol/membership.ts";
 import { checkReplicaList } from "../../shared/protocol/placement.ts";
 import { trim } from "../../shared/protocol/transitions.ts";
 import { visitSoon } from "../../shared/store/agenda.ts";
-import { type BrokerStatus, reviseCluster, statusOf, unknownBroker, withStatus } from "../../shared/store/brokers.ts";
+import {
+  type BrokerStatus,
+  reviseCluster,
+  statusOf,
+  unknownBroker,
+  withRequestedState,
+} from "../../shared/store/brokers.ts";
 import { transition } from "../../shared/store/heads.ts";
 import { findSegments } from "../../shared/store/manifests.ts";
 import { readEntryAt } from "../../shared/store/pages.ts";
@@ -28,7 +34,7 @@ export async function setBrokerState(ctx: Context, id: BrokerId, wanted: "online
   if (!ctx.brokers.has(id)) throw unknownBroker(ctx, id);
   const cluster = await reviseCluster(ctx, (current) => {
     const isSo = (statusOf(current, id).state === "online") === (wanted === "online");
-    return isSo ? undefined : withStatus(current, id, { state: wanted === "online" ? "online" : "draining" });
+    return isSo ? undefined : withRequestedState(current, id, wanted === "online" ? "online" : "draining");
   });
   await attempt(ctx.tasks.start({ kind: "sweep" }));
   return statusOf(cluster, id);

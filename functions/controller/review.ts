@@ -1,13 +1,7 @@
 import { type BrokerId, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import { scheduleVisit } from "../../shared/store/agenda.ts";
-import {
-  type Cluster,
-  type Holdout,
-  type Review,
-  reviseCluster,
-  statusOf,
-  withStatus,
-} from "../../shared/store/brokers.ts";
+import { type Cluster, type Holdout, type Review, reviseCluster, withStatus } from "../../shared/store/brokers.ts";
+import { findHead } from "../../shared/store/heads.ts";
 import { firstPartition, partitionsFrom } from "../../shared/store/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { isolated } from "./isolated.ts";
@@ -46,10 +40,14 @@ async function currentReview(run: VisitRun): Promise<Review | null> {
   );
   if (review) return review;
   const fresh = withFreshLiveness(run);
-  const areHeld = await mapLimited(holdouts, partitionsAtOnce, async ({ broker, id }) => {
-    return (await reconcileInHaste(fresh, id))?.head.leader === broker;
-  });
+  const areHeld = await mapLimited(holdouts, partitionsAtOnce, (holdout) => isStillHeld(fresh, holdout));
   return areHeld.includes(false) ? (await reviseCluster(ctx, begin)).review : null;
+}
+
+async function isStillHeld(run: VisitRun, { broker, id }: Holdout): Promise<boolean> {
+  const reconciled = await reconcileInHaste(run, id);
+  // A partition that cannot be reconciled would hold up the next review too, unless it has been deleted.
+  return reconciled ? reconciled.head.leader === broker : (await findHead(run.ctx, id)) !== undefined;
 }
 
 function beginReview(cluster: Cluster, id: string): Cluster | undefined {
@@ -65,17 +63,20 @@ async function reviewStep(run: VisitRun, review: Review): Promise<Review | null>
   const led = (await mapLimited(ids, partitionsAtOnce, (id) => reviewPartition(run, review, id))).flat();
   const cluster = await reviseCluster(run.ctx, (current) => {
     if (current.review?.id !== review.id) return undefined;
+    const { draining } = current.review;
     const found = [...current.holdouts, ...led];
-    const holdouts = review.draining.flatMap((broker) => found.find((holdout) => holdout.broker === broker) ?? []);
-    return next ? { ...current, holdouts, review: { ...review, next } } : endReview({ ...current, holdouts }, review);
+    const holdouts = draining.flatMap((broker) => found.find((holdout) => holdout.broker === broker) ?? []);
+    return next
+      ? { ...current, holdouts, review: { ...review, draining, next } }
+      : endReview({ ...current, holdouts }, draining);
   });
   return cluster.review?.id === review.id ? cluster.review : null;
 }
 
 /** A broker that goes offline has another review follow, which takes it out of the ISRs. */
-function endReview(cluster: Cluster, { draining }: Review): Cluster {
+function endReview(cluster: Cluster, draining: readonly BrokerId[]): Cluster {
   return draining
-    .filter((id) => statusOf(cluster, id).state === "draining" && !cluster.holdouts.some(({ broker }) => broker === id))
+    .filter((id) => !cluster.holdouts.some(({ broker }) => broker === id))
     .reduce<Cluster>((next, id) => withStatus(next, id, { state: "offline" }), { ...cluster, review: null });
 }
 

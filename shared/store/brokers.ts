@@ -22,7 +22,7 @@ export type Review = Readonly<{
   id: string;
   next: PartitionCursor;
   wiped: readonly BrokerId[];
-  /** The brokers that were draining when it began. Those with no holdout at its end go offline. */
+  /** The brokers that have been draining since it began. Those with no holdout at its end go offline. */
   draining: readonly BrokerId[];
 }>;
 
@@ -62,6 +62,16 @@ export async function readBrokers(ctx: Context): Promise<BrokerStatus[]> {
 export function withStatus(cluster: Cluster, id: BrokerId, changes: Partial<BrokerStatus>): Cluster {
   const brokers = [...cluster.brokers.filter((broker) => broker.id !== id), { ...statusOf(cluster, id), ...changes }];
   return { ...cluster, brokers, reviewWanted: cluster.reviewWanted ?? { wiped: [] } };
+}
+
+/** What was learnt of an earlier drain goes, since the broker may have taken up partitions again in between. */
+export function withRequestedState(cluster: Cluster, id: BrokerId, state: "online" | "draining"): Cluster {
+  const review = cluster.review && {
+    ...cluster.review,
+    draining: cluster.review.draining.filter((other) => other !== id),
+  };
+  const holdouts = cluster.holdouts.filter(({ broker }) => broker !== id);
+  return withStatus({ ...cluster, review, holdouts }, id, { state });
 }
 
 /** `error` is null after a test write that succeeded. */

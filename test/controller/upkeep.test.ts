@@ -1,6 +1,8 @@
 import { expect, test, vi } from "vitest";
 import { listSegments } from "../../functions/controller/diagnosis.ts";
+import { Liveness } from "../../functions/controller/liveness.ts";
 import { reassign, setBrokerState } from "../../functions/controller/operations.ts";
+import { reviewPartitions } from "../../functions/controller/review.ts";
 import { onHeadChanges } from "../../functions/controller/stream.ts";
 import { sweep } from "../../functions/controller/sweep.ts";
 import { createTopic, deleteTopic } from "../../functions/controller/topics.ts";
@@ -9,7 +11,9 @@ import { totalBytes } from "../../shared/protocol/segment.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { partitionsDue, scheduleVisit } from "../../shared/store/agenda.ts";
 import { readBrokers } from "../../shared/store/brokers.ts";
+import { readHead } from "../../shared/store/heads.ts";
 import { readEntryAt } from "../../shared/store/pages.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { range } from "../http/api.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { hourMs, memoryLog } from "../support/memory-log.ts";
@@ -90,6 +94,21 @@ test.each([
   await release(log);
   await log.idle(2);
   expect(await stateOfFirst()).toBe("offline");
+});
+
+test("a broker that comes back and is drained again in the middle of a review is judged afresh", async () => {
+  const log = await memoryLog();
+  await createTopic(log.ctx, { name: "wide", partitions: 200 });
+  await setBrokerState(log.ctx, 1, "offline");
+  const hasty = { ctx: log.ctx, liveness: new Liveness(log.ctx), deadline: new Deadline(log.ctx.clock, 0) };
+  await reviewPartitions(hasty);
+
+  await setBrokerState(log.ctx, 1, "online");
+  const lone = await createTopic(log.ctx, { name: "behind-the-cursor", assignment: [[1]] });
+  await setBrokerState(log.ctx, 1, "offline");
+  await log.idle(2);
+  expect((await readBrokers(log.ctx))[0].state).toBe("draining");
+  expect((await readHead(log.ctx, partitionOf(lone, 0))).leader).toBe(1);
 });
 
 test("after collection the brokers hold little but the retained segments, and the table no page or token", async () => {

@@ -69,7 +69,8 @@ export class Deployment extends Cluster {
       const startedAt = this.now;
       const keyring = this.#keyrings.get(instance) ?? new Keyring(ctx);
       this.#keyrings.set(instance, keyring);
-      const [key] = await Promise.all([keyring.recognise(this.#key), producesTo && readTopicAhead(ctx, producesTo)]);
+      const readsAhead = producesTo && keyring.mustRead(this.#key);
+      const [key] = await Promise.all([keyring.recognise(this.#key), readsAhead && readTopicAhead(ctx, producesTo)]);
       if (!key) throw new Error("The benchmark's key was refused");
       return { answer: await work(ctx), tookMs: this.now - startedAt };
     });

@@ -7,7 +7,7 @@ import { StoreError } from "../../shared/ports/store-error.ts";
 import { quote } from "../../shared/quote.ts";
 import { readTopicAhead } from "../../shared/store/topics.ts";
 import { type Access, authenticate, type Gate, presentedKey } from "./access/authenticate.ts";
-import { isScopedKey, Keyring } from "./access/keyring.ts";
+import { Keyring } from "./access/keyring.ts";
 import { refuseForeign } from "./access/loopback.ts";
 import type { Principal } from "./access/scopes.ts";
 import { queryPairs } from "./http/parse.ts";
@@ -49,7 +49,7 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
     const query = queryPairs(request.url);
     const urlKey = route.webhook ? query.find(([name]) => name === "token")?.[1] : undefined;
     // After a quiet spell both the key and the topic have to be read, and a producer need not wait for them in turn.
-    const readsAhead = route.produces && isScopedKey(urlKey ?? presentedKey(request));
+    const readsAhead = route.produces && keyring.mustRead(urlKey ?? presentedKey(request));
     const [caller] = await Promise.all([
       route.isPublic ? anonymous : authenticate(gate, request, c.env, urlKey),
       readsAhead && readTopicAhead(ctx, c.req.param("topic") ?? ""),

@@ -47,6 +47,12 @@ export class Keyring {
     return stored && timingSafeEqual(hashOf(presented), Buffer.from(stored.hash, "base64url")) ? stored : undefined;
   }
 
+  /** Whether recognising `presented` now would wait for the table. */
+  mustRead(presented: string): boolean {
+    const id = keyPattern.exec(presented)?.[1];
+    return id !== undefined && !this.#recall(id);
+  }
+
   async revoke(id: string): Promise<void> {
     // A deletion that fails may still have happened.
     await deleteKey(this.#ctx, id).finally(() => this.#cache.delete(id));
@@ -54,12 +60,17 @@ export class Keyring {
 
   /** The read is cached as it starts, so one that overlaps a deletion cannot put the key back afterwards. */
   #find(id: string): Promise<StoredKey | undefined> {
-    const now = this.#ctx.clock.now();
-    const cached = this.#cache.get(id);
-    if (cached && Math.abs(now - cached.readAt) < keyCacheMs) return cached.key;
+    const recalled = this.#recall(id);
+    if (recalled) return recalled;
+    const readAt = this.#ctx.clock.now();
     const key = findKey(this.#ctx, id);
-    this.#cache.set(id, { readAt: now, key });
+    this.#cache.set(id, { readAt, key });
     key.catch(() => this.#cache.delete(id));
     return key;
+  }
+
+  #recall(id: string): Promise<StoredKey | undefined> | undefined {
+    const cached = this.#cache.get(id);
+    return cached && Math.abs(this.#ctx.clock.now() - cached.readAt) < keyCacheMs ? cached.key : undefined;
   }
 }

@@ -3,6 +3,9 @@ import { attempt, StoreError } from "./ports/store-error.ts";
 
 export const timedOut = Symbol("timedOut");
 
+/** A time that does not come. */
+export const never = Number.POSITIVE_INFINITY;
+
 export function sleep(clock: Clock, delayMs: number): Promise<void> {
   return new Promise((resolve) => clock.after(delayMs, resolve));
 }

@@ -13,7 +13,7 @@ import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
 import { readEntries, StaleHead } from "../../shared/store/pages.ts";
 import { reportIfLost } from "../../shared/store/read-replica.ts";
 import { type ReplicaView, Unreadable } from "../../shared/store/replica-objects.ts";
-import { backOff, Deadline } from "../../shared/waiting.ts";
+import { backOff, Deadline, never } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/call.ts";
 import { clean, purgeTombstones } from "./compaction.ts";
 import { Liveness } from "./liveness.ts";
@@ -38,7 +38,6 @@ type Step = MaintenanceRun & Readonly<{ view: ReplicaView; catalog: Catalog; sta
 
 const stepsMax = 10_000;
 const setbacksMax = 6;
-const never = Number.POSITIVE_INFINITY;
 
 /** For an operator who asks: seals everything committed, and applies retention and compaction on the whole ISR. */
 export async function maintainNow(ctx: Context, topic: Topic, partition: number, budgetMs: number) {

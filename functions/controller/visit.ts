@@ -11,7 +11,7 @@ import {
   reviseAgenda,
 } from "../../shared/store/agenda.ts";
 import { readTopicItem } from "../../shared/store/topics.ts";
-import type { Deadline } from "../../shared/waiting.ts";
+import { type Deadline, never } from "../../shared/waiting.ts";
 import { collectIfDue } from "./collection.ts";
 import type { Liveness } from "./liveness.ts";
 import { maintain } from "./maintenance.ts";
@@ -35,7 +35,6 @@ type Findings = Pick<Agenda, "verifying" | "scrubAt" | "scrubNext" | "collection
 
 /** A lease is renewed every sweep, and lasts three, so a visitor that dies holds nothing up for long. */
 const leaseSweeps = 3;
-const never = Number.POSITIVE_INFINITY;
 
 /**
  * Does all that is due on one partition, unless someone else is at it. True if more work came up in the meantime or

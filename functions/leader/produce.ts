@@ -1,7 +1,7 @@
 import { asLogError, LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt, StoreError } from "../../shared/ports/store-error.ts";
-import { type Head, hasQuorum, type PartitionId } from "../../shared/protocol/head.ts";
+import { type BrokerId, type Head, hasQuorum, type PartitionId } from "../../shared/protocol/head.ts";
 import { appendEntry, readHead, rememberedHead } from "../../shared/store/heads.ts";
 import { newToken, type TokenRecord } from "../../shared/store/tokens.ts";
 import { backOff, Deadline, timedOut, within } from "../../shared/waiting.ts";
@@ -33,6 +33,9 @@ export type Produced = Readonly<{
 }>;
 
 export type ProduceOutcome = Produced | Readonly<{ kind: "failed"; error: LogError }>;
+
+/** An upload, and how many of its copies the request has waited for so far. */
+type Sent = Readonly<{ stored: Upload; waitedFor: "none" | "allButOne" | "all" }>;
 
 /** Most rounds end in a race that another producer has won, so the partition as a whole moves on. */
 const roundsMax = 500;
@@ -69,9 +72,7 @@ class Production {
   #hasAppended = false;
   #wasFound = false;
   #isOver = false;
-  #upload: Upload | undefined;
-  #overlapped: Upload | undefined;
-  #awaited: Upload | undefined;
+  #sent: Sent | undefined;
   /** The log's end when this function last saw the partition, before this request. */
   #rememberedEnd: number | undefined;
   #fullTail: Readonly<{ start: number; waits: number }> | undefined;
@@ -101,7 +102,7 @@ class Production {
     const guess = rememberedHead(this.#ctx, this.#request.id);
     if (!guess || guess.leader === null || this.#refusal(guess)) return;
     this.#rememberedEnd = guess.logEnd;
-    this.#upload = this.#startUpload(guess);
+    this.#sent = this.#startUpload(guess);
   }
 
   async #rounds(): Promise<Produced> {
@@ -133,25 +134,29 @@ class Production {
     if (refusal) throw refusal;
     if (head.tail.length >= ctx.tuning.tailEntriesMax) return this.#makeRoom(head);
 
-    const stored = this.#upload && isUsable(this.#upload, head) ? this.#upload : this.#startUpload(head);
-    if (stored.allButOne && stored !== this.#overlapped && this.#isBusy(head)) {
+    const sent = this.#sent && isUsable(this.#sent.stored, head) ? this.#sent : this.#startUpload(head);
+    return this.#appendWhenStored(head, head.leader, sent);
+  }
+
+  async #appendWhenStored(head: Head, leader: BrokerId, { stored, waitedFor }: Sent) {
+    const ctx = this.#ctx;
+    if (waitedFor === "none" && stored.allButOne && this.#isBusy(head)) {
       // This look will be stale by the end of the upload. The next one runs beside the slowest copy.
-      [this.#upload, this.#overlapped] = [stored, stored];
+      this.#sent = { stored, waitedFor: "allButOne" };
       return stored.allButOne.then(() => undefined);
     }
-    const isFirstWait = stored !== this.#awaited;
-    const look = new Deadline(ctx.clock, lookIsFreshMs);
-    this.#upload = undefined;
+    if (waitedFor === "all") return this.#append(head, stored, await stored.copies);
+
+    const lookGoesStale = new Deadline(ctx.clock, lookIsFreshMs);
+    this.#sent = undefined;
     const copies = await stored.copies;
-    if (!holdersOf(copies).includes(head.leader)) return replaceFailedLeader(ctx, head, copies);
-    this.#upload = stored;
-    this.#awaited = stored;
+    if (!holdersOf(copies).includes(leader)) return replaceFailedLeader(ctx, head, copies);
+    this.#sent = { stored, waitedFor: "all" };
     // Before the append, so that a request which leaves too few replicas is refused with nothing written.
-    const shrunk = isFirstWait ? await dropFailedFollowers(ctx, head, copies) : head;
+    const shrunk = await dropFailedFollowers(ctx, head, copies);
     if (shrunk !== head) return shrunk;
-    // On a busy partition the tail has spilled since an old look, and an append would only pay to be refused.
-    if (isFirstWait && look.passed && this.#isBusy(head)) return undefined;
-    return this.#append(head, stored, copies);
+    // On a busy partition the tail has spilled since a stale look, and an append would only pay to be refused.
+    return lookGoesStale.passed && this.#isBusy(head) ? undefined : this.#append(head, stored, copies);
   }
 
   #refusal(head: Head): LogError | undefined {
@@ -183,8 +188,9 @@ class Production {
     return undefined;
   }
 
-  #startUpload(head: Head): Upload {
-    return startUpload(this.#ctx, head, this.#request.payload.bytes, this.#request.acks === "all", this.#deadline);
+  #startUpload(head: Head): Sent {
+    const { payload, acks } = this.#request;
+    return { stored: startUpload(this.#ctx, head, payload.bytes, acks === "all", this.#deadline), waitedFor: "none" };
   }
 
   #isBusy(head: Head): boolean {

@@ -18,7 +18,7 @@ export type Upload = Readonly<{
   epoch: number;
   time: number;
   copies: Promise<Copies>;
-  /** Settles when only one of several copies is still under way. */
+  /** Settles when only one copy is still under way. Undefined if there is just the one. */
   allButOne: Promise<void> | undefined;
 }>;
 

@@ -96,11 +96,10 @@ export async function readSegmentRange(view: ReplicaView, segment: Segment, rang
     return readObject(view, { key, range: { start, end }, offset: range.from, parse });
   };
   // A long way between two entries is one large batch: most likely the listed one, which is not wanted.
-  const start =
-    before && first < index.length && positionOf(first) - before.position >= skippableBytesMin ? first : first - 1;
-  const batches = await read(index[start], positionOf(past));
-  const isSkipWrong = start === first && batches.every((batch) => batch.baseOffset > range.from);
-  const skipped = isSkipWrong ? await read(before, positionOf(first)) : [];
+  const skips = before && first < index.length && positionOf(first) - before.position >= skippableBytesMin;
+  const batches = await read(skips ? index[first] : before, positionOf(past));
+  const skippedTooFar = skips && batches.every((batch) => batch.baseOffset > range.from);
+  const skipped = skippedTooFar ? await read(before, positionOf(first)) : [];
   return [...skipped, ...batches].filter((batch) => batch.endOffset > range.from && batch.baseOffset < range.to);
 }
 

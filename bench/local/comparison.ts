@@ -15,7 +15,8 @@ type Results = Readonly<{ trials: Awaited<ReturnType<typeof measure>>; crash: nu
 const measures: readonly Readonly<{ name: Name; label: string; unit: string }>[] = [
   { name: "crash", label: "longest stall, leader crashes", unit: "ms" },
   { name: "hang", label: "longest stall, leader hangs", unit: "ms" },
-  { name: "produce", label: "1 MiB batches", unit: "MB/s" },
+  { name: "produce", label: "1 MiB batches, 4 producers", unit: "MB/s" },
+  { name: "produceCrowded", label: "1 MiB batches, 16 producers", unit: "MB/s" },
   { name: "produceAndSettle", label: "1 MiB batches, until sealed", unit: "MB/s" },
   { name: "smallBatches", label: "small batches, 16 producers", unit: "batches/s" },
   { name: "smallBatchesAlone", label: "small batches, 1 producer", unit: "batches/s" },
@@ -23,6 +24,8 @@ const measures: readonly Readonly<{ name: Name; label: string; unit: string }>[]
   { name: "latencyMedian", label: "produce to consume, p50", unit: "ms" },
   { name: "latencyTail", label: "produce to consume, p99", unit: "ms" },
 ];
+
+const mustMatchFlushing: readonly Name[] = ["produce", "produceCrowded"];
 
 const figure = (value: number) => Number(value.toPrecision(3)).toLocaleString("en-US", { maximumFractionDigits: 3 });
 const ratio = (value: number) => Number(value.toPrecision(2)).toString();
@@ -87,14 +90,15 @@ export async function comparison(): Promise<void> {
     },
   ]);
   console.log(verdict("A crash stalls at most a tenth as long as Kafka", speedOver(defaults, "crash", "ms") >= 10));
-  console.log(verdict("1 MiB batches at least as fast as flushing Kafka", speedOver(flushing, "produce", "MB/s") >= 1));
+  for (const { name, label, unit } of measures.filter(({ name }) => mustMatchFlushing.includes(name)))
+    console.log(verdict(`${label}: at least as fast as flushing Kafka`, speedOver(flushing, name, unit) >= 1));
 
   const bars = measures
     .filter(({ name }) => name !== "crash" && name !== "hang")
     .map(({ name, label, unit }) => ({
       label,
       value: speedOver(flushing, name, unit),
-      ...(name === "produce" && { target: 1 }),
+      ...(mustMatchFlushing.includes(name) && { target: 1 }),
     }));
   barChart("versus-kafka", "The local server's speed, where Kafka flushing every write is 1", bars, ratio);
 }

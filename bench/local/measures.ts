@@ -3,13 +3,14 @@ import { load, timed } from "./machine.ts";
 import { pace, type System } from "./system.ts";
 
 export const large = { producers: 4, records: 1_000, recordBytes: 1_024 };
+const crowded = { ...large, producers: 16 };
 const small = { producers: 16, records: 10, recordBytes: pace.recordBytes };
 const alone = { ...small, producers: 1 };
 
-const trials = 3;
-const trialMs = 2_000;
+const trials = 5;
+const trialMs = 3_000;
 /** A JVM needs many calls before it has compiled a path. */
-const warmUpMs = 6_000;
+const warmUpMs = 10_000;
 
 export type Speeds = Awaited<ReturnType<typeof trial>>;
 
@@ -30,13 +31,15 @@ async function trial(system: System, ms: number) {
   const smallBatchesAlone = await batchesPerSecond(alone);
   const latencies = await onNewTopic(system, (topic) => system.deliver(topic, ms));
   const megabytesPerSecond = (records: number, ms: number) => (records * large.recordBytes) / 1_000 / ms;
+  // Large batches get no longer in the warm-up, since a fast disk takes gigabytes in that time.
+  const crowd = await onNewTopic(system, (topic) => system.produce(topic, { ...crowded, ms: trialMs }));
   return onNewTopic(system, async (topic) => {
-    // No longer in the warm-up, since a fast disk takes gigabytes in that time.
     const produced = await system.produce(topic, { ...large, ms: trialMs });
     const settleMs = await timed(() => system.settle(topic));
     const read = await system.read(topic);
     return {
       produce: megabytesPerSecond(produced.records, produced.ms),
+      produceCrowded: megabytesPerSecond(crowd.records, crowd.ms),
       produceAndSettle: megabytesPerSecond(produced.records, produced.ms + settleMs),
       smallBatches,
       smallBatchesAlone,

@@ -45,10 +45,10 @@ function producing(workload: Workload, rate: number): Usage {
   const transfer = (store.perMebibyte * batchBytes) / mebibyte;
   const followers = direct ? 0 : replicas - 1;
   const upload = store.slowestPut + transfer + (direct ? 0 : waits.invoke);
-  // On a busy partition the head is read again after the upload, and the token too if the tail has spilled.
+  // On a busy partition the head is read again near the end of the upload, and the token too if the tail has spilled.
   const looksAgain = Math.min(1, rate * upload) + Math.min(1, (rate * upload) / spillAtEntries);
   const firstLooks = lookUps(batchesPerSecond(workload), 2 * upload);
-  const seconds = upload + waits.write + (firstLooks / 2 + looksAgain) * waits.read;
+  const seconds = upload + waits.write + (firstLooks / 2) * waits.read;
   return combine(
     [1, { requests: 1, frontUnits: frontUnitsOf(batchBytes), frontBytes: batchBytes }],
     [1, { invocations: 1, waitingGibSeconds: memoryGib.other * seconds }],

@@ -1,5 +1,6 @@
 // Removes each guard from a scratch copy of the code, and shows that a story, or the random simulator, then fails.
 import { parseArgs } from "node:util";
+import { flagsOrExit } from "../support/flags.ts";
 import { guards } from "./guards.ts";
 import { Mutants } from "./mutants.ts";
 import type { Caught } from "./seed-trial.ts";
@@ -61,14 +62,7 @@ async function trySimulator(mutants: Mutants, chosen: Chosen, seeds: number): Pr
   return caught * 2 >= chosen.length;
 }
 
-let options: ReturnType<typeof readOptions>;
-try {
-  options = readOptions();
-} catch (error) {
-  console.error(`${(error as Error).message}\n\n${usage}`);
-  process.exit(2);
-}
-const { chosen, seeds } = options;
+const { chosen, seeds } = flagsOrExit(readOptions, usage);
 const mutants = new Mutants();
 // A patch that no longer fits stops the run at its start.
 for (const [, patches] of chosen) mutants.patched(patches);

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { inspect, parseArgs } from "node:util";
 import { build } from "esbuild";
+import { flagsOrExit } from "../support/flags.ts";
 import { type Report, Tally } from "./tally.ts";
 
 const usage = `Usage: npm run simulate -- --seeds N [--from S] [--workers W] [--failures F]
@@ -85,11 +86,5 @@ async function runMany({ seeds, from, workers, failuresMax }: ReturnType<typeof 
   return tally.seeds === seeds && tally.failures === 0;
 }
 
-let options: ReturnType<typeof readOptions>;
-try {
-  options = readOptions();
-} catch (error) {
-  console.error(`${(error as Error).message}\n\n${usage}`);
-  process.exit(2);
-}
+const options = flagsOrExit(readOptions, usage);
 process.exitCode = (await (options.seed === undefined ? runMany(options) : replay(options.seed))) ? 0 : 1;

@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt, StoreError } from "../../shared/ports/store-error.ts";
-import { type Head, newHead } from "../../shared/protocol/head.ts";
+import { type Head, newHead, startedOn } from "../../shared/protocol/head.ts";
 import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic.ts";
 import { createAgenda, scheduleVisit } from "../../shared/store/agenda.ts";
 import { readCluster, statusOf } from "../../shared/store/brokers.ts";
@@ -30,7 +30,8 @@ export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | u
     const isWell = statuses.every(({ state, healthy }) => state === "online" && healthy);
     // The agenda comes first: a visit is what removes a head that outlives its topic.
     await createAgenda(ctx, id, isWell ? null : now);
-    await retrying(ctx, () => createHead(ctx, newHead(id, assigned, settingsOf(topic), now)));
+    const inService = statuses.filter(({ state }) => state !== "offline").map((status) => status.id);
+    await retrying(ctx, () => createHead(ctx, startedOn(newHead(id, assigned, settingsOf(topic), now), inService)));
   });
   const existing = Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
   await mapLimited(existing, partitionsAtOnce, (id) =>

@@ -115,6 +115,12 @@ export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings
   };
 }
 
+/** A new head whose ISR has only the replicas that are in service. With none of those it begins offline. */
+export function startedOn(head: Head, inService: readonly BrokerId[]): Head {
+  const [leader = null] = inService;
+  return { ...head, leader, isr: leader === null ? head.isr : inService };
+}
+
 export const assignedTo = (head: Head): BrokerId[] => head.replicas.map((replica) => replica.broker);
 
 export const replicaOn = (head: Head, broker: BrokerId | null): Replica | undefined =>

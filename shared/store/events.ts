@@ -1,5 +1,6 @@
 import type { Context } from "../ports/context.ts";
-import { attempt } from "../ports/store-error.ts";
+import { attempt, StoreError } from "../ports/store-error.ts";
+import { equals, not } from "../ports/table.ts";
 import type { PartitionEvent } from "../protocol/events.ts";
 import type { Head, PartitionId } from "../protocol/head.ts";
 import { retrying } from "../waiting.ts";
@@ -13,13 +14,17 @@ const keptSeconds = 14 * 24 * 60 * 60;
 export async function recordEvents(ctx: Context, head: Head, events: readonly PartitionEvent[]): Promise<void> {
   const { topic, partition } = head.id;
   await Promise.all(
-    events.map((event, index) => {
+    events.map(async (event, index) => {
       const { type, broker, leaderEpoch, reason } = event;
-      ctx.telemetry.log(type === "damage" ? "error" : "info", type, { topic, partition, broker, leaderEpoch, reason });
+      const fields = { topic, partition, broker, leaderEpoch, reason };
+      if (type !== "damage") ctx.telemetry.log("info", type, fields);
       // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
       const key = historyKey(head.id, "event", sortable(head.version), `${index}${type}${broker}`);
       const item = { ...key, f: formatVersion, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
-      return attempt(retrying(ctx, () => ctx.table.put(item)));
+      // Damage that cannot be mended is met again at every visit, and is logged only when there is something new to say.
+      const isNews = type === "damage" ? not(equals("reason", reason)) : undefined;
+      const written = await attempt(retrying(ctx, () => ctx.table.put(item, isNews)));
+      if (isNews && (written instanceof StoreError || written.applied)) ctx.telemetry.log("error", type, fields);
     }),
   );
 }

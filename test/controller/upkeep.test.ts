@@ -52,6 +52,12 @@ test("without it, the records on both sides stay, and the loss is reported", asy
   await log.sweep();
   expect([await log.values(), await log.values({ offset: 7 })]).toEqual([range(6), [7, 8, 9]]);
   expect(log.metrics).toContainEqual({ name: "UnreadableReplicas", value: 1 });
+
+  const damageLines = () => log.logs.filter(({ message }) => message === "damage").length;
+  const logged = damageLines();
+  await log.fetch({ offset: 6 }).catch(() => {});
+  await log.sweep();
+  expect([logged, damageLines()]).toEqual([3, 3]);
 });
 
 test("a record that is lost for good does not hide damage before it", async () => {
@@ -94,6 +100,20 @@ test.each([
   await release(log);
   await log.idle(2);
   expect(await stateOfFirst()).toBe("offline");
+});
+
+test("a new partition does not count on a broker that is offline, and takes it up when it returns", async () => {
+  const log = await memoryLog();
+  await setBrokerState(log.ctx, 1, "offline");
+  await log.sweep();
+  const partly = await createTopic(log.ctx, { name: "partly", assignment: [[1, 2, 3]] });
+  const wholly = await createTopic(log.ctx, { name: "wholly", assignment: [[1]] });
+  const heads = () => Promise.all([partly, wholly].map((topic) => readHead(log.ctx, partitionOf(topic, 0))));
+  expect(await heads()).toMatchObject([{ leader: 2, isr: [2, 3] }, { leader: null }]);
+
+  await setBrokerState(log.ctx, 1, "online");
+  await log.sweep();
+  expect(await heads()).toMatchObject([{ leader: 1, isr: [1, 2, 3] }, { leader: 1 }]);
 });
 
 test("a broker that comes back and is drained again in the middle of a review is judged afresh", async () => {

@@ -73,3 +73,8 @@ export function asLogError(error: unknown): LogError {
   if (!(error instanceof StoreError)) throw error;
   return new LogError(error.failure === "throttled" ? "THROTTLED" : "STORAGE_ERROR", error.message);
 }
+
+export function partitionOffline(): LogError {
+  const cause = "each replica that holds every committed record is down, or on a broker that is set offline";
+  return new LogError("LEADER_NOT_AVAILABLE", `the partition is offline: ${cause}`);
+}

@@ -1,4 +1,4 @@
-import { asLogError, LogError } from "../../shared/errors.ts";
+import { asLogError, LogError, partitionOffline } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt, StoreError } from "../../shared/ports/store-error.ts";
 import { type BrokerId, type Head, hasQuorum, type PartitionId } from "../../shared/protocol/head.ts";
@@ -171,10 +171,7 @@ class Production {
   async #electOrRefuse(head: Head): Promise<Head> {
     const elected = await electIfNeeded(this.#ctx, head, new Liveness(this.#ctx));
     if (elected.version !== head.version) return elected;
-    throw new LogError(
-      "LEADER_NOT_AVAILABLE",
-      "the partition is offline: no replica that holds every committed record is live",
-    );
+    throw partitionOffline();
   }
 
   /** Whoever filled the tail is most likely spilling it, and a herd of helpers would pay for the same items many times. */

@@ -119,6 +119,7 @@ test("an unclean election is asked for, counts its loss, and tells a reader past
   await api.reaches(P, { leader: null, highWatermark: 3 });
   await eventually(async () => expect(await listed("offline")).toBe(1));
   assertProblem(await api.send("POST", `${P}/records`, { json: { value: 0 } }), 503, "LEADER_NOT_AVAILABLE");
+  assertProblem(await api.send("POST", `${P}/maintenance`), 503, "LEADER_NOT_AVAILABLE");
 
   const elect = (dryRun) => api.ok("POST", `${P}/election`, { type: "unclean", dryRun });
   expect(await elect(true)).toMatchObject({ recordsLost: 2, leader: null, highWatermark: 3 });

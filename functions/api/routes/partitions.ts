@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LogError } from "../../../shared/errors.ts";
+import { LogError, partitionOffline } from "../../../shared/errors.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import { listEvents } from "../../../shared/store/events.ts";
 import { requirePartition } from "../../../shared/store/topics.ts";
@@ -144,11 +144,15 @@ export const partitionRoutes = [
     operationId: "maintainPartition",
     summary: "Seal, and apply retention and compaction, now",
     body: z.strictObject({}),
-    response: partitionState.extend({ done: z.boolean().describe("False if time ran out; call again to go on.") }),
+    response: partitionState.extend({
+      done: z.boolean().describe("False if time ran out or a replica kept failing; call again to go on."),
+    }),
     async handle({ ctx, params }) {
       const { topic, id } = await requirePartition(ctx, params.topic, params.partition);
       const { done } = await maintainNow(ctx, topic, id.partition, maintenanceBudgetMs);
-      return { ...(await describePartition(ctx, id)), done };
+      const state = await describePartition(ctx, id);
+      if (!done && state.leader === null) throw partitionOffline();
+      return { ...state, done };
     },
   }),
 ];

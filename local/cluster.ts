@@ -7,7 +7,7 @@ import { objectCallMsMax } from "../shared/ports/objects.ts";
 import type { Key } from "../shared/ports/table.ts";
 import type { Task } from "../shared/ports/tasks.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
-import { createCaches, objectCacheBytes } from "../shared/store/caches.ts";
+import { createCaches } from "../shared/store/caches.ts";
 import { isHeadKey } from "../shared/store/head-item.ts";
 import { systemClock, systemRandom } from "../shared/system.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
@@ -102,7 +102,7 @@ export class LocalCluster {
       tasks: { start: async (task) => tasks.request(taskName(task), task) },
       watcher,
       tuning: { ...localTuning, ...settings.tuning },
-      caches: createCaches(objectCacheBytes.controller),
+      caches: createCaches(),
     };
   }
 

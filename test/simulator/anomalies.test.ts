@@ -56,3 +56,9 @@ test("a clean cut excuses the loss of acks=1 only, and an unclean one of acks=al
   expect(judge({ ...replaced, cuts: [cut] })).toThrow("inconsistent offsets");
   expect(judge({ ...replaced, cuts: [{ ...cut, unclean: true }] })).not.toThrow();
 });
+
+test("a fetch that a cut overtakes is judged by the log's start before it", () => {
+  const log = new TrueLog(newHead({ topic: "t", topicId: "id", partition: 0 }, [1], {}, 0));
+  log.cut({ at: 10, offset: 0, epoch: 1, unclean: true, startBefore: 2 });
+  expect([log.highestStartSince(10), log.highestStartSince(11)]).toEqual([2, 0]);
+});

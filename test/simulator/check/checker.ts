@@ -93,7 +93,8 @@ export class Checker {
     log.head = head;
     if (head.logEnd > before.logEnd) this.#onAppend(log, before);
     if (head.logEnd < before.logEnd) {
-      log.cut({ at: now, offset: head.logEnd, epoch: head.leaderEpoch, unclean: head.logEnd < before.hw });
+      const unclean = head.logEnd < before.hw;
+      log.cut({ at: now, offset: head.logEnd, epoch: head.leaderEpoch, unclean, startBefore: before.visibleStart });
     }
     log.commit(before.hw, head.hw, now);
     checkShape(log);

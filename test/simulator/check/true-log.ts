@@ -10,8 +10,8 @@ export type TrueEntry = Readonly<{ entry: Entry; offset: number; end: number; ep
   records?: LogRecord[];
 };
 
-/** `epoch` is the one that began with the cut. */
-export type Cut = Readonly<{ at: number; offset: number; epoch: number; unclean: boolean }>;
+/** `epoch` is the one that began with the cut, and `startBefore` the first offset that fetches showed until then. */
+export type Cut = Readonly<{ at: number; offset: number; epoch: number; unclean: boolean; startBefore: number }>;
 
 export function recordsIn(placed: TrueEntry): LogRecord[] {
   placed.records ??= splitBatches(placed.bytes)
@@ -110,6 +110,12 @@ export class TrueLog {
       }
     }
     return (this.#lastOffsets.get(key) ?? 0) > offset;
+  }
+
+  /** The log's start only rises, except that a cut below it takes it back. */
+  highestStartSince(time: number): number {
+    const before = this.cuts.filter(({ at }) => at >= time).map(({ startBefore }) => startBefore);
+    return Math.max(this.head.visibleStart, ...before);
   }
 
   /** The lowest offset that a cut has taken the log back to since `time`, or infinity. */

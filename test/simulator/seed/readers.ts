@@ -81,7 +81,7 @@ export class Reader {
       this.#position = { ...position, offset: error.facts.divergedAt as number };
     } else if (error.code === "OFFSET_OUT_OF_RANGE") {
       const end = Math.min(hwAtStart, log.lowestCutSince(startedAt, { uncleanOnly: true }));
-      if (position.offset >= log.head.visibleStart && position.offset <= end) {
+      if (position.offset >= log.highestStartSince(startedAt) && position.offset <= end) {
         throw new Violation("P1", `offset ${position.offset} was called out of range: ${error.message}`);
       }
       this.#world.cluster.count("reader out of range");

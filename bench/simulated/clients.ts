@@ -15,11 +15,15 @@ const delivery = { acks: "all", timeoutMs: limits.timeoutMsMax } as const;
 /** A batch's header and one record's framing. */
 const framingBytes = 70;
 
-const recordOf = (bytes: number) => ({ key: null, value: new Uint8Array(bytes), headers: [] });
+const recordOf = (batchBytes: number) => ({
+  key: null,
+  value: new Uint8Array(Math.max(0, batchBytes - framingBytes)),
+  headers: [],
+});
 
 /** One record that makes a stored batch of about `bytes`. */
 export const payloadOf = (bytes: number, timestamp: number): Payload =>
-  payloadOfRecords(uncompressed, [recordOf(Math.max(0, bytes - framingBytes))], Math.floor(timestamp));
+  payloadOfRecords(uncompressed, [recordOf(bytes)], Math.floor(timestamp));
 
 /** As the partition's route does, with `acks=all` and an idempotency key. Gives the function's time. */
 export async function produceTo(aws: Deployment, { topic: name, partition }: Target, payload: Payload) {
@@ -36,7 +40,7 @@ export async function produceTo(aws: Deployment, { topic: name, partition }: Tar
 export async function produceByTopic(aws: Deployment, { topic: name, partition }: Target, bytes: number) {
   const work = async (ctx: Context) => {
     const topic = await requireTopic(ctx, name);
-    const records = [{ ...recordOf(Math.max(0, bytes - framingBytes)), partition }];
+    const records = [{ ...recordOf(bytes), partition }];
     const [share] = await produceToTopic(ctx, { topic, records, ...delivery, idempotencyKey: ctx.random.text(16) });
     if (share?.outcome.kind === "failed") throw share.outcome.error;
   };

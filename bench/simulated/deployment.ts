@@ -3,7 +3,6 @@ import { Keyring } from "../../functions/api/access/keyring.ts";
 import { createTopic } from "../../functions/controller/topics.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { ByteRange } from "../../shared/ports/objects.ts";
 import { readTopicAhead } from "../../shared/store/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import type { Call } from "../../test/simulator/kernel/call.ts";
@@ -32,7 +31,6 @@ export class Deployment extends Cluster {
   readonly #limits = new ItemLimits();
   readonly #keyrings = new WeakMap<Instance, Keyring>();
   #key = "";
-  #range: ByteRange | undefined;
 
   constructor({ storage, direct, byteScale = 1 }: Layout) {
     super({ direct, tuning: { segmentBytesMax: defaultTuning.segmentBytesMax / byteScale }, warm: true });
@@ -84,7 +82,8 @@ export class Deployment extends Cluster {
   override invoke<T>(role: string, work: Work<T>, parent?: Invocation): Promise<T> {
     const metered: Work<T> = (ctx, invocation) => {
       const startedAt = this.now;
-      return work(this.#deployed(ctx), invocation).finally(() => {
+      // A deployed function polls for changes.
+      return work({ ...ctx, watcher: new PollingWatcher(ctx.clock) }, invocation).finally(() => {
         const tookMs = this.now - startedAt;
         this.busyMs += tookMs;
         this.meter.usage.invocations++;
@@ -101,21 +100,9 @@ export class Deployment extends Cluster {
     return Math.max(drawnMs, this.#limits.book(call, units, this.now));
   }
 
-  #bytesOf({ op, bytes, broker, key }: Call): number {
+  #bytesOf({ op, bytes, broker, key, range }: Call): number {
     if (op !== "get" || broker === undefined) return bytes?.length ?? 0;
     const whole = this.objectsOf(broker).get(key)?.length ?? 0;
-    return this.#range ? Math.min(whole, this.#range.end - this.#range.start) : whole;
-  }
-
-  /** A function polls for changes. And a GET's range is noted as it leaves, since the kernel's call does not carry it. */
-  #deployed(ctx: Context): Context {
-    const brokers = [...ctx.brokers].map(([id, broker]) => {
-      const get = (key: string, range?: ByteRange) => {
-        this.#range = range;
-        return broker.objects.get(key, range);
-      };
-      return [id, { ...broker, objects: { ...broker.objects, get } }] as const;
-    });
-    return { ...ctx, brokers: new Map(brokers), watcher: new PollingWatcher(ctx.clock) };
+    return range ? Math.min(whole, range.end - range.start) : whole;
   }
 }

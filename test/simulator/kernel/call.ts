@@ -1,3 +1,4 @@
+import type { ByteRange } from "../../../shared/ports/objects.ts";
 import type { StoreFailure } from "../../../shared/ports/store-error.ts";
 import type { Condition, Edit, Item } from "../../../shared/ports/table.ts";
 import type { Invocation } from "./invocation.ts";
@@ -16,6 +17,7 @@ export type Call = Readonly<{
   sk?: string;
   /** What the call carries. */
   bytes?: Uint8Array;
+  range?: ByteRange;
   item?: Item;
   edits?: readonly Edit[];
   condition?: Condition;

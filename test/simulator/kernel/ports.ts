@@ -76,7 +76,8 @@ function objectsOf(cluster: Cluster, caller: Invocation, broker: number, store: 
   return {
     put: (key, bytes) =>
       dispatch(cluster, { caller, service, op: "put", key, writes: true, broker, bytes }, () => store.put(key, bytes)),
-    get: (key, range) => read("get", key, () => store.get(key, range)),
+    get: (key, range) =>
+      dispatch(cluster, { caller, service, op: "get", key, writes: false, broker, range }, () => store.get(key, range)),
     list: (prefix, cursor) => read("list", prefix, () => store.list(prefix, cursor)),
     listFolders: (prefix, cursor) => read("listFolders", prefix, () => store.listFolders(prefix, cursor)),
     delete: (keys) =>

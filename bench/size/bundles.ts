@@ -1,8 +1,8 @@
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { type BuildOptions, build } from "esbuild";
-import { buildFunctions } from "../../infra/bundle/build.ts";
+import { build } from "esbuild";
+import { buildFunctions, functionBundling } from "../../infra/bundle/build.ts";
 import { roles } from "../../infra/roles.ts";
 import { serveOnLoopback } from "../../test/adapters/emulators.ts";
 import { removeFolder, scratchFolder } from "../../test/support/scratch.ts";
@@ -22,15 +22,6 @@ const clientClasses: Readonly<Record<string, string>> = {
   sqs: "SQSClient",
 };
 
-const asFunctionsAre: BuildOptions = {
-  bundle: true,
-  minify: true,
-  platform: "node",
-  format: "esm",
-  mainFields: ["module", "main"],
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-};
-
 const loadScript = `const before = process.cpuUsage();
 await import(process.argv[1]);
 const { user, system } = process.cpuUsage(before);
@@ -44,7 +35,7 @@ async function buildClientsOnly(folder: string, clients: readonly string[]): Pro
   });
   const outfile = join(folder, `${clients.join("+")}.mjs`);
   const stdin = { contents: lines.join("\n"), resolveDir: fileURLToPath(new URL(".", import.meta.url)) };
-  await build({ ...asFunctionsAre, stdin, outfile });
+  await build({ ...functionBundling, stdin, outfile });
   return outfile;
 }
 

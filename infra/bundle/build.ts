@@ -1,29 +1,33 @@
 import { copyFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, type Metafile } from "esbuild";
+import { type BuildOptions, build, type Metafile } from "esbuild";
 import { prebuiltConsole } from "../../console/build/plugin.ts";
 import { zstdWasmName, zstdWasmPath } from "../../shared/kafka/compression/libzstd.ts";
 import { roles } from "../roles.ts";
 
+export const functionBundling: BuildOptions = {
+  bundle: true,
+  minify: true,
+  platform: "node",
+  target: "node20",
+  format: "esm",
+  // The SDK's ES modules shake down to the commands in use; its CommonJS build does not.
+  mainFields: ["module", "main"],
+  // CommonJS dependencies call `require` for Node's own modules.
+  banner: {
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+  },
+};
+
 /** Writes `<directory>/<role>/index.mjs` for every role, and says what went into each. */
 export async function buildFunctions(directory: string): Promise<Metafile> {
   const { metafile } = await build({
+    ...functionBundling,
     absWorkingDir: fileURLToPath(new URL("../..", import.meta.url)),
     entryPoints: Object.keys(roles).map((role) => ({ in: `functions/${role}/lambda.ts`, out: `${role}/index` })),
     outdir: resolve(directory),
     outExtension: { ".js": ".mjs" },
-    bundle: true,
-    minify: true,
-    platform: "node",
-    target: "node20",
-    format: "esm",
-    // The SDK's ES modules shake down to the commands in use; its CommonJS build does not.
-    mainFields: ["module", "main"],
-    // CommonJS dependencies call `require` for Node's own modules.
-    banner: {
-      js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
-    },
     plugins: [prebuiltConsole()],
     metafile: true,
     logLevel: "warning",

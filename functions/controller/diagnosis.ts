@@ -3,7 +3,7 @@ import { assignedTo, type BrokerId, type Head, type PartitionId, replicaOn } fro
 import { type Ailment, ailmentsOf } from "../../shared/protocol/health.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { ailingPartitions } from "../../shared/store/ailing.ts";
-import { unknownBroker } from "../../shared/store/brokers.ts";
+import { checkBrokerIsKnown } from "../../shared/store/brokers.ts";
 import { findHead, readHead } from "../../shared/store/heads.ts";
 import { lagMsOf } from "../../shared/store/lag.ts";
 import { readCatalog } from "../../shared/store/manifests.ts";
@@ -48,7 +48,7 @@ export function describePartitions(ctx: Context, topic: Topic): Promise<Partitio
 
 export async function listPartitions(ctx: Context, filter: PartitionFilter, paging: Paging) {
   const { health, broker } = filter;
-  if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(ctx, broker);
+  if (broker !== undefined) checkBrokerIsKnown(ctx, broker);
   const matches = (head: Head) =>
     (!health || ailmentsOf(head).includes(health)) && (broker === undefined || replicaOn(head, broker));
   const partitions: (Readonly<{ topic: string }> & PartitionState)[] = [];

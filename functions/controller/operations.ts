@@ -8,9 +8,9 @@ import { trim } from "../../shared/protocol/transitions.ts";
 import { visitSoon } from "../../shared/store/agenda.ts";
 import {
   type BrokerStatus,
+  checkBrokerIsKnown,
   reviseCluster,
   statusOf,
-  unknownBroker,
   withRequestedState,
 } from "../../shared/store/brokers.ts";
 import { transition } from "../../shared/store/heads.ts";
@@ -31,7 +31,7 @@ const catchUpMsMax = 10_000;
 
 /** A broker goes offline by way of `draining`, which the sweep ends once it leads nothing. */
 export async function setBrokerState(ctx: Context, id: BrokerId, wanted: "online" | "offline"): Promise<BrokerStatus> {
-  if (!ctx.brokers.has(id)) throw unknownBroker(ctx, id);
+  checkBrokerIsKnown(ctx, id);
   const cluster = await reviseCluster(ctx, (current) => {
     const isSo = (statusOf(current, id).state === "online") === (wanted === "online");
     return isSo ? undefined : withRequestedState(current, id, wanted === "online" ? "online" : "draining");

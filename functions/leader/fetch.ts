@@ -5,7 +5,7 @@ import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import { type BrokerId, type Head, type PartitionId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
-import { unknownBroker } from "../../shared/store/brokers.ts";
+import { checkBrokerIsKnown } from "../../shared/store/brokers.ts";
 import { endOfEpoch } from "../../shared/store/epochs.ts";
 import { headKey } from "../../shared/store/heads.ts";
 import { StaleHead } from "../../shared/store/pages.ts";
@@ -86,7 +86,7 @@ async function fetchFrom(ctx: Context, head: Head, request: FetchRequest): Promi
 export function requireReplica(ctx: Context, head: Head, broker: BrokerId): Replica {
   const replica = replicaOn(head, broker);
   if (replica) return replica;
-  if (!ctx.brokers.has(broker)) throw unknownBroker(ctx, broker);
+  checkBrokerIsKnown(ctx, broker);
   throw new LogError("REPLICA_NOT_AVAILABLE", `broker ${broker} holds no replica of partition ${head.id.partition}`);
 }
 

@@ -88,6 +88,10 @@ export function objectsOf(ctx: Context, id: BrokerId): ObjectStore {
   return { put: refuse, get: refuse, list: refuse, listFolders: refuse, delete: refuse };
 }
 
+export function checkBrokerIsKnown(ctx: Context, id: BrokerId): void {
+  if (!ctx.brokers.has(id)) throw unknownBroker(ctx, id);
+}
+
 export function unknownBroker({ brokers }: Pick<Context, "brokers">, id: BrokerId): LogError {
   return new LogError("UNKNOWN_BROKER", `there is no broker ${id}; the brokers are ${[...brokers.keys()].join(", ")}`);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { readBrokers, unknownBroker } from "../../../shared/store/brokers.ts";
+import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/brokers.ts";
 import { listPartitions } from "../../controller/diagnosis.ts";
 import { setBrokerState } from "../../controller/operations.ts";
 import { allows, onEverything, onTopic } from "../access/scopes.ts";
@@ -62,7 +62,7 @@ export const clusterRoutes = [
     needs: "handler",
     async handle({ ctx, caller, query: { health, broker, ...first } }) {
       if (allows(caller, onTopic("describe", "*"))) return listPartitions(ctx, { health, broker }, first);
-      if (broker !== undefined && !ctx.brokers.has(broker)) throw unknownBroker(ctx, broker);
+      if (broker !== undefined) checkBrokerIsKnown(ctx, broker);
       // The broker is matched here, or a cursor could stop at a hidden partition that is not on it.
       const { items, nextCursor } = await listVisible(first, async (paging) => {
         const { partitions, nextCursor } = await listPartitions(ctx, { health }, paging);

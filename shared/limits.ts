@@ -1,4 +1,4 @@
-const mebibyte = 1024 * 1024;
+export const mebibyte = 1024 * 1024;
 
 /** The limits of the HTTP contract. */
 export const limits = {

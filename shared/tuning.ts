@@ -1,7 +1,8 @@
+import { mebibyte } from "./limits.ts";
+
 const second = 1_000;
 const minute = 60 * second;
 const hour = 60 * minute;
-const mebibyte = 1024 * 1024;
 
 /** Sizes and pacing. The simulator shrinks them, so that a short run meets what takes production days. */
 export const defaultTuning = {

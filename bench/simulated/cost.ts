@@ -1,8 +1,9 @@
 import { alternativesTo, type Bill, billOf, totalOf } from "../../cli/cost/bill.ts";
 import { usageOf } from "../../cli/cost/model.ts";
-import { mebibyte, secondsPerMonth } from "../../cli/cost/prices.ts";
+import { secondsPerMonth } from "../../cli/cost/prices.ts";
 import type { Usage } from "../../cli/cost/usage.ts";
 import { defaultWorkload, type Workload } from "../../cli/cost/workload.ts";
+import { mebibyte } from "../../shared/limits.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import { type Axis, type Line, lineChart } from "../chart.ts";
 import type { Part } from "../part.ts";

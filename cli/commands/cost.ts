@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { limits } from "../../shared/limits.ts";
+import { limits, mebibyte } from "../../shared/limits.ts";
 import { choice, examples, natural, positive } from "../arguments.ts";
 import { alternativesTo, type Bill, billOf, totalOf } from "../cost/bill.ts";
 import { usageOf } from "../cost/model.ts";
-import { mebibyte, prices } from "../cost/prices.ts";
+import { prices } from "../cost/prices.ts";
 import { batchesPerSecond, defaultWorkload, type Workload } from "../cost/workload.ts";
 import type { Session } from "../session.ts";
 

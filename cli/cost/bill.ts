@@ -1,5 +1,6 @@
+import { mebibyte } from "../../shared/limits.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
-import { gibibyte, mebibyte, prices, secondsPerMonth } from "./prices.ts";
+import { gibibyte, prices, secondsPerMonth } from "./prices.ts";
 import { combine, type Usage } from "./usage.ts";
 import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
 

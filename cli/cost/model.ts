@@ -1,7 +1,6 @@
 // The fixed numbers here are averages of calls counted in the simulator. test/calls/ checks that the two still agree.
-import { limits } from "../../shared/limits.ts";
+import { limits, mebibyte } from "../../shared/limits.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
-import { mebibyte } from "./prices.ts";
 import { combine, frontUnitsOf, memoryGib, type Usage } from "./usage.ts";
 import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
 

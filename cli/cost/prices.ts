@@ -18,5 +18,4 @@ export const prices = {
 } as const;
 
 export const secondsPerMonth = 730 * 3_600;
-export const mebibyte = 2 ** 20;
 export const gibibyte = 2 ** 30;

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { mebibyte } from "../limits.ts";
 import type { Head } from "../protocol/head.ts";
 import type { Topic } from "../protocol/topic.ts";
 
@@ -15,7 +16,6 @@ export type Caches = Readonly<{
 
 const topicsMax = 2_000;
 const headsMax = 2_000;
-const mebibyte = 1024 * 1024;
 
 /**
  * Counted as stored; parsed, they take about three times as much. A replica's list of 100,000 segments is about 30 MiB.

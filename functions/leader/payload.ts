@@ -2,6 +2,7 @@ import { LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { admitBatches } from "../../shared/kafka/admit.ts";
 import { encodeBatch, joinBatches, stampBatch, withLogAppendTime } from "../../shared/kafka/batch.ts";
+import { noTimestamp } from "../../shared/kafka/batch-header.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
@@ -29,6 +30,7 @@ const compressedShareMax = 0.9;
 
 export function payloadOfRecords(config: TopicConfig, records: readonly SentRecord[], now: number): Payload {
   const contentBytes = checkRecords(config, records);
+  checkTimestamps(config, records, now);
   const timed = records.map(({ key, value, headers, timestamp = now }) => ({ key, value, headers, timestamp }));
   const logAppendTime = config["message.timestamp.type"] === "LogAppendTime" ? now : undefined;
   const encode = (codec: Codec) => encodeBatch(timed, { codec, logAppendTime });
@@ -39,10 +41,9 @@ export function payloadOfRecords(config: TopicConfig, records: readonly SentReco
 
 export function payloadOfBatches(config: TopicConfig, bytes: Uint8Array, now: number): Payload {
   const admitted = admit(bytes);
-  checkRecords(
-    config,
-    admitted.flatMap(({ records }) => records),
-  );
+  const sent = admitted.flatMap(({ records }) => records);
+  checkRecords(config, sent);
+  checkTimestamps(config, sent, now);
   const codec = config["compression.type"];
   const stampsTime = config["message.timestamp.type"] === "LogAppendTime";
   let offset = 0;
@@ -75,6 +76,22 @@ export function checkRecords(config: TopicConfig, records: readonly SentRecord[]
     total += bytes;
   }
   return total;
+}
+
+/** As in Kafka, the limits apply neither to a missing timestamp nor to one that the log will replace. */
+export function checkTimestamps(config: TopicConfig, records: readonly SentRecord[], now: number): void {
+  if (config["message.timestamp.type"] === "LogAppendTime") return;
+  for (const [index, { timestamp }] of records.entries()) {
+    if (timestamp === undefined || timestamp === noTimestamp) continue;
+    const side = timestamp < now ? "before" : "after";
+    const setting = `message.timestamp.${side}.max.ms` as const;
+    const distanceMs = Math.min(Math.abs(timestamp - now), Number.MAX_SAFE_INTEGER);
+    if (distanceMs <= config[setting]) continue;
+    throw new LogError(
+      "INVALID_RECORD",
+      `records[${index}] has the timestamp ${timestamp}, which is ${distanceMs} ms ${side} the server's time, and ${setting} is ${config[setting]}`,
+    );
+  }
 }
 
 export function checkRecordCount(count: number): void {

@@ -1,6 +1,7 @@
 import { assignedTo, type BrokerId, type Head, replicaOn } from "./head.ts";
 
-export type EventType = "election" | "offline" | "shrink" | "expand" | "reset" | "reassign" | "repair" | "damage";
+export type EventType =
+  "election" | "offline" | "shrink" | "expand" | "reset" | "reassign" | "repair" | "damage" | "retention";
 
 export type PartitionEvent = Readonly<{
   time: number;

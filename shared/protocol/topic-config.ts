@@ -45,6 +45,7 @@ const settings: { readonly [Name in keyof TopicConfig]: Setting<TopicConfig[Name
   "cleanup.policy": cleanupPolicy,
   "retention.ms": whole(-1),
   "retention.bytes": whole(-1),
+  "retention.basis": oneOf("append", "record"),
   // Kafka's own minimum.
   "segment.bytes": whole(14),
   "segment.ms": whole(1),
@@ -52,6 +53,8 @@ const settings: { readonly [Name in keyof TopicConfig]: Setting<TopicConfig[Name
   "min.compaction.lag.ms": whole(0),
   "compression.type": oneOf("producer", ...codecs),
   "message.timestamp.type": oneOf("CreateTime", "LogAppendTime"),
+  "message.timestamp.before.max.ms": whole(0),
+  "message.timestamp.after.max.ms": whole(0),
   "max.message.bytes": whole(1, limits.recordBytesMax),
 };
 
@@ -64,12 +67,15 @@ export function defaultConfig(replicationFactor: number): TopicConfig {
     "cleanup.policy": "delete",
     "retention.ms": 7 * dayMs,
     "retention.bytes": -1,
+    "retention.basis": "append",
     "segment.bytes": defaultTuning.segmentBytesMax,
     "segment.ms": 7 * dayMs,
     "delete.retention.ms": dayMs,
     "min.compaction.lag.ms": 0,
     "compression.type": "producer",
     "message.timestamp.type": "CreateTime",
+    "message.timestamp.before.max.ms": Number.MAX_SAFE_INTEGER,
+    "message.timestamp.after.max.ms": Number.MAX_SAFE_INTEGER,
     "max.message.bytes": 1024 * 1024,
   };
 }

@@ -10,12 +10,17 @@ export type TopicConfig = Readonly<{
   /** Either retention limit is off at -1. */
   "retention.ms": number;
   "retention.bytes": number;
+  /** What `retention.ms` counts from: when a record was appended, or its own timestamp. */
+  "retention.basis": "append" | "record";
   "segment.bytes": number;
   "segment.ms": number;
   "delete.retention.ms": number;
   "min.compaction.lag.ms": number;
   "compression.type": "producer" | Codec;
   "message.timestamp.type": "CreateTime" | "LogAppendTime";
+  /** How far a record's timestamp may be from the clock. Either limit is off at `Number.MAX_SAFE_INTEGER`. */
+  "message.timestamp.before.max.ms": number;
+  "message.timestamp.after.max.ms": number;
   "max.message.bytes": number;
 }>;
 

@@ -3,6 +3,7 @@ import type { Context } from "../ports/context.ts";
 import { absent, all, type Condition, equals, exists, type Item, itemIsNew, type Key } from "../ports/table.ts";
 import type { PartitionId } from "../protocol/head.ts";
 import { partitionOf, type Topic } from "../protocol/topic.ts";
+import { defaultConfig } from "../protocol/topic-config.ts";
 import { topicNameLengthMax } from "../protocol/topic-name.ts";
 import { retrying } from "../waiting.ts";
 import { refuseIfFrozen } from "./fence.ts";
@@ -116,6 +117,10 @@ function isStill(topic: Topic): Condition {
   );
 }
 
-const topicOf = (item: Item): Topic => openItem<{ topic: Topic }>(item).topic;
+/** A topic that was stored before a setting existed has that setting's default. */
+function topicOf(item: Item): Topic {
+  const { topic } = openItem<{ topic: Topic }>(item);
+  return { ...topic, config: { ...defaultConfig(topic.replicationFactor), ...topic.config } };
+}
 
 const isUsable = (topic: Topic): boolean => topic.partitionCount > 0;

@@ -27,6 +27,8 @@ function headlineOf({ type, broker }: PartitionEvent): [Tone, string] {
       return ["bad", `Damage was found on broker ${broker}`];
     case "repair":
       return ["good", `Broker ${broker} was repaired`];
+    case "retention":
+      return ["plain", "Retention deleted records"];
     default:
       return ["plain", type];
   }
@@ -44,7 +46,10 @@ export function Timeline({ topic, partition }: PartitionRef) {
       {({ events }) =>
         events.length === 0 ? (
           <Empty title="Nothing has happened lately">
-            <p>Elections, replicas that leave or join the ISR, and repairs appear here, newest first.</p>
+            <p>
+              Elections, replicas that leave or join the ISR, repairs and deletions by retention appear here, newest
+              first.
+            </p>
           </Empty>
         ) : (
           <ol class="timeline">{events.map(entryOf)}</ol>

@@ -11,6 +11,7 @@ const choices = new Map([
   ["unclean.leader.election.enable", flag],
   ["auto.leader.rebalance.enable", flag],
   ["cleanup.policy", ["delete", "compact", "compact,delete"]],
+  ["retention.basis", ["append", "record"]],
   ["compression.type", ["producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"]],
   ["message.timestamp.type", ["CreateTime", "LogAppendTime"]],
 ]);
@@ -18,7 +19,7 @@ const choices = new Map([
 /** A slip of one digit in `retention.ms` deletes records, so amounts are also shown in units that people read. */
 function meaningOf(name: string, text: string): string {
   if (text.trim() === "") return "the default";
-  if (text === "-1") return "no limit";
+  if (text === "-1" || Number(text) >= Number.MAX_SAFE_INTEGER) return "no limit";
   if (!/^\d+$/.test(text)) return "";
   if (name.endsWith(".ms")) return duration(Number(text));
   return name.endsWith(".bytes") ? size(Number(text)) : "";

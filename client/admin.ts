@@ -1,3 +1,5 @@
+import { check, checkOptions, date, either, natural, object, text } from "./checks.ts";
+import { retryRules } from "./options.ts";
 import type { RetryOptions } from "./retry.ts";
 import { type Call, route, type Transport } from "./transport.ts";
 import type {
@@ -18,10 +20,10 @@ import type {
   TopicSummary,
 } from "./types.ts";
 
-export const topicPath = (topic: string): string => route`/v1/topics/${topic}`;
-export const groupPath = (group: string): string => route`/v1/groups/${group}`;
+export const topicPath = (topic: string): string => route`/v1/topics/${check("topic", topic, text)}`;
+export const groupPath = (group: string): string => route`/v1/groups/${check("group", group, text)}`;
 export const partitionPath = (topic: string, partition: number): string =>
-  route`/v1/topics/${topic}/partitions/${partition}`;
+  topicPath(topic) + route`/partitions/${check("partition", partition, natural)}`;
 
 export type GroupReset = Readonly<{
   /** By default, every topic of the group. */
@@ -44,7 +46,7 @@ export class Admin {
 
   /** The same calls, under another signal or retry time. */
   with(options: RetryOptions): Admin {
-    return new Admin(this.#transport, { ...this.#options, ...options });
+    return new Admin(this.#transport, { ...this.#options, ...options, ...checkOptions("with()", options, retryRules) });
   }
 
   async health(): Promise<Readonly<{ status: string }>> {
@@ -56,11 +58,11 @@ export class Admin {
   }
 
   async setBrokerState(id: number, state: "online" | "offline"): Promise<Broker> {
-    return this.#send("PUT", route`/v1/brokers/${id}`, { body: { state } });
+    return this.#send("PUT", route`/v1/brokers/${check("id", id, natural)}`, { body: { state } });
   }
 
   async createTopic(topic: NewTopic): Promise<Topic> {
-    return this.#send("POST", "/v1/topics", { body: topic });
+    return this.#send("POST", "/v1/topics", { body: check("topic", topic, object) });
   }
 
   async listTopics(): Promise<TopicSummary[]> {
@@ -72,7 +74,7 @@ export class Admin {
   }
 
   async alterTopic(topic: string, changes: Readonly<{ partitions?: number; config?: ConfigChanges }>): Promise<Topic> {
-    return this.#send("PATCH", topicPath(topic), { body: changes });
+    return this.#send("PATCH", topicPath(topic), { body: check("changes", changes, object) });
   }
 
   async deleteTopic(topic: string): Promise<void> {
@@ -82,7 +84,11 @@ export class Admin {
   async listPartitions(
     filter: Readonly<{ health?: PartitionHealth; broker?: number }> = {},
   ): Promise<(PartitionState & Readonly<{ topic: string }>)[]> {
-    return this.#list("/v1/partitions", "partitions", filter);
+    return this.#list(
+      "/v1/partitions",
+      "partitions",
+      checkOptions("listPartitions()", filter, { health: text, broker: natural }),
+    );
   }
 
   async describePartition(topic: string, partition: number): Promise<PartitionState> {
@@ -95,20 +101,22 @@ export class Admin {
   }
 
   async listSegments(topic: string, partition: number, replica?: number): Promise<Segment[]> {
+    if (replica !== undefined) check("replica", replica, natural);
     return this.#list(`${partitionPath(topic, partition)}/segments`, "segments", { replica });
   }
 
   /** The first offset at or after `time`, or null if there is none. */
   async offsetForTime(topic: string, partition: number, time: number | Date): Promise<number | null> {
-    return this.#offset(topic, partition, { timestamp: Number(time) });
+    return this.#offset(topic, partition, { timestamp: Number(check("time", time, either(natural, date))) });
   }
 
   /** Where `leaderEpoch` ends. */
   async offsetForEpoch(topic: string, partition: number, leaderEpoch: number): Promise<number | null> {
-    return this.#offset(topic, partition, { leaderEpoch });
+    return this.#offset(topic, partition, { leaderEpoch: check("leaderEpoch", leaderEpoch, natural) });
   }
 
   async deleteRecords(topic: string, partition: number, before: number): Promise<Readonly<{ logStartOffset: number }>> {
+    check("before", before, natural);
     return this.#send("DELETE", `${partitionPath(topic, partition)}/records`, { query: { before }, repeat: "always" });
   }
 
@@ -117,7 +125,9 @@ export class Admin {
     partition: number,
     election: Readonly<{ type: "preferred" | "unclean"; dryRun?: boolean }>,
   ): Promise<PartitionState & Readonly<{ recordsLost: number }>> {
-    return this.#send("POST", `${partitionPath(topic, partition)}/election`, { body: election });
+    return this.#send("POST", `${partitionPath(topic, partition)}/election`, {
+      body: check("election", election, object),
+    });
   }
 
   /** Starts the move. It is over when `targetReplicas` is null again. */
@@ -149,11 +159,12 @@ export class Admin {
   }
 
   async resetGroup(group: string, reset: GroupReset): Promise<ResetOffset[]> {
+    check("reset", reset, object);
     return (await this.#send<{ offsets: ResetOffset[] }>("POST", `${groupPath(group)}/reset`, { body: reset })).offsets;
   }
 
   async removeGroupMember(group: string, memberId: string): Promise<void> {
-    await this.#send("DELETE", route`/v1/groups/${group}/members/${memberId}`);
+    await this.#send("DELETE", groupPath(group) + route`/members/${check("memberId", memberId, text)}`);
   }
 
   async deleteGroup(group: string): Promise<void> {
@@ -162,7 +173,7 @@ export class Admin {
 
   /** The only time that `key` is shown. */
   async createKey(key: NewKey): Promise<Readonly<{ id: string; key: string }>> {
-    return this.#send("POST", "/v1/keys", { body: key });
+    return this.#send("POST", "/v1/keys", { body: check("key", key, object) });
   }
 
   async listKeys(): Promise<KeySummary[]> {
@@ -170,7 +181,7 @@ export class Admin {
   }
 
   async deleteKey(id: string): Promise<void> {
-    await this.#send("DELETE", route`/v1/keys/${id}`);
+    await this.#send("DELETE", route`/v1/keys/${check("id", id, text)}`);
   }
 
   #send<T>(method: Call["method"], path: string, rest: Omit<Call, "method" | "path"> = {}): Promise<T> {

@@ -4,6 +4,8 @@ const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 const spreadMax = 8192;
 const beyondAscii = /[\u0080-\uffff]/;
 
+export const loneSurrogate = /\p{Surrogate}/u;
+
 export const bytesOf = (data: string | Uint8Array): Uint8Array =>
   typeof data === "string" ? encoder.encode(data) : data;
 

@@ -1,9 +1,20 @@
 import { Admin } from "./admin.ts";
+import { check, checkOptions, invalidArgument, isObject, list, text } from "./checks.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";
-import { CairnlogError, type Receipt } from "./errors.ts";
+import type { Receipt } from "./errors.ts";
 import { type FetchOptions, fetchRecords } from "./fetch.ts";
 import { GroupConsumer, type GroupConsumerOptions } from "./group-consumer.ts";
 import { type IamOptions, iamSigner } from "./iam.ts";
+import {
+  appendRules,
+  clientRules,
+  fetchRules,
+  groupConsumerRules,
+  iamRules,
+  produceRules,
+  producerRules,
+  topicConsumerRules,
+} from "./options.ts";
 import { type Appended, type AppendOptions, append, type ProduceOptions, produce } from "./produce.ts";
 import { Producer, type ProducerOptions } from "./producer.ts";
 import { encodeRecord, type ProducerRecord } from "./producer-record.ts";
@@ -17,26 +28,35 @@ export type ClientOptions = Omit<TransportOptions, "sign"> &
     iam?: boolean | IamOptions;
   }>;
 
+/** In a group, `topic` is short for `topics` with one name. */
+type OneTopicGroupOptions = Omit<GroupConsumerOptions, "topics"> & Readonly<{ topic: string }>;
+
 /** A cluster's API. It holds no connection of its own, so there is nothing to close. */
 export class CairnlogClient {
   readonly admin: Admin;
   readonly #transport: Transport;
 
-  constructor({ iam, ...options }: ClientOptions) {
-    if (iam && options.key) throw new CairnlogError("INVALID_REQUEST", "Give `key` or `iam`, not both.");
-    this.#transport = new Transport({ ...options, sign: iam ? iamSigner(iam === true ? {} : iam) : undefined });
+  constructor(given: ClientOptions) {
+    const { iam, ...options } = checkOptions("CairnlogClient", given, clientRules, ["url"]);
+    if (iam && options.key) throw invalidArgument("Give `key` or `iam`, not both.");
+    const sign = iam ? iamSigner(iam === true ? {} : checkOptions("iam", iam, iamRules)) : undefined;
+    this.#transport = new Transport({ ...options, sign });
     this.admin = new Admin(this.#transport);
   }
 
   /** Batches many calls' records into few requests. */
   producer(topic: string, options: ProducerOptions = {}): Producer {
-    return new Producer(this.#transport, topic, options);
+    return new Producer(
+      this.#transport,
+      check("topic", topic, text),
+      checkOptions("producer()", options, producerRules),
+    );
   }
 
   /** One request, atomic per partition. Unless every record is stored, it throws a `ProduceError`. */
   async produce(topic: string, records: readonly ProducerRecord[], options: ProduceOptions = {}): Promise<Receipt[]> {
-    const encoded = records.map((record) => encodeRecord(record, true));
-    return produce(this.#transport, topic, encoded, options);
+    const encoded = Array.from(check("records", records, list), (record) => encodeRecord(record, true));
+    return produce(this.#transport, topic, encoded, checkOptions("produce()", options, produceRules));
   }
 
   /** One request to one partition: all of the records, or none. */
@@ -46,21 +66,39 @@ export class CairnlogClient {
     records: readonly Omit<ProducerRecord, "partition">[],
     options: AppendOptions = {},
   ): Promise<Appended> {
-    const encoded = records.map((record) => encodeRecord(record));
-    return append(this.#transport, topic, partition, encoded, options);
+    const encoded = Array.from(check("records", records, list), (record) => encodeRecord(record));
+    // A record that was read names the partition that it came from, and may be copied to any other.
+    const stray = encoded.find(
+      (record, at) => (record.partition ?? partition) !== partition && !("offset" in Object(records[at])),
+    );
+    if (stray) throw invalidArgument(`A record names partition ${stray.partition}, but append() names ${partition}.`);
+    return append(this.#transport, topic, partition, encoded, checkOptions("append()", options, appendRules));
   }
 
   /** One request to one partition. */
-  fetch(topic: string, partition: number, options: FetchOptions = {}): Promise<Fetched<ConsumedRecord>> {
-    return fetchRecords(this.#transport, topic, partition, options);
+  async fetch(topic: string, partition: number, options: FetchOptions = {}): Promise<Fetched<ConsumedRecord>> {
+    return fetchRecords(this.#transport, topic, partition, checkOptions("fetch()", options, fetchRules));
   }
 
   /** Records for `for await`, alone or in a group. Nothing is sent until the loop starts. */
-  consume(options: GroupConsumerOptions): GroupConsumer;
+  consume(options: GroupConsumerOptions | OneTopicGroupOptions): GroupConsumer;
   consume(options: TopicConsumerOptions): TopicConsumer;
-  consume(options: GroupConsumerOptions | TopicConsumerOptions): GroupConsumer | TopicConsumer {
-    return "group" in options
-      ? new GroupConsumer(this.#transport, options)
-      : new TopicConsumer(this.#transport, options);
+  consume(options: GroupConsumerOptions | OneTopicGroupOptions | TopicConsumerOptions): GroupConsumer | TopicConsumer {
+    const { group, groupId, topic, topics }: Readonly<Record<string, unknown>> = isObject(options) ? options : {};
+    if (groupId !== undefined) throw invalidArgument("consume() has no option groupId. Name the group in `group`.");
+    if (group === undefined) {
+      const alone = checkOptions("consume() without a group", options as TopicConsumerOptions, topicConsumerRules, [
+        "topic",
+      ]);
+      return new TopicConsumer(this.#transport, alone);
+    }
+    if (topic !== undefined && topics !== undefined) throw invalidArgument("Give `topic` or `topics`, not both.");
+    const named =
+      topic === undefined ? options : { ...options, topic: undefined, topics: [check("topic", topic, text)] };
+    const member = checkOptions("consume() in a group", named as GroupConsumerOptions, groupConsumerRules, [
+      "group",
+      "topics",
+    ]);
+    return new GroupConsumer(this.#transport, member);
   }
 }

@@ -1,4 +1,5 @@
 import { bytesOf, fromBase64, textOf } from "./bytes.ts";
+import { check, text as string } from "./checks.ts";
 import { type NumberParser, parseJson } from "./json.ts";
 import type { TopicPartition, WireRecord } from "./types.ts";
 
@@ -41,6 +42,7 @@ export class ConsumedRecord {
 
   /** The text of the last header of that name. */
   header(name: string): string | null | undefined {
+    check("name", name, string);
     const value = this.headers.findLast(({ key }) => key === name)?.value;
     return value && textOf(value);
   }

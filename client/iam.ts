@@ -1,3 +1,4 @@
+import { check, text } from "./checks.ts";
 import { CairnlogError } from "./errors.ts";
 import type { Signer } from "./transport.ts";
 
@@ -20,8 +21,13 @@ export function iamSigner({ credentials = credentialsInEnvironment, region }: Ia
     const [, front, hostRegion] = awsHost.exec(url.hostname) ?? [];
     const signingRegion = region ?? hostRegion ?? variable("AWS_REGION");
     if (!signingRegion) throw new CairnlogError("UNAUTHENTICATED", "IAM signing needs `region` or AWS_REGION.");
+    const { accessKeyId, secretAccessKey, sessionToken }: AwsCredentials = Object(
+      typeof credentials === "function" ? await credentials() : credentials,
+    );
     const signer = new AwsV4Signer({
-      ...(typeof credentials === "function" ? await credentials() : credentials),
+      accessKeyId: check("credentials.accessKeyId", accessKeyId, text),
+      secretAccessKey: check("credentials.secretAccessKey", secretAccessKey, text),
+      sessionToken,
       url: url.href,
       method,
       headers,

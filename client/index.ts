@@ -1,4 +1,3 @@
-export { partitionForKey } from "../shared/kafka/partitioner.ts";
 export type { Admin, GroupReset } from "./admin.ts";
 export { CairnlogClient, type ClientOptions } from "./client.ts";
 export type { ConsumedRecord } from "./consumed-record.ts";
@@ -8,6 +7,7 @@ export type { FetchOptions } from "./fetch.ts";
 export type { GroupConsumer, GroupConsumerOptions } from "./group-consumer.ts";
 export type { AwsCredentials, IamOptions } from "./iam.ts";
 export { type NumberParser, parseJson } from "./json.ts";
+export { partitionForKey } from "./partitioner.ts";
 export type { Acks, Appended, AppendOptions, ProduceOptions } from "./produce.ts";
 export type { Producer, ProducerOptions } from "./producer.ts";
 export type { Data, Header, ProducerRecord } from "./producer-record.ts";

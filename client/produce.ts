@@ -39,7 +39,7 @@ export type Appended = Readonly<{
 const compressFromBytes = 1024;
 
 export const requestBytesMax = (acks: Acks | undefined): number =>
-  acks === 0 ? limits.queuedRequestBytesMax : limits.requestBytesMax;
+  Number(acks) === 0 ? limits.queuedRequestBytesMax : limits.requestBytesMax;
 
 /** Stores all of the records in one partition, or none of them. */
 export async function append(

@@ -67,20 +67,13 @@ export class Producer {
   #wrote = false;
 
   constructor(transport: Transport, topic: string, options: ProducerOptions) {
-    const setting = (name: keyof typeof defaults, least: number) => {
-      const value = options[name] ?? defaults[name];
-      if (value >= least) return value;
-      throw new CairnlogError("INVALID_REQUEST", `${name} must be at least ${least}.`);
-    };
     this.#transport = transport;
     this.#name = topic;
     this.#options = {
+      ...defaults,
       ...options,
       retryMs: options.retryMs ?? defaultRetryMs,
-      lingerMs: setting("lingerMs", 0),
-      batchBytesMax: Math.min(setting("batchBytesMax", 1), requestBytesMax(options.acks) - 1),
-      bufferBytesMax: setting("bufferBytesMax", 1),
-      requestsMax: setting("requestsMax", 1),
+      batchBytesMax: Math.min(options.batchBytesMax ?? defaults.batchBytesMax, requestBytesMax(options.acks) - 1),
     };
   }
 

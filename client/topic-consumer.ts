@@ -1,4 +1,5 @@
 import { Admin } from "./admin.ts";
+import { isDate } from "./checks.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";
 import { type Consumer, defaultMaxRecords, longPollMs, type ReadOptions } from "./consumer.ts";
 import { CairnlogError, hasCode } from "./errors.ts";
@@ -158,7 +159,7 @@ class Run {
   async #fetch(cursor: Cursor, waitMs: number): Promise<Step> {
     const { topic, maxRecords = defaultMaxRecords } = this.#options;
     const { partition, leaderEpoch } = cursor;
-    if (cursor.offset instanceof Date) {
+    if (isDate(cursor.offset)) {
       const found = await new Admin(this.#transport, this.#patient).offsetForTime(topic, partition, cursor.offset);
       cursor.offset = found ?? cursor.highWatermark;
     }

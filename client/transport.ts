@@ -1,5 +1,8 @@
 import { limits } from "../shared/limits.ts";
+import { loneSurrogate } from "./bytes.ts";
+import { invalidArgument } from "./checks.ts";
 import { CairnlogError, type CairnlogErrorCode, errorOfProblem } from "./errors.ts";
+import { stringifyJson } from "./json.ts";
 import { type Repeat, type RetryOptions, retrying } from "./retry.ts";
 import type { Problem } from "./types.ts";
 
@@ -55,7 +58,9 @@ const frontCodes: Readonly<Record<number, CairnlogErrorCode>> = {
 export function route(literals: TemplateStringsArray, ...values: readonly (string | number)[]): string {
   const segments = values.map((value) => {
     // No escaping stops a URL from resolving these to another route.
-    if (/^\.{0,2}$/.test(`${value}`)) throw new CairnlogError("INVALID_REQUEST", `"${value}" is not a valid name.`);
+    if (/^\.{0,2}$/.test(`${value}`) || loneSurrogate.test(`${value}`)) {
+      throw invalidArgument(`${JSON.stringify(value)} is not a valid name.`);
+    }
     return encodeURIComponent(value);
   });
   return String.raw(literals, ...segments);
@@ -130,9 +135,18 @@ export class Transport {
     if (call.body) headers.set("content-type", "application/json");
     if (this.#key) headers.set("authorization", `Bearer ${this.#key}`);
     const body =
-      call.body instanceof Uint8Array ? (call.body as Uint8Array<ArrayBuffer>) : call.body && JSON.stringify(call.body);
+      call.body instanceof Uint8Array ? (call.body as Uint8Array<ArrayBuffer>) : call.body && jsonBody(call.body);
     const request = { url, method: call.method, headers, body };
     return this.#options.sign ? { ...request, headers: await this.#options.sign(request) } : request;
+  }
+}
+
+/** `JSON.stringify` would send Infinity or an invalid Date as null, which asks for a setting's default. */
+function jsonBody(body: object): string {
+  try {
+    return stringifyJson(body);
+  } catch (cause) {
+    throw invalidArgument(`The request cannot be sent: ${cause instanceof Error ? cause.message : cause}.`);
   }
 }
 

@@ -28,9 +28,10 @@ export async function* readEntries(source: AsyncIterable<Buffer>, rules: Rules):
         line++;
         const parsed = rules.parse(text);
         if (!parsed) continue;
-        const record = encodeRecord(parsed);
+        const { origin, ...fields } = parsed;
+        const record = encodeRecord(fields);
         checkFits(record, rules.topic, rules.requestBytesMax);
-        entries.push({ line, record, origin: parsed.origin });
+        entries.push({ line, record, origin });
       }
     } catch (error) {
       fault = error;

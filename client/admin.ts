@@ -30,6 +30,7 @@ export type GroupReset = Readonly<{
   topic?: string;
   /** By default, every partition. */
   partition?: number;
+  /** A number is an offset, never a time. */
   to: "earliest" | "latest" | number | Date;
   dryRun?: boolean;
 }>;

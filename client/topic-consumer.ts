@@ -1,5 +1,6 @@
+import { timeMistake } from "../shared/groups/offset-or-time.ts";
 import { Admin } from "./admin.ts";
-import { isDate } from "./checks.ts";
+import { invalidArgument, isDate } from "./checks.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";
 import { type Consumer, defaultMaxRecords, longPollMs, type ReadOptions } from "./consumer.ts";
 import { CairnlogError, hasCode } from "./errors.ts";
@@ -109,6 +110,9 @@ class Run {
   async start(): Promise<void> {
     const { topic: name, partitions, from = "earliest", retryMs } = this.#options;
     const topic = await new Admin(this.#transport, { ...this.#patient, retryMs }).describeTopic(name);
+    const logEnd = Math.max(...topic.partitions.map(({ logEndOffset }) => logEndOffset));
+    const mistake = typeof from === "number" && timeMistake(from, logEnd);
+    if (mistake) throw invalidArgument(`${mistake}. To start from a time, give \`from\` a Date.`);
     this.#topicId = topic.id;
     this.#partitionCount = topic.partitions.length;
     for (const partition of new Set(partitions ?? topic.partitions.keys())) {

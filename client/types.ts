@@ -102,8 +102,15 @@ export type GroupSummary = GroupBasics & Readonly<{ topics: readonly string[] }>
 export type Group = GroupBasics &
   Readonly<{ assignor: string | null; members: readonly GroupMember[]; offsets: readonly GroupOffset[] }>;
 
-/** `expired` marks a partition that no longer reaches back as far as was asked. */
-export type ResetOffset = TopicPartition & Readonly<{ offset: number; previous: number | null; expired: boolean }>;
+export type ResetOffset = TopicPartition &
+  Readonly<{
+    offset: number;
+    previous: number | null;
+    /** The partition no longer reaches back as far as was asked. */
+    expired: boolean;
+    /** The end of the log that stands in for an offset or time beyond it. */
+    clamped: "start" | "end" | null;
+  }>;
 
 export type Scope = Readonly<{
   action: "describe" | "produce" | "consume" | "admin";

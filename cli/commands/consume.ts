@@ -4,6 +4,7 @@ import type { Consumer, ReadOptions } from "../../client/consumer.ts";
 import { GroupConsumer } from "../../client/group-consumer.ts";
 import { type Start, TopicConsumer } from "../../client/topic-consumer.ts";
 import type { PositionReset } from "../../client/types.ts";
+import { timeMistake } from "../../shared/groups/offset-or-time.ts";
 import { chosenPartitions, examples, naturals, positive, separator, start } from "../arguments.ts";
 import { recordLine } from "../record-line.ts";
 import type { Session } from "../session.ts";
@@ -73,6 +74,8 @@ async function open(session: Session, topic: string, flags: Flags, signal: Abort
   const transport = await session.transport();
   const states = chosenPartitions(await (await session.admin()).describeTopic(topic), partitions);
   const end = Math.max(...states.map(({ highWatermark }) => highWatermark));
+  const mistake = typeof from === "number" && timeMistake(from, end);
+  if (mistake) throw new UserError(`${mistake}. Give --from a time in that form, or a span such as 1h.`);
   if (typeof from === "number" && from > end) throw new UserError(`Offset ${from} is past the end, which is ${end}.`);
   const options: ReadOptions = {
     maxRecords,

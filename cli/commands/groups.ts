@@ -98,5 +98,8 @@ const resetTable = (offsets: readonly ResetOffset[]) =>
     TOPIC: (row) => row.topic,
     PARTITION: (row) => row.partition,
     FROM: (row) => row.previous,
-    TO: (row) => (row.expired ? `${row.offset} (earlier records have expired)` : row.offset),
+    TO: ({ offset, expired, clamped }) => {
+      if (expired) return `${offset} (earlier records have expired)`;
+      return clamped === "end" ? `${offset} (the log ends before what was asked)` : offset;
+    },
   });

@@ -6,6 +6,7 @@ import { readHead } from "../../shared/store/heads.ts";
 import { requirePartition } from "../../shared/store/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { claim, isOwnedBy } from "./ownership.ts";
+import { refuseTimes } from "./refuse-times.ts";
 import { confirmSeat, findSeat, type MemberCall, type Seat } from "./seat.ts";
 
 export type TopicPartition = Readonly<{ topic: string; partition: number }>;
@@ -64,6 +65,7 @@ export async function commitOffsets(ctx: Context, call: MemberCall, offers: read
     requirePartition(ctx, offer.topic, offer.partition),
   );
   const ids = found.map(({ id }) => id);
+  await refuseTimes(ctx, ids, offers);
   const cursors = await claim(ctx, seat, await readCursors(ctx, seat.group, ids));
   const refused = offers.find((offered, at) => !cursors[at] || !mayCommit(seat, cursors[at], offered));
   const fenced = refused ?? (await commit(ctx, seat, cursors, offers)).rejected[0];

@@ -12,19 +12,25 @@ import { offsetForTime } from "../leader/offsets.ts";
 import { announce, checkEmpty, requireSettled } from "./admin.ts";
 import { labelOf, placeOf, type TopicPartition } from "./commit.ts";
 import { checkLimit } from "./membership.ts";
+import { refuseTime, refuseTimes } from "./refuse-times.ts";
 import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
 
 export type ResetTarget = "earliest" | "latest" | Readonly<{ offset: number } | { time: number }>;
 
 export type ResetRequest = Readonly<{ group: string; ids: readonly PartitionId[]; to: ResetTarget; dryRun: boolean }>;
 
-export type ResetOutcome = TopicPartition & Readonly<{ offset: number; previous: number | null; expired: boolean }>;
+/** The end of the log that an offset was moved to, when the log does not hold what was asked for. */
+type Clamp = "start" | "end" | null;
+
+export type ResetOutcome = TopicPartition &
+  Readonly<{ offset: number; previous: number | null; expired: boolean; clamped: Clamp }>;
 
 /** Moves offsets whoever owns them. A group that does not exist yet is created, so that it can start from there. */
 export async function resetOffsets(
   ctx: Context,
   { group: name, ids, to, dryRun }: ResetRequest,
 ): Promise<ResetOutcome[]> {
+  if (typeof to === "object" && "offset" in to) await refuseTime(ctx, ids, to.offset);
   const group = dryRun ? await findGroup(ctx, name) : (await groupWithTopics(ctx, name, ids)).group;
   const before = group ? await readCursors(ctx, group, ids) : ids.map(newCursor);
   const plans = await mapLimited(before, callsAtOnceMax, async (cursor) => ({
@@ -38,12 +44,13 @@ export async function resetOffsets(
       await announce(ctx, name);
     }
   }
-  return plans.map(({ cursor: { id, committed }, place, expired }) => ({
+  return plans.map(({ cursor: { id, committed }, place, clamped }) => ({
     topic: id.topic,
     partition: id.partition,
     offset: place.offset,
     previous: committed?.offset ?? null,
-    expired,
+    expired: clamped === "start",
+    clamped,
   }));
 }
 
@@ -54,15 +61,20 @@ async function resetCursor(ctx: Context, group: Group, seen: Cursor, place: Plac
   await changeCursor(ctx, group, seen, (cursor) => (isDone(cursor) ? undefined : afterReset(cursor, place, time)));
 }
 
-/** The nearest offset that the log holds. `expired` says that records asked for have been deleted, or may have been. */
-async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{ place: Place; expired: boolean }> {
+/** The nearest offset that the log holds. A time is clamped to the start if records since then may have been deleted. */
+async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{ place: Place; clamped: Clamp }> {
   const { visibleStart, hw, leaderEpoch } = await readHead(ctx, id);
-  const at = (offset: number, expired = false) => ({ place: { offset, leaderEpoch }, expired });
+  const at = (offset: number, clamped: Clamp = null) => ({ place: { offset, leaderEpoch }, clamped });
   if (to === "earliest") return at(visibleStart);
   if (to === "latest") return at(hw);
-  if ("offset" in to) return at(Math.min(Math.max(to.offset, visibleStart), hw), to.offset < visibleStart);
-  const offset = (await offsetForTime(ctx, id, to.time)) ?? hw;
-  return at(offset, visibleStart > 0 && offset <= visibleStart);
+  if ("offset" in to) {
+    if (to.offset < visibleStart) return at(visibleStart, "start");
+    return to.offset > hw ? at(hw, "end") : at(to.offset);
+  }
+  const found = await offsetForTime(ctx, id, to.time);
+  const offset = found ?? hw;
+  if (visibleStart > 0 && offset <= visibleStart) return at(offset, "start");
+  return at(offset, found === null ? "end" : null);
 }
 
 /** A group lists every topic that it has offsets in, which is how they are found again. */
@@ -81,6 +93,7 @@ export async function setOffsets(ctx: Context, name: string, offers: readonly Of
     requirePartition(ctx, offer.topic, offer.partition),
   );
   const ids = found.map(({ id }) => id);
+  await refuseTimes(ctx, ids, offers);
   const present = await settleGroup(ctx, name);
   if (present) checkEmpty(present, refused);
   const settled = await groupWithTopics(ctx, name, offers);

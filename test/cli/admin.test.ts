@@ -66,6 +66,15 @@ test("groups show their lag, and can be reset and paused", async () => {
   expect((await cli(`consume ${topic} -g billing -e`)).out).toBe("3\n4\n");
 });
 
+test("a time given as an offset is refused, and an offset past the end is reported", async () => {
+  const topic = await cluster.filled(5);
+  await cli(`consume ${topic} -g rewound -n 2`);
+  for (const command of ["groups reset rewound -y --to", `consume ${topic} --from`]) {
+    expect(await cli(`${command} 1767225600000`)).toMatchObject({ code: 1, err: says("the time 2026-01-01T00:00") });
+  }
+  expect((await cli("groups reset rewound -y --to 99")).out).toMatch(/ 2 +5 \(the log ends before what was asked\)/);
+});
+
 test("a new key is printed alone, and does only what its scopes say", async () => {
   const topic = await cluster.topic();
   const env = { CAIRNLOG_KEY: (await cli(`keys create shop -s produce:topic:${topic} --expires 90d`)).out };

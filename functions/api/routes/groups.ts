@@ -143,7 +143,9 @@ export const groupRoutes: readonly Route[] = [
     body: z.strictObject({
       topic: topicName.optional().describe("By default all of the group's topics."),
       partition: natural.optional().describe("By default all of the topic's partitions."),
-      to: resetTarget.describe("An offset outside the log moves to its nearer end."),
+      to: resetTarget.describe(
+        "A number is an offset. Outside the log it moves to the nearer end, unless it looks like an epoch time, which is refused.",
+      ),
       dryRun: z.boolean().default(false),
     }),
     response: z.object({
@@ -152,6 +154,10 @@ export const groupRoutes: readonly Route[] = [
           offset: natural,
           previous: natural.nullable(),
           expired: z.boolean().describe("The log no longer reaches back as far as was asked."),
+          clamped: z
+            .enum(["start", "end"])
+            .nullable()
+            .describe("The end of the log that stands in for an offset or time beyond it."),
         }),
       ),
     }),

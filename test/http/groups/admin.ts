@@ -37,7 +37,7 @@ export function groupAdminTests(api: Api) {
     expect(offsetsOf(await (await join()).poll())).toEqual(range(5));
   });
 
-  test("a reset goes to the start, the end, an offset or a time, and marks expired history", async () => {
+  test("a reset goes to the start, the end, an offset or a time, and reports each clamp", async () => {
     const { reset, offsets, topic, G } = await newGroup(api);
     const day = (date: number) => `2100-01-0${date}T00:00:00Z`;
     await api.ok(
@@ -49,23 +49,45 @@ export function groupAdminTests(api: Api) {
     expect((await reset({ to: "latest", dryRun: true })).offsets).toMatchObject([{ offset: 6, previous: null }]);
     assertProblem(await api.send("GET", G), 404, "UNKNOWN_GROUP");
     const cases = [
-      ["earliest", 2, false],
-      ["latest", 6, false],
-      [4, 4, false],
-      [1, 2, true],
-      [99, 6, false],
-      [day(5), 4, false],
-      [day(1), 2, true],
-      [day(9), 6, false],
+      ["earliest", 2, null],
+      ["latest", 6, null],
+      [4, 4, null],
+      [2, 2, null],
+      [6, 6, null],
+      [1, 2, "start"],
+      [99, 6, "end"],
+      [9_999_999_999, 6, "end"],
+      [Number.MAX_SAFE_INTEGER, 6, "end"],
+      [day(5), 4, null],
+      [day(1), 2, "start"],
+      [day(9), 6, "end"],
     ];
-    for (const [to, offset, expired] of cases) {
-      expect((await reset({ to })).offsets, `to ${to}`).toMatchObject([{ partition: 0, offset, expired }]);
+    for (const [to, offset, clamped] of cases) {
+      const outcome = { partition: 0, offset, clamped, expired: clamped === "start" };
+      expect((await reset({ to })).offsets, `to ${to}`).toMatchObject([outcome]);
       expect(await offsets()).toEqual([offset]);
     }
     expect((await reset({ to: 3, dryRun: true, topic: undefined })).offsets).toMatchObject([
       { offset: 3, previous: 6 },
     ]);
     expect(await offsets()).toEqual([6]);
+  });
+
+  test("a time given as an offset is refused, and moves nothing", async () => {
+    const { join, reset, offsets, at, topic, G } = await newGroup(api, { records: 5 });
+    const refused = (answer) =>
+      assertProblem(answer, 400, "INVALID_REQUEST", /looks like the time 2026-01-01T00:00:00/);
+    const resetTo = (to: number) => api.send("POST", `${G}/reset`, { json: { topic: topic.name, to } });
+    const seconds = Date.parse("2026-01-01T00:00:00Z") / 1000;
+    refused(await resetTo(seconds));
+    assertProblem(await api.send("GET", G), 404, "UNKNOWN_GROUP");
+    await reset({ to: 2 });
+    for (const time of [seconds, seconds * 1e3, seconds * 1e6]) {
+      refused(await resetTo(time));
+      refused(await api.send("PUT", `${G}/offsets`, { json: { offsets: [at(0, time)] } }));
+    }
+    refused(await (await join()).commit([at(0, seconds * 1e3)]));
+    expect(await offsets()).toEqual([2]);
   });
 
   test("a reset fences a live member, however often it repeats its poll", async () => {

@@ -1,5 +1,6 @@
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
-import { callAws, clientDefaults } from "../../shared/aws/calls.ts";
+import { callAws } from "../../shared/aws/calls.ts";
+import { clientSettings } from "../../shared/aws/connections.ts";
 import { systemClock } from "../../shared/system.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import type { ReadSecret } from "./admin-keys.ts";
@@ -7,7 +8,7 @@ import type { ReadSecret } from "./admin-keys.ts";
 const readMsMax = 3_000;
 
 export function secretReader(secretArn: string): ReadSecret {
-  const client = new SecretsManagerClient(clientDefaults);
+  const client = new SecretsManagerClient(clientSettings());
   return (stage) => {
     const deadline = new Deadline(systemClock, readMsMax);
     return callAws({ what: "Reading the admin key", deadline, resend: "whenUnsure" }, async (options) => {

@@ -1,6 +1,6 @@
 import type { DynamoDBStreamEvent } from "aws-lambda";
 import { createLambdaClient } from "../../shared/aws/lambda.ts";
-import { lambdaHandlers, lambdaPushTasks } from "../../shared/aws/push-lambda.ts";
+import { createHandlerClient, lambdaHandlers, lambdaPushTasks } from "../../shared/aws/push-lambda.ts";
 import { readConsumers } from "../deploy/consumers.ts";
 import { createContext, lambdaHandler } from "../lambda/context.ts";
 import { connectPeers, ownFunctionName } from "../lambda/peers.ts";
@@ -16,7 +16,7 @@ const push: PushContext = {
   ...ctx,
   consumers: () => readConsumers(ctx),
   sourceArn: required(settings.tableArn, "the table's ARN"),
-  handlers: lambdaHandlers(lambda),
+  handlers: lambdaHandlers(createHandlerClient()),
   pushTasks: lambdaPushTasks(lambda, ownFunctionName()),
 };
 

@@ -25,12 +25,13 @@ import {
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { imageOf, itemOf } from "./attributes.ts";
-import { callAws, clientDefaults, type Send } from "./calls.ts";
+import { callAws, type Send } from "./calls.ts";
+import { clientSettings } from "./connections.ts";
 import { Expressions } from "./expressions.ts";
 import { tableSchema } from "./table-schema.ts";
 
 export const createDynamoClient = (config: DynamoDBClientConfig = {}) =>
-  new DynamoDBClient({ ...clientDefaults, ...config });
+  new DynamoDBClient({ ...clientSettings(), ...config });
 
 const firstReadMsMax = tableCallMsMax / 3;
 

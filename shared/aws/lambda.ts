@@ -12,11 +12,12 @@ import type { Task, Tasks } from "../ports/tasks.ts";
 import type { BrokerId } from "../protocol/head.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
-import { callAws, clientDefaults } from "./calls.ts";
+import { callAws } from "./calls.ts";
+import { clientSettings } from "./connections.ts";
 import { catchUpCall, type FollowerCall, storeCall } from "./follower-wire.ts";
 
 export const createLambdaClient = (config: LambdaClientConfig = {}) =>
-  new LambdaClient({ ...clientDefaults, ...config });
+  new LambdaClient({ ...clientSettings(), ...config });
 
 const errorCharactersMax = 300;
 const taskStartMsMax = 3_000;

@@ -1,10 +1,15 @@
-import { InvokeCommand, type LambdaClient } from "@aws-sdk/client-lambda";
+import { InvokeCommand, LambdaClient, type LambdaClientConfig } from "@aws-sdk/client-lambda";
 import { type Handlers, handlerCallSlackMs, type PushTasks } from "../groups/push-ports.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";
+import { clientSettings } from "./connections.ts";
 
 const taskStartMsMax = 3_000;
+
+/** Reuses no connection: after a call on a dead one, the partition would wait out the handler's whole timeout. */
+export const createHandlerClient = (config: LambdaClientConfig = {}) =>
+  new LambdaClient({ ...clientSettings(0), ...config });
 
 /** Calls users' functions and waits for them. Never resent: push delivery does its own retries. */
 export const lambdaHandlers = (client: LambdaClient): Handlers => ({

@@ -10,14 +10,15 @@ import { type ByteRange, type KeyPage, keysPerCallMax, type ObjectStore, objectC
 import { StoreError } from "../ports/store-error.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
-import { callAws, clientDefaults, type Send } from "./calls.ts";
+import { callAws, type Send } from "./calls.ts";
+import { clientSettings } from "./connections.ts";
 import { ExpressSessions } from "./express-sessions.ts";
 
 /** The client also opens and renews the sessions of Express One Zone buckets, which it knows by their names. */
 export function createS3Client(config: S3ClientConfig = {}): S3Client {
   const endpoint = config.endpoint ?? process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
   const client: S3Client = new S3Client({
-    ...clientDefaults,
+    ...clientSettings(),
     // An emulator has no host name for each bucket.
     forcePathStyle: Boolean(endpoint),
     // Damage is for the reader to find: it repairs a corrupt object, whereas a failed call blames the whole store.

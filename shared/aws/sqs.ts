@@ -2,11 +2,12 @@ import { SendMessageCommand, SQSClient, type SQSClientConfig } from "@aws-sdk/cl
 import type { Queue, QueueMessage } from "../ports/queue.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
-import { callAws, clientDefaults } from "./calls.ts";
+import { callAws } from "./calls.ts";
+import { clientSettings } from "./connections.ts";
 
 /** A queue's address never chooses the endpoint: an emulator's may name a real host. */
 export const createSqsClient = (config: SQSClientConfig = {}) =>
-  new SQSClient({ ...clientDefaults, useQueueUrlAsEndpoint: false, ...config });
+  new SQSClient({ ...clientSettings(), useQueueUrlAsEndpoint: false, ...config });
 
 const sendMsMax = 6_000;
 const firstAttemptMsMax = 2_000;

@@ -165,4 +165,11 @@ export interface ConsumerProps {
    * @default - their partition waits, and the group shows why
    */
   readonly deadLetterTopic?: string;
+
+  /**
+   * Whether an event's header bytes run from 0 to 255, or from -128 to 127 as Amazon MSK's do. AWS's event types for
+   * Go, .NET, Rust and Java are made for `"signed"`.
+   * @default "unsigned"
+   */
+  readonly headerBytes?: "unsigned" | "signed";
 }

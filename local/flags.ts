@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { headerByteForms } from "../shared/groups/consumer.ts";
 import { type ServerOptions, type Settings, serverDefaults } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import { logLevels } from "./telemetry.ts";
@@ -47,7 +48,10 @@ export function addServerFlags(command: Command): Command {
     .option("--batch-size <count>", "the most records in one call of it", count(1))
     .addOption(new Option("--starting-position <where>", "where it begins").choices(["earliest", "latest"]))
     .option("--retry-attempts <count>", "how often a failed call of it is repeated", count(0))
-    .option("--dead-letter-topic <name>", "where records go that it keeps failing on", someText);
+    .option("--dead-letter-topic <name>", "where records go that it keeps failing on", someText)
+    .addOption(
+      new Option("--header-bytes <form>", "signed gives it header bytes as Amazon MSK does").choices(headerByteForms),
+    );
 }
 
 type ConsumerFlags = Partial<Omit<NonNullable<ServerOptions["consumer"]>, "module">>;
@@ -62,7 +66,14 @@ function refuseWithout(needed: string, flags: object): void {
 export function serverOptionsOf(flags: ServerFlags, env = process.env): ServerOptions {
   const { consumer: module, topics, group, batchSize, startingPosition, retryAttempts, deadLetterTopic } = flags;
   const { port, host, data, brokers, endpoint, table, bucket, corsOrigins, logLevel } = flags;
-  const delivery = { group, batchSize, startingPosition, retryAttempts, deadLetterTopic };
+  const delivery = {
+    group,
+    batchSize,
+    startingPosition,
+    retryAttempts,
+    deadLetterTopic,
+    headerBytes: flags.headerBytes,
+  };
   if (endpoint === undefined) refuseWithout("--endpoint", { table, bucket });
   if (module === undefined) refuseWithout("--consumer", { topics, ...delivery });
   if (!topics?.length) refuseWithout("--topics", { consumer: module });

@@ -117,7 +117,7 @@ async function readBatch(
     await lease.record((cursor) => jumped(cursor, jump.reason, followed.from, ctx.clock.now()));
     return undefined;
   }
-  const event = new KafkaEvent(ctx.sourceArn, head.id);
+  const event = new KafkaEvent(ctx.sourceArn, head.id, consumer.headerBytes);
   const isAppendTime = (offset: number) => fetched.batches.find((batch) => offset < batch.endOffset)?.logAppendTime;
   const next = takeRecords(fetched, maxRecords, (record) => event.add(record, isAppendTime(record.offset) === true));
   if (isAt(lease.cursor, next)) throw new LogError("REPLICA_NOT_AVAILABLE", `no replica holds offset ${next.offset}`);

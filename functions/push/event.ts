@@ -1,3 +1,4 @@
+import type { HeaderBytes } from "../../shared/groups/consumer.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { TopicPartition } from "../coordinator/commit.ts";
 
@@ -8,11 +9,13 @@ export const eventBytesMax = 6_000_000;
 export class KafkaEvent {
   readonly records: LogRecord[] = [];
   readonly #source: TopicPartition;
+  readonly #headerBytes: HeaderBytes;
   readonly #start: string;
   readonly #texts: string[] = [];
   #bytes: number;
 
-  constructor(sourceArn: string, { topic, partition }: TopicPartition) {
+  constructor(sourceArn: string, { topic, partition }: TopicPartition, headerBytes: HeaderBytes) {
+    this.#headerBytes = headerBytes;
     this.#source = { topic, partition };
     const envelope = { eventSource: "aws:kafka", eventSourceArn: sourceArn, bootstrapServers: "cairnlog" };
     this.#start = `${JSON.stringify(envelope).slice(0, -1)},"records":{${JSON.stringify(`${topic}-${partition}`)}:[`;
@@ -28,7 +31,7 @@ export class KafkaEvent {
       timestampType: isAppendTime ? "LOG_APPEND_TIME" : "CREATE_TIME",
       key: base64(record.key),
       value: base64(record.value),
-      headers: record.headers.map(({ key, value }) => ({ [key]: Array.from(value ?? []) })),
+      headers: record.headers.map(({ key, value }) => ({ [key]: numbersOf(value, this.#headerBytes) })),
     });
     const bytes = this.#bytes + Buffer.byteLength(text) + 1;
     if (this.records.length > 0 && bytes > eventBytesMax) return false;
@@ -38,7 +41,7 @@ export class KafkaEvent {
     return true;
   }
 
-  /** Only a single record can be: header bytes take up to four characters each. */
+  /** Only a single record can be: header bytes take up to five characters each. */
   get isTooLarge(): boolean {
     return this.#bytes > eventBytesMax;
   }
@@ -49,6 +52,9 @@ export class KafkaEvent {
 }
 
 const end = "]}}";
+
+const numbersOf = (bytes: Uint8Array | null, form: HeaderBytes): number[] =>
+  Array.from(bytes ?? [], (byte) => (form === "signed" && byte > 127 ? byte - 256 : byte));
 
 /** Lambda leaves out a null key or value. */
 const base64 = (bytes: Uint8Array | null): string | undefined =>

@@ -3,6 +3,10 @@ import { checkTopicName } from "../protocol/topic-name.ts";
 import { quote } from "../quote.ts";
 import { checkGroupName, groupLimits } from "./group.ts";
 
+/** How an event writes a header's bytes: from 0 to 255, or as Amazon MSK does, from -128 to 127. */
+export const headerByteForms = ["unsigned", "signed"] as const;
+export type HeaderBytes = (typeof headerByteForms)[number];
+
 /** A function that records are pushed to. */
 export type PushConsumer = Readonly<{
   group: string;
@@ -16,9 +20,11 @@ export type PushConsumer = Readonly<{
   /** How often a record that fails on its own is tried again before it counts as poison. */
   retryAttempts?: number;
   deadLetterTopic?: string;
+  headerBytes?: HeaderBytes;
 }>;
 
-export type Consumer = PushConsumer & Required<Pick<PushConsumer, "batchSize" | "startingPosition" | "retryAttempts">>;
+export type Consumer = PushConsumer &
+  Required<Pick<PushConsumer, "batchSize" | "startingPosition" | "retryAttempts" | "headerBytes">>;
 
 /** How much longer than its handler's timeout one run of the push function may take. */
 export const pushRunOverheadMs = 60_000;
@@ -31,6 +37,7 @@ const retryAttemptsMax = 10_000;
 /** Fills in the defaults, and throws if the settings could not work. */
 export function resolveConsumer(given: PushConsumer): Consumer {
   const { group, batchSize = 100, startingPosition = "earliest", retryAttempts = 3, deadLetterTopic } = given;
+  const { headerBytes = "unsigned" } = given;
   const topics = [...new Set(given.topics)];
   checkGroupName(group);
   for (const topic of topics) checkTopicName(topic);
@@ -48,8 +55,11 @@ export function resolveConsumer(given: PushConsumer): Consumer {
   if (startingPosition !== "earliest" && startingPosition !== "latest") {
     throw refusal(`startingPosition must be earliest or latest, not ${quote(String(startingPosition))}`);
   }
+  if (!headerByteForms.includes(headerBytes)) {
+    throw refusal(`headerBytes must be ${headerByteForms.join(" or ")}, not ${quote(String(headerBytes))}`);
+  }
   if (deadLetterTopic !== undefined && topics.includes(deadLetterTopic)) {
     throw refusal(`it reads its own deadLetterTopic ${quote(deadLetterTopic)}, so a poison record would never rest`);
   }
-  return { ...given, topics, batchSize, startingPosition, retryAttempts };
+  return { ...given, topics, batchSize, startingPosition, retryAttempts, headerBytes };
 }

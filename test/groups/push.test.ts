@@ -139,6 +139,16 @@ describe("the event", () => {
     expect(await handler(calls[1].event, {})).toEqual([["gone", undefined]]);
   });
 
+  test.each([
+    [undefined, [0, 127, 128, 195, 255]],
+    ["signed", [0, 127, -128, -61, -1]],
+  ])("with headerBytes %s has the header bytes %j", async (headerBytes, expected) => {
+    const { append, sweep, calls } = await pushing({ consumer: { headerBytes } });
+    await append([{ value: null, headers: [{ key: "h", value: Buffer.from([0, 127, 128, 195, 255]) }] }]);
+    await sweep();
+    expect(calls[0].event.records["t-0"][0].headers).toEqual([{ h: expected }]);
+  });
+
   test("fits Lambda's limit, and a record that never can is held up in plain sight", async () => {
     const { append, sweep, calls, handled, state } = await pushing({ config: { "max.message.bytes": 3 * 2 ** 20 } });
     for (const _ of range(2)) await append([{ value: Buffer.alloc(3 * 2 ** 20) }]);

@@ -155,12 +155,14 @@ test("a handler in another stack can use the log's URL, be granted a topic and c
   const other = new Stack(stack.node.scope, "Billing");
   const handler = newHandler(other).addEnvironment("LOG_URL", log.iamUrl);
   for (const _twice of [1, 2]) log.grantProduce(handler, "invoices-*");
-  log.addConsumer(handler, { topics: ["orders"], group: "billing" });
+  log.addConsumer(handler, { topics: ["orders"], group: "billing", headerBytes: "signed" });
 
   const template = Template.fromStack(other);
   expect([stack.dependencies, other.dependencies]).toEqual([[], [stack]]);
   template.resourceCountIs("Custom::CairnlogGrant", 1);
-  template.resourceCountIs("Custom::CairnlogConsumer", 1);
+  expect(resourcesOf(template, "Custom::CairnlogConsumer").map(({ Properties }) => Properties.Declaration)).toEqual([
+    expect.stringContaining('"headerBytes":"signed"'),
+  ]);
   // The grantee may reach the function only through the URL, which is what vouches for who it is.
   const [granted] = resourcesOf(template, "AWS::IAM::Policy").filter(({ id }) => id.startsWith("Handler"));
   expect(granted.Properties.PolicyDocument.Statement).toMatchObject([
@@ -223,6 +225,9 @@ describe("a mistake is refused at synthesis", () => {
     expect(() => log.grantProduce(new AccountRootPrincipal(), "orders")).toThrow(/Only an IAM role or user/);
     log.addConsumer(handler, { topics: ["orders"], group: "billing" });
     expect(() => log.addConsumer(handler, { topics: ["other"], group: "billing" })).toThrow(/Two consumers/);
+    expect(() => log.addConsumer(handler, { topics: ["orders"], group: "go", headerBytes: "int8" })).toThrow(
+      /headerBytes must be unsigned or signed/,
+    );
     expect(() => log.addConsumer(handler, { topics: [], group: "none" })).toThrow(/number of topics/);
   });
 });

@@ -99,7 +99,7 @@ test("a second stack cannot take a consumer's group, even by rolling back", asyn
   await owner.set(consumer("first"));
   await expect(rival.set(consumer("second"))).rejects.toThrow(/already delivers for Shop\//);
   await rival.remove();
-  expect(await readConsumers(ctx)).toMatchObject([{ target: "first", batchSize: 100 }]);
+  expect(await readConsumers(ctx)).toMatchObject([{ target: "first", batchSize: 100, headerBytes: "unsigned" }]);
   await owner.remove();
   expect(await readConsumers(ctx)).toEqual([]);
 });

@@ -16,13 +16,13 @@ test("the defaults", () => {
 test("every flag reaches the server", () => {
   const line = `--port=0 --host ::1 --data d --brokers 5 --endpoint http://127.0.0.1:1 --table t --bucket b --log-level info
     --cors-origins HTTP://localhost:3000/,* --consumer h.mjs --topics a,b --topics c --group g --batch-size 7
-    --starting-position latest --retry-attempts 0 --dead-letter-topic dead`;
+    --starting-position latest --retry-attempts 0 --dead-letter-topic dead --header-bytes signed`;
   expect(parse(line.replaceAll("\n", ""), { CAIRNLOG_ADMIN_KEY: "secret\r\n" })).toEqual({
     ...{ port: 0, host: "::1", data: "d", brokers: 5, endpoint: "http://127.0.0.1:1", table: "t", bucket: "b" },
     ...{ logLevel: "info", corsOrigins: ["http://localhost:3000", "*"], adminKey: "secret" },
     consumer: {
       ...{ module: "h.mjs", topics: ["a", "b", "c"], group: "g", batchSize: 7 },
-      ...{ startingPosition: "latest", retryAttempts: 0, deadLetterTopic: "dead" },
+      ...{ startingPosition: "latest", retryAttempts: 0, deadLetterTopic: "dead", headerBytes: "signed" },
     },
   });
 });
@@ -44,6 +44,8 @@ test.each([
   ["8080", /too many arguments/],
   ["--bucket b", "--bucket needs --endpoint"],
   ["--batch-size 5", "--batch-size needs --consumer"],
+  ["--header-bytes signed", "--header-bytes needs --consumer"],
+  ["--header-bytes int8", /--header-bytes.*unsigned, signed/],
   ["--consumer h.mjs", "--consumer needs --topics"],
 ])("refuses %s", (line, reason) => {
   expect(() => parse(line)).toThrow(reason);

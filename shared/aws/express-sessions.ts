@@ -1,5 +1,4 @@
 import { CreateSessionCommand, type S3Client } from "@aws-sdk/client-s3";
-import { objectCallMsMax } from "../ports/objects.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";
@@ -8,8 +7,8 @@ type Identity = Readonly<{ accessKeyId: string; secretAccessKey: string; session
 
 type Session = { readonly openedBy: string; readonly identity: Promise<Identity>; usableUntil: number };
 
-/** Leaves the call that needs the session time for a second attempt. */
-const openMsMax = objectCallMsMax / 2;
+/** Leaves the call that needs the session time to ask again. */
+const openMsMax = 3_000;
 
 /** A session lasts five minutes. No call starts with one that could end under it. */
 const renewEarlyMs = 60_000;

@@ -1,3 +1,4 @@
+import { Stack } from "aws-cdk-lib";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { Policy, PolicyStatement, type Role } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
@@ -20,6 +21,21 @@ export function allow(role: Role, actions: readonly string[], resources: readonl
   );
 }
 
+const storeServices = ["dynamodb", "s3", "s3express", "secretsmanager", "sqs"];
+
+/**
+ * Lets the stores use any key on the role's behalf, as AWS's managed keys allow. The role gains no call to KMS of its
+ * own, and no other store. A grant by name cannot follow a change of key: CloudFormation updates the stores before the
+ * policies, and old objects and messages stay under the key that they were written with, even after a rollback.
+ */
+export function allowKeysThroughStores(role: Role): void {
+  const everyKey = Stack.of(role).formatArn({ service: "kms", region: "*", account: "*", resource: "key/*" });
+  allow(role, ["kms:Decrypt", "kms:GenerateDataKey"], [everyKey], {
+    StringLike: { "kms:ViaService": storeServices.map((service) => `${service}.*.amazonaws.com`) },
+  });
+}
+
+/** By name, which also reaches a key whose policy leaves nothing to IAM. */
 export function allowKey(role: Role, key: IKey | undefined, use: "read" | "write"): void {
   key?.grant(role, "kms:Decrypt", ...(use === "write" ? ["kms:GenerateDataKey"] : []));
 }

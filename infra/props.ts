@@ -59,7 +59,8 @@ export interface CairnlogProps {
   readonly directReplication?: boolean;
 
   /**
-   * Encrypts the table, the buckets made here, the queues and the admin key.
+   * Encrypts the table, the buckets made here, the queues and the admin key. After changing or removing it, keep the
+   * earlier key enabled: objects are not encrypted again.
    * @default - keys that AWS manages
    */
   readonly encryptionKey?: IKey;

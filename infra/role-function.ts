@@ -4,7 +4,7 @@ import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, R
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { type Settings, settingsVariable } from "../functions/lambda/settings.ts";
-import { allowInvoke, allowObjects, allowTable } from "./access.ts";
+import { allowInvoke, allowKeysThroughStores, allowObjects, allowTable } from "./access.ts";
 import { bundleOf } from "./bundle/locate.ts";
 import type { Options } from "./options.ts";
 import { type RoleName, roles } from "./roles.ts";
@@ -37,6 +37,7 @@ export class RoleFunction extends Construct {
     logGroup.grantWrite(this.role);
     allowTable(this.role, stores.table, needs);
     allowObjects(this.role, stores.brokers, needs.objects);
+    allowKeysThroughStores(this.role);
     allowInvoke(this.role, [...(peers.followers?.values() ?? []), ...(peers.controller ? [peers.controller] : [])]);
 
     const settings = { ...settingsOf(site), ...extras.settings };

@@ -1,4 +1,4 @@
-import { Duration, Fn } from "aws-cdk-lib";
+import { Duration, Fn, RemovalPolicy } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
 import { HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
@@ -42,16 +42,12 @@ function httpApi(api: RoleFunction, callers: Callers, options: Options): Entry {
     defaultIntegration: new HttpLambdaIntegration("Function", api.function, { timeout: Duration.seconds(29) }),
     defaultAuthorizer: callers === "iam" ? new HttpIamAuthorizer() : undefined,
   });
-  const accessLog = new LogGroup(api, "AccessLog", {
-    retention: options.logRetention,
-    removalPolicy: options.removalPolicy,
-  });
   new HttpStage(api, "Stage", {
     httpApi: gateway,
     autoDeploy: true,
-    throttle: { rateLimit: options.requestsPerSecond, burstLimit: 2 * options.requestsPerSecond },
+    throttle: { rateLimit: options.requestsPerSecond, burstLimit: options.burst },
     accessLogSettings: {
-      destination: new LogGroupLogDestination(accessLog),
+      destination: new LogGroupLogDestination(createAccessLog(api, gateway, options)),
       format: AccessLogFormat.custom(JSON.stringify(accessLogFields)),
     },
   });
@@ -60,6 +56,19 @@ function httpApi(api: RoleFunction, callers: Callers, options: Options): Entry {
     url: gateway.apiEndpoint,
     admit: (grantee) => Grant.addToPrincipal({ grantee, actions: ["execute-api:Invoke"], resourceArns: [everyRoute] }),
   };
+}
+
+/**
+ * Outside `/aws/vendedlogs/`, each group takes room in one policy for the whole account, and a full policy fails the
+ * deploy. A kept group must not hold the name against a later deploy: so the name has the API's id, and a deploy that
+ * is rolled back deletes the group that it made.
+ */
+function createAccessLog(api: RoleFunction, gateway: HttpApi, { logRetention, removalPolicy }: Options): LogGroup {
+  return new LogGroup(api, "VendedAccessLog", {
+    logGroupName: `/aws/vendedlogs/cairnlog/${gateway.stack.stackName}/${gateway.apiId}`,
+    retention: logRetention,
+    removalPolicy: removalPolicy === RemovalPolicy.RETAIN ? RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE : removalPolicy,
+  });
 }
 
 function functionUrl(api: RoleFunction, callers: Callers): Entry {

@@ -14,13 +14,19 @@ const defaults = {
   dashboard: false,
 } as const satisfies CairnlogProps;
 
+/** Some Regions allow an account no larger burst, and refuse a stage that asks for one. */
+const defaultBurst = 1_250;
+
 /** The props with their defaults filled in. */
-export type Options = CairnlogProps & Required<Pick<CairnlogProps, keyof typeof defaults>>;
+export type Options = CairnlogProps &
+  Required<Pick<CairnlogProps, keyof typeof defaults>> &
+  Readonly<{ burst: number }>;
 
 /** Throws at synthesis what would otherwise fail, or be ignored, at deployment. */
 export function optionsOf(props: CairnlogProps): Options {
   const given: CairnlogProps = Object.fromEntries(Object.entries(props).filter(([, value]) => value !== undefined));
-  const options = { ...defaults, ...given };
+  const burst = given.requestsPerSecond === undefined ? defaultBurst : 2 * given.requestsPerSecond;
+  const options = { ...defaults, ...given, burst };
   if (options.front !== "httpApi" && options.front !== "functionUrl") {
     throw new Error(`front must be "httpApi" or "functionUrl", not ${JSON.stringify(options.front)}`);
   }

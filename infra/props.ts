@@ -35,8 +35,9 @@ export interface CairnlogProps {
   readonly front?: Front;
 
   /**
-   * The HTTP API's throttle. It allows bursts of twice as many. A Function URL has no throttle: see `apiConcurrency`.
-   * @default 1000
+   * The HTTP API's throttle. It allows bursts of twice as many, which must be within the account's quota. A Function
+   * URL has no throttle: see `apiConcurrency`.
+   * @default - 1000, with bursts of 1250
    */
   readonly requestsPerSecond?: number;
 

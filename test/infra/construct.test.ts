@@ -62,9 +62,23 @@ describe("with no props", () => {
   test("the API is throttled, has no CORS, and is the only entry", () => {
     template.resourceCountIs("AWS::ApiGatewayV2::Api", 1);
     template.resourceCountIs("AWS::Lambda::Url", 0);
-    const DefaultRouteSettings = { ThrottlingRateLimit: 1_000, ThrottlingBurstLimit: 2_000 };
+    const DefaultRouteSettings = { ThrottlingRateLimit: 1_000, ThrottlingBurstLimit: 1_250 };
     template.hasResourceProperties("AWS::ApiGatewayV2::Stage", { DefaultRouteSettings });
     expect(deployedFunction(template, "Api").settings.corsOrigins).toBeUndefined();
+  });
+
+  test("the access log is a vended log, whose name no earlier deploy can hold", () => {
+    const [api] = idsOf(template, "AWS::ApiGatewayV2::Api");
+    const [stage] = resourcesOf(template, "AWS::ApiGatewayV2::Stage");
+    const { DestinationArn } = stage.Properties.AccessLogSettings;
+    expect(
+      resourcesOf(template, "AWS::Logs::LogGroup").find(({ id }) => DestinationArn === `<${id}.Arn>`),
+    ).toMatchObject({
+      // A stack of release 0.1.0 has an unnamed LogApiAccessLog, which leaves it under its own removal policy.
+      id: expect.stringMatching(/^LogApiVendedAccessLog/),
+      Properties: { LogGroupName: `/aws/vendedlogs/cairnlog/Shop/<${api}>` },
+      DeletionPolicy: "RetainExceptOnCreate",
+    });
   });
 
   test("functions run on arm64, and reserve no concurrency", () => {
@@ -132,6 +146,11 @@ test("brokers of every kind keep their buckets' logical ids, and say what they f
       .map(({ Condition }) => Condition?.StringEquals["s3express:SessionMode"] ?? "any");
   expect(sessionsOf("Follower1")).toEqual(["ReadOnly"]);
   expect(sessionsOf("Follower3")).toContain("any");
+});
+
+test("a throttle that is asked for allows bursts of twice as many", () => {
+  const DefaultRouteSettings = { ThrottlingRateLimit: 2_000, ThrottlingBurstLimit: 4_000 };
+  synthesize({ requestsPerSecond: 2_000 }).hasResourceProperties("AWS::ApiGatewayV2::Stage", { DefaultRouteSettings });
 });
 
 test("two logs fit in one stack, and share no output or metric", () => {

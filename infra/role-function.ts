@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Duration, Stack } from "aws-cdk-lib";
 import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
@@ -5,7 +6,7 @@ import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { type Settings, settingsVariable } from "../functions/lambda/settings.ts";
 import { allowInvoke, allowKeysThroughStores, allowObjects, allowTable } from "./access.ts";
-import { bundleOf } from "./bundle/locate.ts";
+import { functionsDirectory } from "./function-code.ts";
 import type { Options } from "./options.ts";
 import { type RoleName, roles } from "./roles.ts";
 import type { Stores } from "./stores.ts";
@@ -43,7 +44,7 @@ export class RoleFunction extends Construct {
     const settings = { ...settingsOf(site), ...extras.settings };
     this.function = new LambdaFunction(this, "Function", {
       description: `cairnlog ${id} (${scope.node.id})`,
-      code: Code.fromAsset(bundleOf(name)),
+      code: Code.fromAsset(join(functionsDirectory, name)),
       handler: "index.handler",
       runtime: Runtime.NODEJS_24_X,
       architecture: Architecture.ARM_64,

@@ -1,7 +1,11 @@
 import { App, Stack, type StackProps } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
 import { Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import { buildFunctions } from "../../infra/bundle/build.ts";
+import { functionsDirectory } from "../../infra/function-code.ts";
 import { Cairnlog, type CairnlogProps } from "../../infra/index.ts";
+
+await buildFunctions(functionsDirectory);
 
 export const home = { account: "111111111111", region: "us-east-1" };
 

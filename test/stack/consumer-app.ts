@@ -2,7 +2,11 @@ import { fileURLToPath } from "node:url";
 import { App, Duration, RemovalPolicy, Stack } from "aws-cdk-lib";
 import { Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { buildSync } from "esbuild";
+import { buildFunctions } from "../../infra/bundle/build.ts";
+import { functionsDirectory } from "../../infra/function-code.ts";
 import { Cairnlog } from "../../infra/index.ts";
+
+await buildFunctions(functionsDirectory);
 
 const app = new App();
 const { later, ...props } = JSON.parse(app.node.getContext("props"));

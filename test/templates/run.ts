@@ -5,12 +5,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { App, Stack, Validations } from "aws-cdk-lib";
 import { AwsSolutionsChecks } from "cdk-nag";
+import { buildFunctions } from "../../infra/bundle/build.ts";
+import { functionsDirectory } from "../../infra/function-code.ts";
 import { pythonTool } from "../support/python.ts";
 import { env, layouts } from "./layouts.ts";
 
 const cfnLint = join(pythonTool("cfn-lint", "1.64.0"), "cfn-lint");
 const outdir = mkdtempSync(join(tmpdir(), "cairnlog-templates-"));
 process.once("exit", () => rmSync(outdir, { recursive: true }));
+
+await buildFunctions(functionsDirectory);
 
 const app = new App({ outdir, context: { "@aws-cdk/core:validateAgainstDefaultRules": true } });
 for (const [name, build] of Object.entries(layouts)) build(new Stack(app, name, { env }));

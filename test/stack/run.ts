@@ -14,6 +14,9 @@ const parts = ["load", "function-url", "http", "operations", "consumers", "broke
 /** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. */
 const racingParts = ["load", "function-url"];
 
+/** How many timeouts one part may retry. Where 32 producers race, one stall of the emulator can time out them all. */
+const retriesMax = { strict: 10, racing: 64 };
+
 function readFlags() {
   const text = { type: "string" } as const;
   const { values } = parseArgs({ options: { only: text, grep: text, endpoint: text, front: text } });
@@ -52,6 +55,7 @@ async function runParts(flags: ReturnType<typeof readFlags>, strict: boolean): P
     ...isolatedEnvironment(process.env, endpoint, scratch),
     ...(emulator && strict && { NODE_EXTRA_CA_CERTS: emulator.certificate, STACK_ENFORCES_IAM: "true" }),
     STACK_FRONT: flags.front,
+    STACK_RETRIES_MAX: String(strict ? retriesMax.strict : retriesMax.racing),
   };
 
   // Away from cdk.json, since bootstrapping has no need of the app.

@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/stack/*.check.ts"],
-    setupFiles: ["test/stack/patient-fetch.ts"],
+    setupFiles: ["test/stack/setup.ts"],
     // The emulator is one Python process.
     fileParallelism: false,
     reporters: ["verbose"],

@@ -3,7 +3,7 @@ import { decodeRecords, rewriteBatch } from "../../shared/kafka/batch.ts";
 import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
 import type { CleaningPass } from "../../shared/protocol/cleaning.ts";
 import { replicaOn } from "../../shared/protocol/head.ts";
-import { firstWithin, type Segment } from "../../shared/protocol/segment.ts";
+import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
 import { commitSegments, segmentsPerCommitMax } from "../../shared/store/commit-segments.ts";
 import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
 import type { ReplicaView } from "../../shared/store/replica-objects.ts";
@@ -94,7 +94,7 @@ async function rewriteEach(
   for (const segment of firstWithin(segments.slice(0, segmentsPerCommitMax), view.ctx.tuning.segmentBytesMax)) {
     const before = await readSegment(view, segment);
     const after = before.map(rewrite);
-    const provenance = { appendedAt: segment.appendedAt, cleanedTo: Math.max(segment.cleanedTo, cleanedTo) };
+    const provenance = { ...combinedTimes([segment]), cleanedTo: Math.max(segment.cleanedTo, cleanedTo) };
     const range = { from: segment.baseOffset, to: segment.endOffset };
     const isUnchanged = after.every((batch, index) => batch === before[index]);
     rewritten.push(isUnchanged ? { ...segment, ...provenance } : await putSegment(view, after, range, provenance));

@@ -2,13 +2,11 @@ import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import { cleanableAt, nextPass, purgeable } from "../../shared/protocol/cleaning.ts";
 import { type Head, replicaOn } from "../../shared/protocol/head.ts";
-import { expiryOf, retainedFrom } from "../../shared/protocol/retention.ts";
+import { expiryOf } from "../../shared/protocol/retention.ts";
 import { type Segment, segmentLimits, sharedPrefixLength } from "../../shared/protocol/segment.ts";
 import { hasRetention, isCompacted, partitionOf, type Topic, type TopicConfig } from "../../shared/protocol/topic.ts";
-import { trim } from "../../shared/protocol/transitions.ts";
 import { scheduleVisit } from "../../shared/store/agenda.ts";
 import { commitSegments, isOutdated } from "../../shared/store/commit-segments.ts";
-import { transition } from "../../shared/store/heads.ts";
 import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
 import { readEntries, StaleHead } from "../../shared/store/pages.ts";
 import { reportIfLost } from "../../shared/store/read-replica.ts";
@@ -19,6 +17,7 @@ import { clean, purgeTombstones } from "./compaction.ts";
 import { Liveness } from "./liveness.ts";
 import { readCurrentHead } from "./membership.ts";
 import { reconcile } from "./reconcile.ts";
+import { applyRetention } from "./retention.ts";
 import { mergeSegments, sealEntries } from "./sealing.ts";
 import { verifyReplica } from "./verify.ts";
 
@@ -93,13 +92,9 @@ async function workOnLeader(step: Step): Promise<boolean> {
   const { head } = view;
   const limits = segmentLimits(config, ctx.tuning.segmentBytesMax);
   if (view.replica.sealedEnd < Math.min(step.sealTo, head.hw))
-    return commit(step, await sealEntries(view, step.sealTo, limits));
+    return commit(step, await sealEntries(view, step.sealTo, config));
 
-  const keepFrom = retainedFrom(catalog.segments, config, ctx.clock.now(), !eager);
-  if (keepFrom !== undefined) {
-    await transition(ctx, head, trim(head.leaderEpoch, keepFrom, keepFrom));
-    return true;
-  }
+  if (await applyRetention(view, catalog.segments, config, !eager)) return true;
 
   const pass = isCompacted(config) ? nextPass(catalog.segments, config, startedAt) : undefined;
   if (pass && (eager || pass.dueAt <= startedAt)) {

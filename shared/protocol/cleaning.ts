@@ -30,7 +30,7 @@ export function nextPass(
 
 export function cleanableAt(segment: Segment, config: TopicConfig): number {
   const lagMs = config["min.compaction.lag.ms"];
-  return lagMs > 0 ? segment.maxTimestamp + lagMs : 0;
+  return lagMs > 0 ? segment.appendedAt + lagMs : 0;
 }
 
 /**

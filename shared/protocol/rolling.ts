@@ -7,13 +7,13 @@ const offsetSpanMax = 2 ** 31 - 1;
 const epochChangesMax = 32;
 const segmentsPerMergeMax = 64;
 
-/** Splits entries into new segments by Kafka's roll rule. An entry is never split, however large. */
+/** Splits entries into new segments by size and by append time. An entry is never split, however large. */
 export function rollEntries(entries: readonly PlacedEntry[], limits: SegmentLimits): PlacedEntry[][] {
   const segments: PlacedEntry[][] = [];
   let bytes = 0;
   for (const entry of entries) {
     const open = segments.at(-1);
-    const spanMs = entry.maxTimestamp - (open?.[0]?.maxTimestamp ?? 0);
+    const spanMs = entry.time - (open?.[0]?.time ?? 0);
     if (open && bytes + entry.bytes <= limits.bytesMax && spanMs <= limits.spanMsMax) {
       open.push(entry);
       bytes += entry.bytes;
@@ -63,24 +63,24 @@ function firstTier(group: readonly Segment[], fanIn: number): Segment[] | undefi
 
 function groupsThatFit(segments: readonly Segment[], limits: SegmentLimits): Segment[][] {
   const groups: Segment[][] = [];
-  let open = { members: [] as Segment[], baseOffset: 0, bytes: 0, firstTimestamp: -1, epochChanges: 0 };
+  let open = { members: [] as Segment[], baseOffset: 0, bytes: 0, firstAppendedAt: 0, epochChanges: 0 };
   for (const segment of segments) {
     const lastEpoch = open.members.at(-1)?.epochs.at(-1)?.[0];
     const epochChanges = segment.epochs.filter(([epoch]) => epoch !== lastEpoch).length;
     const fits =
       open.members.length > 0 &&
       open.bytes + segment.bytes <= limits.bytesMax &&
-      (open.firstTimestamp < 0 || segment.maxTimestamp - open.firstTimestamp <= limits.spanMsMax) &&
+      segment.appendedAt - open.firstAppendedAt <= limits.spanMsMax &&
       segment.endOffset - open.baseOffset <= offsetSpanMax &&
       open.epochChanges + epochChanges <= epochChangesMax;
     if (!fits) {
-      open = { members: [], baseOffset: segment.baseOffset, bytes: 0, firstTimestamp: -1, epochChanges: 0 };
+      const { baseOffset, firstAppendedAt } = segment;
+      open = { members: [], baseOffset, bytes: 0, firstAppendedAt, epochChanges: 0 };
       groups.push(open.members);
     }
     open.members.push(segment);
     open.bytes += segment.bytes;
     open.epochChanges += epochChanges;
-    if (open.firstTimestamp < 0) open.firstTimestamp = segment.firstTimestamp;
   }
   return groups;
 }

@@ -17,14 +17,29 @@ export type Segment = Readonly<{
   /** The largest timestamp of its first batch with records, and of all. Both are -1 when it has no records. */
   firstTimestamp: number;
   maxTimestamp: number;
-  /** When its newest record was produced. */
+  /** When its oldest record was appended, and its newest. */
+  firstAppendedAt: number;
   appendedAt: number;
+  /** Its largest timestamp, where one that is missing or in the future counts as its record's append time. */
+  maxRecordTime: number;
   /** No record in it has been replaced by one below this offset. */
   cleanedTo: number;
   /** The earliest time at which one of its tombstones may go. */
   deleteHorizon: number | null;
 }>;
 
+/** The times that a segment's batches do not show. A segment that is built from others inherits them. */
+export type SegmentTimes = Pick<Segment, "firstAppendedAt" | "appendedAt" | "maxRecordTime">;
+
+export function combinedTimes(parts: readonly SegmentTimes[]): SegmentTimes {
+  return {
+    firstAppendedAt: Math.min(...parts.map((part) => part.firstAppendedAt)),
+    appendedAt: Math.max(...parts.map((part) => part.appendedAt)),
+    maxRecordTime: Math.max(...parts.map((part) => part.maxRecordTime)),
+  };
+}
+
+/** `spanMsMax` is measured between append times, so that no producer's timestamp can split or join segments. */
 export type SegmentLimits = Readonly<{ bytesMax: number; spanMsMax: number }>;
 
 /** Retention deletes whole segments, so no segment may be a large part of what it keeps. */

@@ -5,6 +5,7 @@ type Check = (value: unknown) => boolean;
 
 const whole: Check = Number.isSafeInteger;
 const text: Check = (value) => typeof value === "string";
+const optional = (check: Check) => (value: unknown) => value === undefined || check(value);
 const listOf = (check: Check) => (value: unknown) => Array.isArray(value) && value.every(check);
 
 /** Other fields are let through: a later release may add some. */
@@ -24,7 +25,9 @@ const segment = having({
   timeIndexCrc: whole,
   epochs: listOf((pair) => Array.isArray(pair) && pair.length === 2 && pair.every(whole)),
   firstTimestamp: whole,
+  firstAppendedAt: optional(Number.isFinite),
   appendedAt: Number.isFinite,
+  maxRecordTime: optional(Number.isFinite),
   cleanedTo: whole,
   deleteHorizon: (value) => value === null || whole(value),
 } satisfies Record<keyof Segment, Check>);

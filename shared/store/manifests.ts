@@ -1,6 +1,7 @@
 import { CorruptData } from "../kafka/record.ts";
 import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "../protocol/head.ts";
 import { epochEnd } from "../protocol/lineage.ts";
+import { recordTime } from "../protocol/retention.ts";
 import type { Segment } from "../protocol/segment.ts";
 import { mapLimited } from "../waiting.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
@@ -137,7 +138,14 @@ export function parseList<List extends Chunk>(bytes: Uint8Array, id: string, kin
   const list = decodeDocument<List | null>(bytes);
   if (list?.id !== id) throw new CorruptData("it is another document");
   checkShape(list, kind);
-  return list;
+  return { ...list, segments: list.segments.map(withTimes) };
+}
+
+/** A segment may have been stored without these two times, which are then estimated from the others. */
+function withTimes(segment: Segment): Segment {
+  const { appendedAt, maxTimestamp } = segment;
+  const { firstAppendedAt = appendedAt, maxRecordTime = recordTime(maxTimestamp, appendedAt) } = segment;
+  return { ...segment, firstAppendedAt, maxRecordTime };
 }
 
 function readList<List extends Chunk>(view: ReplicaView, id: string, kind: ListKind): Promise<List> {

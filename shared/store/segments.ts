@@ -7,7 +7,8 @@ import { newObjectId, type SegmentFile, segmentKey } from "./object-keys.ts";
 import { putObject, type ReplicaView, readCached, readObject } from "./replica-objects.ts";
 
 /** What cannot be told from a segment's batches. Without an origin it is a new segment, not a copy. */
-export type Provenance = Pick<Segment, "appendedAt"> & Partial<Pick<Segment, "origin" | "cleanedTo">>;
+export type Provenance = Pick<Segment, "appendedAt"> &
+  Partial<Pick<Segment, "origin" | "cleanedTo" | "firstAppendedAt" | "maxRecordTime">>;
 
 export type OffsetRange = Readonly<{ from: number; to: number }>;
 
@@ -40,7 +41,10 @@ export async function putSegment(
       .map((batch) => [batch.leaderEpoch, batch.baseOffset]),
     firstTimestamp: tiled.find((batch) => batch.count > 0)?.maxTimestamp ?? -1,
     maxTimestamp: tiled.reduce((max, batch) => Math.max(max, batch.maxTimestamp), -1),
+    firstAppendedAt: provenance.firstAppendedAt ?? provenance.appendedAt,
     appendedAt: provenance.appendedAt,
+    // The latest that it can be, so that not knowing it deletes nothing early.
+    maxRecordTime: provenance.maxRecordTime ?? provenance.appendedAt,
     cleanedTo: provenance.cleanedTo ?? range.from,
     deleteHorizon: horizons.length > 0 ? horizons.reduce((a, b) => Math.min(a, b)) : null,
   };

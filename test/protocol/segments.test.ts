@@ -9,18 +9,21 @@ import { defaultConfig } from "../../shared/protocol/topic-config.ts";
 import { objectCacheBytes } from "../../shared/store/caches.ts";
 import { findSegments, putManifest, readCatalog } from "../../shared/store/manifests.ts";
 import { memoryContext } from "../support/memory-context.ts";
-import { headOf, segmentOf } from "./heads.ts";
+import { headOf, segmentOf as plainSegmentOf } from "./heads.ts";
+
+const segmentOf = (from, to, fields = {}) =>
+  plainSegmentOf(from, to, { firstAppendedAt: 1_000, maxRecordTime: 1_000, ...fields });
 
 const configWith = (settings) => ({ ...defaultConfig(3), ...settings });
 
-test("entries roll into a new segment by size and by the span of their timestamps", () => {
+test("entries roll into a new segment by size and by the span of their append times", () => {
   const entries = [
     [40, 0],
     [40, 5],
     [40, 6],
     [10, 17],
     [500, 18],
-  ].map(([bytes, maxTimestamp], offset) => ({ offset, bytes, maxTimestamp }));
+  ].map(([bytes, time], offset) => ({ offset, bytes, time, maxTimestamp: offset * 1e9 }));
   const rolled = rollEntries(entries, { bytesMax: 100, spanMsMax: 10 });
   expect(rolled.map((segment) => segment.map((entry) => entry.offset))).toEqual([[0, 1], [2], [3], [4]]);
 });
@@ -30,11 +33,11 @@ function sealAndMerge(sizes, limits) {
   let [segments, rewrittenBytes, mostAtOnce] = [[], 0, 0];
   for (const [index, bytes] of sizes.entries()) {
     const time = index * 600_000;
-    segments.push(segmentOf(index, index + 1, { bytes, firstTimestamp: time, maxTimestamp: time }));
+    segments.push(segmentOf(index, index + 1, { bytes, firstAppendedAt: time, appendedAt: time }));
     for (let run = nextMerge(segments, limits, 8); run; run = nextMerge(segments, limits, 8)) {
-      const { endOffset, maxTimestamp } = run.at(-1);
+      const { endOffset, appendedAt } = run.at(-1);
       rewrittenBytes += totalBytes(run);
-      segments = replaceSegments(segments, [{ ...run[0], endOffset, maxTimestamp, bytes: totalBytes(run) }]);
+      segments = replaceSegments(segments, [{ ...run[0], endOffset, appendedAt, bytes: totalBytes(run) }]);
     }
     mostAtOnce = Math.max(mostAtOnce, segments.length);
   }
@@ -49,7 +52,7 @@ test("a month of a slow topic stays a few dozen segments, and each byte is rewri
   });
   expect(mostAtOnce).toBeLessThanOrEqual(36);
   expect(rewrites).toBeLessThanOrEqual(5);
-  expect(Math.max(...segments.map((segment) => segment.maxTimestamp - segment.firstTimestamp))).toBeLessThanOrEqual(
+  expect(Math.max(...segments.map((segment) => segment.appendedAt - segment.firstAppendedAt))).toBeLessThanOrEqual(
     week,
   );
 });
@@ -70,18 +73,16 @@ test("whatever the sizes, merging ends, keeps within segment.bytes and rewrites 
 });
 
 test("retention by time stops at the first segment that survives", () => {
-  const segments = [100, 900, 100].map((maxTimestamp, index) => segmentOf(index, index + 1, { maxTimestamp }));
+  const segments = [100, 900, 100].map((appendedAt, index) => segmentOf(index, index + 1, { appendedAt }));
   const config = configWith({ "retention.ms": 500 });
   expect([600, 601, 1_401].map((now) => retainedFrom(segments, config, now, false))).toEqual([undefined, 1, 3]);
   expect(retainedFrom(segments, { ...config, "cleanup.policy": "compact" }, 9_999, false)).toBeUndefined();
 });
 
 test("in the background, backdated records stay readable for five minutes", () => {
-  const segments = [segmentOf(0, 1, { maxTimestamp: 0, appendedAt: 1e12 })];
-  expect([299_999, 300_000].map((ageMs) => retainedFrom(segments, configWith({}), 1e12 + ageMs, true))).toEqual([
-    undefined,
-    1,
-  ]);
+  const segments = [segmentOf(0, 1, { maxRecordTime: 0, appendedAt: 1e12 })];
+  const config = configWith({ "retention.basis": "record" });
+  expect([299_999, 300_000].map((ageMs) => retainedFrom(segments, config, 1e12 + ageMs, true))).toEqual([undefined, 1]);
 });
 
 test("retention by size leaves at least retention.bytes", () => {

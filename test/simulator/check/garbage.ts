@@ -1,8 +1,10 @@
 import { leastSealedEnd, replicaOn } from "../../../shared/protocol/head.ts";
+import { hasRetention, type TopicConfig } from "../../../shared/protocol/topic.ts";
 import { canaryKey, descriptionKey, manifestKey, probeKey, topicFolder } from "../../../shared/store/object-keys.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import type { Checker } from "./checker.ts";
 import { pagesOf } from "./items.ts";
+import type { TrueLog } from "./true-log.ts";
 
 /**
  * Gives a function that names something which is stored and not needed, if there is any such thing. It passes over
@@ -19,7 +21,7 @@ export function watchGarbage(cluster: Cluster, checker: Checker): () => string |
   return () => findGarbage(cluster, checker, late);
 }
 
-function findGarbage({ stores, table }: Cluster, checker: Checker, late: ReadonlySet<string>): string | undefined {
+function findGarbage({ stores, table, now }: Cluster, checker: Checker, late: ReadonlySet<string>): string | undefined {
   const live = checker.logs.filter((log) => !log.deleted);
   const logs = live.filter((log) => checker.replicas.hasIntactCompleteReplica(log));
   const beyondRepair = live.filter((log) => !logs.includes(log)).map(({ id }) => topicFolder(id));
@@ -37,6 +39,7 @@ function findGarbage({ stores, table }: Cluster, checker: Checker, late: Readonl
     }
   }
   for (const log of logs) {
+    if (keepsExpired(log, checker.topicOf(log).config, now)) return `${log.name} still has expired records`;
     const spent = pagesOf(table, log).find((page) => page.end <= leastSealedEnd(log.head));
     if (spent) return `${log.name} still has ${spent.sk}`;
   }
@@ -47,4 +50,11 @@ function findGarbage({ stores, table }: Cluster, checker: Checker, late: Readonl
     if (left) return `a deleted topic has left the item ${left.pk} ${left.sk}`;
   }
   return undefined;
+}
+
+/** Once its newest record was appended `retention.ms` ago a log must empty, whatever the basis and the timestamps. */
+function keepsExpired(log: TrueLog, config: TopicConfig, now: number): boolean {
+  if (!hasRetention(config) || config["retention.ms"] < 0) return false;
+  const kept = log.between(log.head.visibleStart, log.head.hw);
+  return kept.length > 0 && kept.every(({ appendedAt }) => appendedAt + config["retention.ms"] < now);
 }

@@ -49,7 +49,12 @@ export class Restraint {
     if (hasRetention(config) && (config["retention.bytes"] >= 0 || isCompacted(config))) return;
     const retentionMs = hasRetention(config) && config["retention.ms"] >= 0 ? config["retention.ms"] : Infinity;
     const expiredBefore = this.#cluster.now + this.#skewMs - retentionMs;
-    const young = log.between(from, log.head.visibleStart).find(({ entry }) => entry.maxTimestamp > expiredBefore);
+    const young = log.between(from, log.head.visibleStart).find(({ entry, offset, end }) => {
+      if (entry.time <= expiredBefore) return false;
+      if (config["retention.basis"] === "append") return true;
+      const timestamps = Array.from({ length: end - offset }, (_, at) => log.recordAt(offset + at)?.timestamp ?? -1);
+      return timestamps.some((timestamp) => timestamp < 0 || timestamp > expiredBefore);
+    });
     if (young) throw new Violation("P1", `offset ${young.offset} of ${log.name} was deleted before its time`);
   }
 }

@@ -44,6 +44,8 @@ export function planOf(dice: Dice) {
     readers: dice.between(2, 4),
     thinkMsMax: dice.pick([20, 200, 1_500]),
     acks: { all: 6, one: dice.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
+    /** For each record: how often its timestamp is missing, in the wrong unit or a year old. */
+    oddTimestampRate: dice.pick([0, 0.05, 0.5, 1]),
     keys: dice.pick([3, 8, 30]),
 
     /** For each call. */
@@ -88,6 +90,7 @@ function topicConfig(dice: Dice, replicationFactor: number, mayLoseData: boolean
     "cleanup.policy": dice.pick(["delete", "delete", "delete", "compact", "compact", "compact,delete"]),
     "retention.ms": dice.pick([-1, -1, 5_000, 60_000]),
     "retention.bytes": dice.pick([-1, -1, -1, 2_000]),
+    "retention.basis": dice.pick(["append", "append", "record"]),
     "segment.ms": dice.pick([10_000, 3_600_000]),
     "delete.retention.ms": dice.pick([0, 1_000, 30_000]),
     "min.compaction.lag.ms": dice.pick([0, 0, 2_000]),

@@ -21,6 +21,11 @@ function recordOf({ serial, key, tombstone }: Value, timestamp: number): NewReco
   return { key: Uint8Array.of(key.charCodeAt(0)), value: tombstone ? null : mark, headers, timestamp };
 }
 
+const yearMs = 365 * 24 * 3_600_000;
+
+/** None at all, seconds, microseconds, and an import of last year's records. */
+const oddTimestamps = (now: number) => [-1, Math.floor(now / 1_000), now * 1_000, Math.max(0, now - yearMs)];
+
 export function serialOf({ value, headers }: LogRecord): number {
   const [high = 0, low = 0] = value ?? headers[0]?.value ?? [];
   return (high << 8) | low;
@@ -93,10 +98,12 @@ export class Producers {
   }
 
   #payloadOf(log: TrueLog, values: readonly Value[]): Payload {
-    const { dice, cluster, checker } = this.#world;
+    const { dice, cluster, checker, plan } = this.#world;
     const now = Math.floor(cluster.now);
     const { config } = checker.topicOf(log);
-    const records = values.map((value) => recordOf(value, now - dice.pick([0, 0, 0, 3_000])));
+    const timestamp = () =>
+      dice.chance(plan.oddTimestampRate) ? dice.pick(oddTimestamps(now)) : now - dice.pick([0, 0, 0, 3_000]);
+    const records = values.map((value) => recordOf(value, timestamp()));
     if (values.length > 1 && dice.chance(0.2)) {
       const batches = records.map((record) => encodeBatch([record], { codec: "uncompressed" }));
       return payloadOfBatches(config, joinBatches(batches), now);

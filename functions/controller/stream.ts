@@ -8,7 +8,7 @@ import { findTopic } from "../../shared/store/topics.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { succeeded } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
-import { sealDelayMs } from "./maintenance.ts";
+import { sealDelayMs } from "./maintenance-due.ts";
 import { reconcile } from "./reconcile.ts";
 import type { VisitRun } from "./visit.ts";
 

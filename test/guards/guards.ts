@@ -24,15 +24,16 @@ const produce = patcher("functions/leader/produce.ts");
 const spill = patcher("functions/leader/spill.ts");
 const tokenSearch = patcher("functions/leader/token-search.ts");
 const catchUp = patcher("functions/follower/catch-up.ts");
-const collection = patcher("functions/controller/collection.ts");
+const referenced = patcher("functions/controller/referenced-objects.ts");
 const liveness = patcher("functions/controller/liveness.ts");
 const maintenance = patcher("functions/controller/maintenance.ts");
+const maintenanceSteps = patcher("functions/controller/maintenance-steps.ts");
 const changes = patcher("functions/controller/membership.ts");
 const operations = patcher("functions/controller/operations.ts");
 const repair = patcher("functions/controller/repair.ts");
 const retire = patcher("functions/controller/retire.ts");
 const sealing = patcher("functions/controller/sealing.ts");
-const visit = patcher("functions/controller/visit.ts");
+const visitJobs = patcher("functions/controller/visit-jobs.ts");
 
 /** How to remove each guard. Stories name the guards that they depend on. */
 export const guards: Readonly<Record<string, readonly Patch[]>> = {
@@ -95,7 +96,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "seal: committed": [
     sealing("Math.min(to, head.hw)", "Math.min(to, replica.end)"),
     maintenance("? head.hw : 0", "? head.logEnd : 0"),
-    maintenance("Math.min(step.sealTo, head.hw)", "Math.min(step.sealTo, view.replica.end)"),
+    maintenanceSteps("Math.min(step.sealTo, head.hw)", "Math.min(step.sealTo, view.replica.end)"),
   ],
   // Checked by the caller too.
   "trim: hw": [transitions("visibleStart > head.hw", "false"), operations("before > head.hw", "before > head.logEnd")],
@@ -133,17 +134,17 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     membership("targetIsInSync(head) && mayRetire(head)", "mayRetire(head)"),
   ],
 
-  since: [objectKeys("copy.since", "0"), collection("parsed.since === replica?.since", "replica")],
+  since: [objectKeys("copy.since", "0"), referenced("parsed.since === replica?.since", "replica")],
   "collect: to logEnd": [
-    collection("next < head.logEnd", "next < replica.end"),
-    collection("next, head.logEnd,", "next, replica.end,"),
+    referenced("next < head.logEnd", "next < replica.end"),
+    referenced("next, head.logEnd,", "next, replica.end,"),
   ],
-  "collect: prefix epoch": [collection("parsed.since <= head.leaderEpoch", "true")],
+  "collect: prefix epoch": [referenced("parsed.since <= head.leaderEpoch", "true")],
   "collect: page epoch": [pages("page.epoch <= head.leaderEpoch", "true")],
   "segments first": [catchUp("source.sealedEnd <= replica.end", "true")],
   "read again": [readReplica("const fresh = await readHead(ctx, head.id)", "const fresh = head")],
 
-  "segment check": [visit("isScrubDue ? await scrub(", "false ? await scrub(")],
+  "segment check": [visitJobs("isScrubDue ? await scrub(", "false ? await scrub(")],
   "witness: reset": [repair("intact.includes(true)", "true")],
   "witness: retire": [retire("await verifyReplica(", '{ outcome: "whole" } ?? (')],
   "witness: unclean election": [operations("areIntact.includes(true)", "false")],

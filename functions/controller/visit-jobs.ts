@@ -1,0 +1,81 @@
+import type { Topic } from "../../shared/protocol/topic.ts";
+import { type Agenda, nextScrubAt, type ReplicaOffset } from "../../shared/store/agenda.ts";
+import { readTopicItem } from "../../shared/store/topics.ts";
+import { never } from "../../shared/waiting.ts";
+import { collectIfDue } from "./collection.ts";
+import { maintain } from "./maintenance.ts";
+import { readCurrentHead } from "./membership.ts";
+import { purgeItems } from "./purge.ts";
+import { reconcile } from "./reconcile.ts";
+import { finishMove } from "./retire.ts";
+import { scrub, verifyReplica } from "./verify.ts";
+import type { VisitRun } from "./visit.ts";
+
+/** What a visit leaves in the agenda. */
+export type Findings = Pick<Agenda, "verifying" | "scrubAt" | "scrubNext" | "collection" | "moveCheck"> &
+  Readonly<{ dueAt: number }>;
+
+/** Runs the jobs of a visit that holds the lease. Undefined if the topic has been deleted. */
+export async function runJobs(
+  run: VisitRun,
+  agenda: Agenda,
+  reports: readonly ReplicaOffset[],
+): Promise<Findings | undefined> {
+  const { ctx, deadline } = run;
+  const { id } = agenda;
+  const topic = await readTopicItem(ctx, id.topic);
+  if (topic?.id !== id.topicId) {
+    await purgeItems(ctx, id, deadline);
+    return undefined;
+  }
+  // The topic's own turn comes when its heads have been made.
+  if (id.partition >= topic.partitionCount) {
+    const { verifying, scrubAt, scrubNext, collection, moveCheck } = agenda;
+    return { verifying, scrubAt, scrubNext, collection, moveCheck, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };
+  }
+  return tend(run, topic, agenda, reports);
+}
+
+/** Each job gets a share of the time, so that a long one starves none of the others. */
+async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readonly ReplicaOffset[]): Promise<Findings> {
+  const { ctx, deadline } = run;
+  const { id } = agenda;
+  // What a reader is waiting for comes first.
+  for (const report of reports) await verifyReplica(ctx, id, report, deadline.share(0.3), report.offset + 1);
+  const repaired = await verifyAll(run, agenda);
+  const { head: reconciled, unfinished } = await reconcile({ ...run, deadline: deadline.share(0.6) }, id);
+  const moveCheck = await finishMove(ctx, reconciled, agenda.moveCheck, deadline.share(0.6));
+  const maintained = await maintain({
+    ctx,
+    topic,
+    partition: id.partition,
+    deadline: deadline.share(0.8),
+    eager: false,
+  });
+
+  const head = await readCurrentHead(ctx, id);
+  const collection = await collectIfDue(ctx, head, agenda.collection, deadline);
+  const isScrubDue = agenda.scrubAt <= ctx.clock.now();
+  return {
+    verifying: repaired.verifying,
+    collection,
+    moveCheck,
+    scrubNext: isScrubDue ? await scrub(ctx, head, agenda.scrubNext) : agenda.scrubNext,
+    scrubAt: isScrubDue ? nextScrubAt(ctx) : agenda.scrubAt,
+    dueAt: Math.min(unfinished || repaired.unfinished ? 0 : never, maintained.dueAt, collection.dueAt),
+  };
+}
+
+/** A replica with records that nobody can supply stays on the list, and is tried again at each visit. */
+async function verifyAll({ ctx, deadline }: VisitRun, { id, verifying }: Agenda) {
+  const share = deadline.share(0.5);
+  const left: ReplicaOffset[] = [];
+  let unfinished = false;
+  for (const start of verifying) {
+    const { outcome, offset } = await verifyReplica(ctx, id, start, share);
+    if (outcome !== "whole") left.push({ broker: start.broker, offset });
+    if (outcome === "lost") ctx.telemetry.metric("UnreadableReplicas", 1);
+    unfinished ||= outcome === "unfinished";
+  }
+  return { verifying: left, unfinished };
+}

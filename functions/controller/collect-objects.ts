@@ -8,9 +8,10 @@ import { readFence, readMark } from "../../shared/store/fence.ts";
 import { transition } from "../../shared/store/heads.ts";
 import { partitionFolder } from "../../shared/store/object-keys.ts";
 import type { Deadline } from "../../shared/waiting.ts";
-import { judge, surveyOf } from "./referenced-objects.ts";
+import { judge, type Survey, surveyOf } from "./referenced-objects.ts";
 
-export type Swept = Readonly<{ head: Head; leftSome: boolean; cursor?: string }>;
+/** `cursor` is set if the deadline came first: where the listing goes on, or null for its start. */
+export type Swept = Readonly<{ head: Head; leftSome: boolean; cursor?: string | null }>;
 
 /** Deletes a partition's garbage from one broker, from the listing's cursor `from` on. */
 export async function collectObjects(
@@ -23,23 +24,28 @@ export async function collectObjects(
   const objects = objectsOf(ctx, broker);
   const heldUntil = await holdOn(ctx, broker);
   const abandonedBefore = ctx.clock.now() - ctx.tuning.collectAfterMs;
-  let survey = await surveyOf(ctx, start, broker);
+  let survey = await surveyOf(ctx, start, broker, deadline);
   let leftSome = false;
   let cursor = from;
-  do {
+  while (survey) {
     const page = await objects.list(partitionFolder(start.id), cursor);
-    const unnamed = () => page.keys.flatMap((key) => judge(survey, broker, key, heldUntil) ?? []);
+    const unnamedBy = (by: Survey) => page.keys.flatMap((key) => judge(by, broker, key, heldUntil) ?? []);
+    const { gcFloor } = survey.head;
     // The floor is raised only when that frees something, so an idle partition's head is left alone.
-    if (unnamed().some(({ floorNeeded }) => floorNeeded > survey.head.gcFloor && floorNeeded <= abandonedBefore)) {
-      survey = await surveyOf(ctx, (await transition(ctx, survey.head, raiseFloor(abandonedBefore))).head, broker);
+    if (unnamedBy(survey).some(({ floorNeeded }) => floorNeeded > gcFloor && floorNeeded <= abandonedBefore)) {
+      const { head } = await transition(ctx, survey.head, raiseFloor(abandonedBefore));
+      survey = await surveyOf(ctx, head, broker, deadline);
+      if (!survey) break;
     }
-    const candidates = unnamed();
-    const garbage = candidates.filter(({ floorNeeded }) => floorNeeded <= survey.head.gcFloor).map(({ key }) => key);
+    const { head } = survey;
+    const candidates = unnamedBy(survey);
+    const garbage = candidates.filter(({ floorNeeded }) => floorNeeded <= head.gcFloor).map(({ key }) => key);
     if (garbage.length > 0) await objects.delete(garbage);
     leftSome ||= garbage.length < candidates.length;
     cursor = page.cursor;
-  } while (cursor !== undefined && !deadline.passed);
-  return { head: survey.head, leftSome, cursor };
+    if (cursor === undefined || deadline.passed) return { head, leftSome, cursor };
+  }
+  return { head: start, leftSome: true, cursor: cursor ?? null };
 }
 
 /** The time up to which objects must be kept whatever the head says. Throws if the table cannot be trusted at all. */

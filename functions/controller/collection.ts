@@ -26,10 +26,13 @@ export async function collectIfDue(
   if (plan.dueAt > now)
     return named === plan.named ? plan : { ...plan, named, dueAt: Math.min(plan.dueAt, now + collectAfterMs) };
 
-  let head = await forgetEpochs(ctx, start);
+  let head = await forgetEpochs(ctx, start, deadline);
   // A run that was resumed has not seen what the runs before it left.
   let leftSome = plan.resume !== null;
-  for (const broker of [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0))) {
+  const brokers = [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0));
+  for (const broker of brokers) {
+    // The first broker is always begun, so that a run with no time left still gets further.
+    if (broker !== brokers[0] && deadline.passed) return { named, dueAt: now, resume: { broker, cursor: null } };
     const from = broker === plan.resume?.broker ? (plan.resume.cursor ?? undefined) : undefined;
     const swept: Swept = await collectObjects(ctx, head, broker, from, deadline).catch((error: unknown) => {
       if (error instanceof StoreError || error instanceof StaleHead || error instanceof Unreadable)

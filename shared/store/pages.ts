@@ -1,11 +1,11 @@
 import type { Context } from "../ports/context.ts";
 import { type Head, leastSealedEnd, type PartitionId, type PlacedEntry } from "../protocol/head.ts";
 import { endOf, epochAt, epochEnd, place, placedTail } from "../protocol/lineage.ts";
-import type { Deadline } from "../waiting.ts";
+import { type Deadline, mapLimited } from "../waiting.ts";
 import { formatVersion, openItem } from "./format.ts";
 import { decodeEntry, encodeEntry, type StoredEntry } from "./head-item.ts";
 import { historyKey, historyRange } from "./history.ts";
-import { deleteWhere, queryFirst, sortable } from "./paging.ts";
+import { queryFirst, sortable } from "./paging.ts";
 
 /** Entries of one epoch that have left the tail. Pages of rival spills may overlap, but never disagree. */
 type Page = Readonly<{ epoch: number; start: number; end: number; entries: readonly StoredEntry[] }>;
@@ -16,6 +16,7 @@ export class StaleHead extends Error {
 }
 
 const pagesPerQueryMax = 64;
+const deletesAtOnce = 32;
 
 export async function putPage(ctx: Context, id: PartitionId, entries: readonly PlacedEntry[]): Promise<void> {
   const [first, last] = [entries[0], entries.at(-1)];
@@ -80,13 +81,23 @@ function entriesOf(page: Page): PlacedEntry[] {
 }
 
 /** Deletes the pages that every replica has sealed. False if the deadline came first. */
-export function collectPages(ctx: Context, head: Head, deadline: Deadline): Promise<boolean> {
+export async function collectPages(ctx: Context, head: Head, deadline: Deadline): Promise<boolean> {
   const sealedEnd = leastSealedEnd(head);
-  return deleteWhere(ctx.table, historyRange(head.id, "page"), deadline, (item) => {
-    const page = openItem<Page>(item);
-    // A later epoch may have cut the log, and be using these offsets again.
-    return page.epoch <= head.leaderEpoch && page.end <= sealedEnd;
-  });
+  // A later epoch may have cut the log, and be using these offsets again.
+  const isSpent = (page: Page) => page.epoch <= head.leaderEpoch && page.end <= sealedEnd;
+  const range = historyRange(head.id, "page");
+  let { from } = range;
+  do {
+    const items = await queryFirst(ctx.table, { ...range, from, limit: pagesPerQueryMax });
+    const spent = items.filter((item) => isSpent(openItem<Page>(item)));
+    await mapLimited(spent, deletesAtOnce, ({ pk, sk }) => ctx.table.delete({ pk, sk }));
+    const lastItem = items[pagesPerQueryMax - 1];
+    if (!lastItem) return true;
+    // An epoch's pages are in order of their ends, so all that follow one which is kept are kept too, and go unread.
+    const last = openItem<Page>(lastItem);
+    from = (isSpent(last) ? pageKey(head.id, last.epoch, last.end + 1) : pageKey(head.id, last.epoch + 1, 0)).sk;
+  } while (!deadline.passed);
+  return false;
 }
 
 const pageKey = (id: PartitionId, epoch: number, end: number) => historyKey(id, "page", sortable(epoch), sortable(end));

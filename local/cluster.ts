@@ -35,6 +35,7 @@ const localTuning: Tuning = {
   sealEverySpills: 32,
   sweepEveryMs: 1_000,
   sweepBudgetMs: 1_000,
+  // Each scrub costs two commits, so only partitions in use get this pace. The others slow to `idleScrubEveryMs`.
   scrubEveryMs: 10_000,
 };
 

@@ -22,7 +22,7 @@ export const defaultTuning = {
   joinPauseMs: 500,
   /** The rest after such a try has missed. */
   joinBackoffMs: 2 * second,
-  /** With a sweep a minute, this seals every committed record within 15 minutes. */
+  /** With a sweep a minute, this seals a committed record within 15 minutes of its stream event. */
   sealAfterMs: 10 * minute,
   /** A busy partition is sealed about once in this many spills. */
   sealEverySpills: 4,
@@ -38,6 +38,8 @@ export const defaultTuning = {
   collectAfterMs: 15 * minute,
   /** How often a partition with nothing to do is visited and scrubbed. */
   scrubEveryMs: 6 * hour,
+  /** A partition that is empty, or stays unchanged, is scrubbed ever less often, down to once in this time. */
+  idleScrubEveryMs: 6 * hour,
   /** The schedule's period. */
   sweepEveryMs: minute,
   /** How long one sweep may work. */

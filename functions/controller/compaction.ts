@@ -9,6 +9,7 @@ import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
 import type { ReplicaView } from "../../shared/store/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/segments.ts";
 import type { Deadline } from "../../shared/waiting.ts";
+import { Pacer } from "./pacer.ts";
 
 /** Each key's highest offset below `to`. */
 type LatestOffsets = Readonly<{ offsets: ReadonlyMap<string, number>; to: number }>;
@@ -34,7 +35,9 @@ export async function clean(
   do {
     const uncleaned = catalog.segments.filter((segment) => segment.cleanedTo < latest.to);
     if (uncleaned.length === 0) return;
-    const cleaned = await rewriteEach(view, uncleaned, latest.to, (batch) => cleanBatch(batch, latest, horizon));
+    const cleaned = await rewriteEach(view, uncleaned, latest.to, deadline, (batch) =>
+      cleanBatch(batch, latest, horizon),
+    );
     const head = await commitSegments(view, catalog, cleaned);
     const replica = head && replicaOn(head, view.replica.broker);
     if (head?.leaderEpoch !== start.head.leaderEpoch || !replica) return;
@@ -44,8 +47,13 @@ export async function clean(
 }
 
 /** The first of `segments`, without the tombstones whose horizon is before `now`. */
-export function purgeTombstones(view: ReplicaView, segments: readonly Segment[], now: number): Promise<Segment[]> {
-  return rewriteEach(view, segments, 0, (batch) => {
+export function purgeTombstones(
+  view: ReplicaView,
+  segments: readonly Segment[],
+  now: number,
+  deadline: Deadline,
+): Promise<Segment[]> {
+  return rewriteEach(view, segments, 0, deadline, (batch) => {
     if (batch.deleteHorizon === null || batch.deleteHorizon >= now) return batch;
     return rewriteBatch(
       batch,
@@ -58,6 +66,7 @@ export function purgeTombstones(view: ReplicaView, segments: readonly Segment[],
 /** Stops early, at a batch's end, when memory or time is used up. The rest is left for another pass. */
 async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: CleaningPass, deadline: Deadline) {
   const offsets = new Map<string, number>();
+  const pacer = new Pacer(view.ctx.clock);
   let to = pass.from;
   for (const segment of segments.filter(({ baseOffset, endOffset }) => endOffset > pass.from && baseOffset < pass.to)) {
     for (const batch of await readSegment(view, segment)) {
@@ -65,6 +74,7 @@ async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: 
       for (const { key, offset } of decodeRecords(batch)) if (key) offsets.set(nameOf(key), offset);
       to = batch.endOffset;
       if (offsets.size >= view.ctx.tuning.compactionKeysMax) return { offsets, to };
+      await pacer.after(batch);
     }
     if (deadline.passed) break;
   }
@@ -83,21 +93,28 @@ function cleanBatch(batch: Batch, latest: LatestOffsets, horizon: number): Batch
     : rewriteBatch(batch, kept, deleteHorizon);
 }
 
-/** One commit's worth, one segment in memory at a time. A segment that nothing changes in is not written again. */
+/** One commit's worth, or as many as there is time for. A segment that nothing changes in is not written again. */
 async function rewriteEach(
   view: ReplicaView,
   segments: readonly Segment[],
   cleanedTo: number,
+  deadline: Deadline,
   rewrite: (batch: Batch) => Batch,
 ) {
   const rewritten: Segment[] = [];
+  const pacer = new Pacer(view.ctx.clock);
   for (const segment of firstWithin(segments.slice(0, segmentsPerCommitMax), view.ctx.tuning.segmentBytesMax)) {
     const before = await readSegment(view, segment);
-    const after = before.map(rewrite);
+    const after: Batch[] = [];
+    for (const batch of before) {
+      after.push(rewrite(batch));
+      await pacer.after(batch);
+    }
     const provenance = { ...combinedTimes([segment]), cleanedTo: Math.max(segment.cleanedTo, cleanedTo) };
     const range = { from: segment.baseOffset, to: segment.endOffset };
     const isUnchanged = after.every((batch, index) => batch === before[index]);
     rewritten.push(isUnchanged ? { ...segment, ...provenance } : await putSegment(view, after, range, provenance));
+    if (deadline.passed) break;
   }
   return rewritten;
 }

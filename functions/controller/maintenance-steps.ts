@@ -69,5 +69,5 @@ export async function purge(step: Step): Promise<boolean> {
     ),
   );
   const expired = purgeable(catalog.segments, mirrors, startedAt);
-  return expired.length > 0 && commit(step, await purgeTombstones(view, expired, startedAt));
+  return expired.length > 0 && commit(step, await purgeTombstones(view, expired, startedAt, step.deadline));
 }

@@ -1,5 +1,5 @@
 import type { Topic } from "../../shared/protocol/topic.ts";
-import { type Agenda, nextScrubAt, type ReplicaOffset } from "../../shared/store/agenda.ts";
+import { type Agenda, planScrub, type ReplicaOffset } from "../../shared/store/agenda.ts";
 import { readTopicItem } from "../../shared/store/topics.ts";
 import { never } from "../../shared/waiting.ts";
 import { collectIfDue } from "./collection.ts";
@@ -12,7 +12,7 @@ import { scrub, verifyReplica } from "./verify.ts";
 import type { VisitRun } from "./visit.ts";
 
 /** What a visit leaves in the agenda. */
-export type Findings = Pick<Agenda, "verifying" | "scrubAt" | "scrubNext" | "collection" | "moveCheck"> &
+export type Findings = Pick<Agenda, "verifying" | "scrubAt" | "unchanged" | "scrubNext" | "collection" | "moveCheck"> &
   Readonly<{ dueAt: number }>;
 
 /** Runs the jobs of a visit that holds the lease. Undefined if the topic has been deleted. */
@@ -61,7 +61,7 @@ async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readon
     collection,
     moveCheck,
     scrubNext: isScrubDue ? await scrub(ctx, head, agenda.scrubNext) : agenda.scrubNext,
-    scrubAt: isScrubDue ? nextScrubAt(ctx) : agenda.scrubAt,
+    ...(isScrubDue ? planScrub(ctx, agenda, head) : { scrubAt: agenda.scrubAt }),
     dueAt: Math.min(unfinished || repaired.unfinished ? 0 : never, maintained.dueAt, collection.dueAt),
   };
 }

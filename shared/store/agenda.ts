@@ -1,7 +1,7 @@
 import type { Context } from "../ports/context.ts";
 import { attempt } from "../ports/store-error.ts";
 import type { Key } from "../ports/table.ts";
-import type { BrokerId, PartitionId } from "../protocol/head.ts";
+import type { BrokerId, Head, PartitionId } from "../protocol/head.ts";
 import { queryFirst, sortable } from "./paging.ts";
 import { reviseState, stateOf } from "./revised.ts";
 
@@ -29,6 +29,8 @@ export type Agenda = Readonly<{
   /** Replicas that are being checked from end to end, and how far each has got. */
   verifying: readonly ReplicaOffset[];
   scrubNext: ReplicaOffset | null;
+  /** Where the log ended at the last scrub, and how many scrubs before it found the same. Absent until the first. */
+  unchanged?: Readonly<{ logEnd: number; scrubs: number }>;
   collection: CollectionPlan;
   moveCheck: MoveCheck | null;
 }>;
@@ -36,10 +38,13 @@ export type Agenda = Readonly<{
 /** Scrubs wait in a queue of their own, so that a backlog of them delays nothing that matters. */
 export type AgendaQueue = "due" | "routine";
 
+/** How far a scrub may stray from its period, either way. */
+const scrubSpread = 0.25;
+
 export const agendaKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#${id.partition}`, sk: "agenda" });
 
 export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
-  const scrubAt = nextScrubAt(ctx);
+  const scrubAt = nextScrubAt(ctx, ctx.tuning.idleScrubEveryMs);
   const collection = { dueAt: scrubAt, named: "", resume: null };
   const agenda: Agenda = {
     id,
@@ -56,8 +61,25 @@ export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number 
 }
 
 /** Spread out, so that partitions made together are not all visited together. */
-export function nextScrubAt(ctx: Context): number {
-  return ctx.clock.now() + Math.ceil(ctx.tuning.scrubEveryMs * (0.75 + ctx.random.fraction() / 2));
+function nextScrubAt(ctx: Context, everyMs: number): number {
+  return ctx.clock.now() + Math.ceil(everyMs * (1 - scrubSpread + 2 * scrubSpread * ctx.random.fraction()));
+}
+
+/** The wait doubles with each scrub that finds no new record. An empty partition has nothing to lose. */
+export function planScrub(ctx: Context, { unchanged }: Agenda, head: Head): Pick<Agenda, "scrubAt" | "unchanged"> {
+  const { scrubEveryMs, idleScrubEveryMs } = ctx.tuning;
+  const { logStart, logEnd } = head;
+  const scrubs = unchanged?.logEnd === logEnd ? unchanged.scrubs + 1 : 0;
+  const everyMs = logStart === logEnd ? idleScrubEveryMs : Math.min(idleScrubEveryMs, scrubEveryMs * 2 ** scrubs);
+  return { scrubAt: nextScrubAt(ctx, everyMs), unchanged: { logEnd, scrubs } };
+}
+
+/** Brings a scrub that was put off back to the usual pace. */
+function scrubSoon(ctx: Context, agenda: Agenda): Agenda {
+  const { scrubEveryMs, idleScrubEveryMs } = ctx.tuning;
+  const isPutOff =
+    idleScrubEveryMs > scrubEveryMs && agenda.scrubAt > ctx.clock.now() + scrubEveryMs * (1 + scrubSpread);
+  return isPutOff ? { ...agenda, scrubAt: nextScrubAt(ctx, scrubEveryMs) } : agenda;
 }
 
 /** Undefined once the partition has been deleted. */
@@ -87,7 +109,8 @@ export async function scheduleVisit(
     const kept = current.reports.filter(({ broker }) => !fresh.some((report) => report.broker === broker));
     const next = dueBy(fresh.length > 0 ? { ...current, reports: [...kept, ...fresh] } : current, time);
     isNews ||= next !== current;
-    return next === current ? undefined : next;
+    const woken = scrubSoon(ctx, next);
+    return woken === current ? undefined : woken;
   });
   return isNews && agenda !== undefined && !isLeased(agenda, ctx.clock.now());
 }

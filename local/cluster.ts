@@ -35,8 +35,9 @@ const localTuning: Tuning = {
   sealEverySpills: 32,
   sweepEveryMs: 1_000,
   sweepBudgetMs: 1_000,
-  // Each scrub costs two commits, so only partitions in use get this pace. The others slow to `idleScrubEveryMs`.
+  // Each scrub costs two commits, so only partitions in use get this pace. The others slow to about six hours.
   scrubEveryMs: 10_000,
+  scrubSlowdownMax: 2_048,
 };
 
 const streamBudgetMs = 20_000;

@@ -38,8 +38,8 @@ export const defaultTuning = {
   collectAfterMs: 15 * minute,
   /** How often a partition with nothing to do is visited and scrubbed. */
   scrubEveryMs: 6 * hour,
-  /** A partition that is empty, or stays unchanged, is scrubbed ever less often, down to once in this time. */
-  idleScrubEveryMs: 6 * hour,
+  /** A partition that is empty, or stays unchanged, is scrubbed less often, by up to this factor. */
+  scrubSlowdownMax: 1,
   /** The schedule's period. */
   sweepEveryMs: minute,
   /** How long one sweep may work. */

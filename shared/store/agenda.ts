@@ -44,7 +44,7 @@ const scrubSpread = 0.25;
 export const agendaKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#${id.partition}`, sk: "agenda" });
 
 export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
-  const scrubAt = nextScrubAt(ctx, ctx.tuning.idleScrubEveryMs);
+  const scrubAt = nextScrubAt(ctx, ctx.tuning.scrubSlowdownMax);
   const collection = { dueAt: scrubAt, named: "", resume: null };
   const agenda: Agenda = {
     id,
@@ -61,25 +61,25 @@ export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number 
 }
 
 /** Spread out, so that partitions made together are not all visited together. */
-function nextScrubAt(ctx: Context, everyMs: number): number {
+function nextScrubAt(ctx: Context, slowdown: number): number {
+  const everyMs = ctx.tuning.scrubEveryMs * slowdown;
   return ctx.clock.now() + Math.ceil(everyMs * (1 - scrubSpread + 2 * scrubSpread * ctx.random.fraction()));
 }
 
 /** The wait doubles with each scrub that finds no new record. An empty partition has nothing to lose. */
 export function planScrub(ctx: Context, { unchanged }: Agenda, head: Head): Pick<Agenda, "scrubAt" | "unchanged"> {
-  const { scrubEveryMs, idleScrubEveryMs } = ctx.tuning;
+  const { scrubSlowdownMax } = ctx.tuning;
   const { logStart, logEnd } = head;
   const scrubs = unchanged?.logEnd === logEnd ? unchanged.scrubs + 1 : 0;
-  const everyMs = logStart === logEnd ? idleScrubEveryMs : Math.min(idleScrubEveryMs, scrubEveryMs * 2 ** scrubs);
-  return { scrubAt: nextScrubAt(ctx, everyMs), unchanged: { logEnd, scrubs } };
+  const slowdown = logStart === logEnd ? scrubSlowdownMax : Math.min(scrubSlowdownMax, 2 ** scrubs);
+  return { scrubAt: nextScrubAt(ctx, slowdown), unchanged: { logEnd, scrubs } };
 }
 
 /** Brings a scrub that was put off back to the usual pace. */
 function scrubSoon(ctx: Context, agenda: Agenda): Agenda {
-  const { scrubEveryMs, idleScrubEveryMs } = ctx.tuning;
-  const isPutOff =
-    idleScrubEveryMs > scrubEveryMs && agenda.scrubAt > ctx.clock.now() + scrubEveryMs * (1 + scrubSpread);
-  return isPutOff ? { ...agenda, scrubAt: nextScrubAt(ctx, scrubEveryMs) } : agenda;
+  const { scrubEveryMs, scrubSlowdownMax } = ctx.tuning;
+  const isPutOff = scrubSlowdownMax > 1 && agenda.scrubAt > ctx.clock.now() + scrubEveryMs * (1 + scrubSpread);
+  return isPutOff ? { ...agenda, scrubAt: nextScrubAt(ctx, 1) } : agenda;
 }
 
 /** Undefined once the partition has been deleted. */

@@ -64,7 +64,7 @@ test("past its deadline, garbage collection does one listing a run, and still fi
 });
 
 test("scrubs pass over empty partitions, and slow down on one that stays unchanged", async () => {
-  const { ctx, skip } = memoryContext({ tuning: { scrubEveryMs: 10_000 } });
+  const { ctx, skip } = memoryContext({ tuning: { scrubEveryMs: 10_000, scrubSlowdownMax: 2_048 } });
   const topic = await createTopic(ctx, { name: "wide", partitions: 50 });
   await write(ctx, topic, [1]);
   await scheduleVisit(ctx, partitionOf(topic, 0), ctx.clock.now() + hourMs);

@@ -118,7 +118,7 @@ function shrunkenTuning(dice: Dice): Tuning {
     compactionKeysMax: dice.pick([5, 1_000]),
     collectAfterMs: dice.pick([500, 1_000, 2_000]),
     scrubEveryMs: 2 * sweepEveryMs,
-    idleScrubEveryMs: 2 * sweepEveryMs,
+    scrubSlowdownMax: 1,
     sweepEveryMs,
     sweepBudgetMs: 8_000,
     visitBudgetMs: dice.pick([3_000, 15_000]),

@@ -35,6 +35,8 @@ export async function listen(
   settings: Settings,
 ): Promise<Readonly<{ url: string; close(): Promise<void> }>> {
   const server = createServer({ keepAliveTimeout: keepAliveMs }, getRequestListener(answer));
+  // Otherwise Node drops the answer to a client that closes its sending side after the request, as `nc -N` does.
+  Object.assign(server, { httpAllowHalfOpen: true });
   await once(server.listen(settings.port, address), "listening").catch((error: NodeJS.ErrnoException) => {
     throw new StartupError(whyNotListening(error, settings), { cause: error });
   });

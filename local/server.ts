@@ -1,3 +1,4 @@
+import { getHeapStatistics } from "node:v8";
 import { crc32c } from "@node-rs/crc32";
 import { loadLocalConsole } from "../console/assets/local.ts";
 import type { Access } from "../functions/api/access/authenticate.ts";
@@ -6,9 +7,11 @@ import { createApp } from "../functions/api/app.ts";
 import { LogError } from "../shared/errors.ts";
 import { groupSortKey } from "../shared/groups/group-store.ts";
 import { useNativeCrc32c } from "../shared/kafka/crc32c.ts";
+import { mebibyte } from "../shared/limits.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { StoreError } from "../shared/ports/store-error.ts";
 import { isHeadKey } from "../shared/store/head-item.ts";
+import { WorkBudget } from "../shared/work-budget.ts";
 import { LocalCluster } from "./cluster.ts";
 import { devRoutes } from "./dev-routes.ts";
 import { existingHeads } from "./existing-heads.ts";
@@ -25,6 +28,9 @@ export type LocalServer = Readonly<{
   /** Lets requests under way finish, then frees the port and the data folder. */
   close(): Promise<void>;
 }>;
+
+/** The rest of the heap is for the request being decoded, the caches and background work. */
+const inFlightBytesMax = Math.min(getHeapStatistics().heap_size_limit / 4, 512 * mebibyte);
 
 /** Resolves once the server answers requests. A `StartupError` says in one line why it cannot. */
 export async function startServer(options: ServerOptions = {}): Promise<LocalServer> {
@@ -49,7 +55,14 @@ async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServe
   if (settings.consumer) await attach(cluster, settings.consumer, shutdown);
   cluster.start(heads);
   const extraRoutes = devRoutes(cluster.brokerStores, stores.queue);
-  const app = createApp(ctx, { access, corsOrigins: settings.corsOrigins, console: loadLocalConsole, extraRoutes });
+  const budget = new WorkBudget(inFlightBytesMax);
+  const app = createApp(ctx, {
+    access,
+    budget,
+    corsOrigins: settings.corsOrigins,
+    console: loadLocalConsole,
+    extraRoutes,
+  });
   const { url, close } = await listen(app.fetch, address, settings);
   shutdown.add(close);
   return { url, ctx, close: () => shutdown.run() };

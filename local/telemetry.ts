@@ -1,3 +1,4 @@
+import { auditMessage } from "../functions/api/access/audit.ts";
 import { LogError } from "../shared/errors.ts";
 import { StoreError } from "../shared/ports/store-error.ts";
 import type { LogFields, Telemetry } from "../shared/ports/telemetry.ts";
@@ -9,7 +10,9 @@ export type LogLevel = (typeof logLevels)[number];
 export function terminalTelemetry(least: LogLevel): Telemetry {
   return {
     log(level, message, fields) {
-      if (logLevels.indexOf(level) < logLevels.indexOf(least)) return;
+      // Who changed what is printed at the default level, without the routine entries of `info`.
+      const rank = message === auditMessage ? "warn" : level;
+      if (logLevels.indexOf(rank) < logLevels.indexOf(least)) return;
       const line = `${new Date().toISOString()} ${level} ${message} ${fields ? JSON.stringify(fields) : ""}`;
       console.error(line.replace(/\p{Cc}/gu, " ").trimEnd());
     },

@@ -12,7 +12,11 @@ export const limits = {
   recordBytesMax: 3 * mebibyte,
   recordsPerRequestMax: 10_000,
   jsonDepthMax: 200,
+  /** In a body other than records. The largest that is valid, a poll with both lists full, has about 120,000. */
+  jsonValuesMax: 200_000,
   partitionsPerTopicMax: 1_000,
+  /** The most brokers that any log has. */
+  replicasMax: 100,
   waitMsMax: 20_000,
   timeoutMsMax: 25_000,
 } as const;

@@ -4,15 +4,20 @@ import { asLogError, LogError } from "../../shared/errors.ts";
 import { CorruptData } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
+import type { LogFields } from "../../shared/ports/telemetry.ts";
 import { quote } from "../../shared/quote.ts";
 import { readTopicAhead } from "../../shared/store/topics.ts";
+import { type Lease, WorkBudget } from "../../shared/work-budget.ts";
+import { auditMessage } from "./access/audit.ts";
 import { type Access, authenticate, type Gate, presentedKey } from "./access/authenticate.ts";
 import { Keyring } from "./access/keyring.ts";
 import { refuseForeign } from "./access/loopback.ts";
 import type { Principal } from "./access/scopes.ts";
+import { type BodyLimit, expandBody, receiveBody } from "./http/body.ts";
+import { refuseIfAltered } from "./http/decoded-body.ts";
 import { queryPairs } from "./http/parse.ts";
 import { newProblem, type Problem, problemOf, problemResponse } from "./http/problem.ts";
-import type { Route } from "./http/route.ts";
+import type { Call, Route } from "./http/route.ts";
 import { consoleRoutes, type LoadConsole } from "./routes/console.ts";
 import { apiRoutes } from "./routes/index.ts";
 import { serviceRoutes } from "./routes/service.ts";
@@ -25,6 +30,10 @@ export type AppOptions<Env = unknown> = Readonly<{
   console?: LoadConsole;
   /** The host's own routes. They are guarded like the rest, and left out of the OpenAPI document. */
   extraRoutes?: readonly Route[];
+  /** For a host that serves many requests at once. Past it, a request with a body gets 429. */
+  budget?: WorkBudget;
+  /** Whether the host's front turned the body into a string, and so may have altered it. */
+  bodyWasDecoded?(env: Env): boolean;
   /** Names a request in the logs and in its problem object. Random unless set. */
   requestId?(request: Request, env: Env): string | undefined;
 }>;
@@ -33,7 +42,7 @@ const anonymous: Principal = { id: "anonymous", scopes: [] };
 const corsCacheSeconds = 600;
 
 export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>): Hono {
-  const { access, corsOrigins = [], extraRoutes = [] } = options;
+  const { access, corsOrigins = [], extraRoutes = [], budget = new WorkBudget(Infinity) } = options;
   const keyring = new Keyring(ctx);
   const gate: Gate<Env> = { access, keyring, clock: ctx.clock };
   const routes = [...serviceRoutes(apiRoutes), ...apiRoutes, ...extraRoutes];
@@ -44,6 +53,23 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
   }
 
   async function serve(c: Exchange, route: Route): Promise<Response> {
+    const lease = budget.lease();
+    const logged: LogFields = {};
+    try {
+      const response = await run(c, route, lease, (fields) => Object.assign(logged, fields));
+      if (route.audited) {
+        const fields = { operation: route.operationId, path: c.req.path, ...logged, requestId: requestIdOf(c) };
+        ctx.telemetry.log("info", auditMessage, fields);
+      }
+      return response;
+    } catch (error) {
+      return refuse(c, error, route, logged);
+    } finally {
+      lease.release();
+    }
+  }
+
+  async function run(c: Exchange, route: Route, lease: Lease, addToLog: Call["addToLog"]): Promise<Response> {
     checkOrigin(c);
     const request = c.req.raw;
     const query = queryPairs(request.url);
@@ -54,17 +80,23 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
       route.isPublic ? anonymous : authenticate(gate, request, c.env, urlKey),
       readsAhead && readTopicAhead(ctx, c.req.param("topic") ?? ""),
     ]);
-    const pathPairs = Object.entries<string>(c.req.param());
-    const response = await route.run({ ctx, keyring, caller, request, pathPairs, queryPairs: query });
-    if (route.audited) {
-      const fields = { operation: route.operationId, path: c.req.path, caller: caller.id, requestId: requestIdOf(c) };
-      ctx.telemetry.log("info", "Made a change", fields);
+    // A change that fails may still have happened, so its entry names the caller too.
+    if (route.audited) addToLog({ caller: caller.id });
+
+    async function readBody(limit?: BodyLimit): Promise<Buffer> {
+      const sent = await receiveBody(request, lease, limit);
+      // The sender chooses when its body ends, which may be long after its key has.
+      if (!route.isPublic) await authenticate(gate, request, c.env, urlKey);
+      if (options.bodyWasDecoded?.(c.env)) refuseIfAltered(request, sent, route.webhook === true);
+      return expandBody(request, sent, lease, limit);
     }
-    return response;
+
+    const pathPairs = Object.entries<string>(c.req.param());
+    return route.run({ ctx, keyring, caller, request, pathPairs, queryPairs: query, lease, readBody, addToLog });
   }
 
   /** Logs the operation and never the query, which may hold a key or a record's key. */
-  function refuse(c: Exchange, error: unknown, route?: Route): Response {
+  function refuse(c: Exchange, error: unknown, route?: Route, logged?: LogFields): Response {
     const expected = expectedProblem(error);
     const problem = expected ?? newProblem(500, "INTERNAL_ERROR", "The service met a bug, which its logs describe");
     if (route?.produces) problem.written ??= expected ? "no" : "maybe";
@@ -72,7 +104,7 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
       problem.requestId = requestIdOf(c);
       const { code, requestId } = problem;
       const cause = expected?.detail ?? (error instanceof Error ? error.stack : String(error));
-      const fields = { operation: route?.operationId, path: c.req.path, code, cause, requestId };
+      const fields = { operation: route?.operationId, path: c.req.path, ...logged, code, cause, requestId };
       ctx.telemetry.log(expected ? "warn" : "error", "A request failed", fields);
     }
     return problemResponse(problem);
@@ -94,7 +126,7 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
   }
   for (const route of routes) {
     const pattern = route.path.replace(/\{(\w+)\}/g, ":$1");
-    app.on(route.method, pattern, (c) => serve(c, route).catch((error: unknown) => refuse(c, error, route)));
+    app.on(route.method, pattern, (c) => serve(c, route));
   }
   const rest = new Hono().use(async (c, next) => {
     checkOrigin(c);

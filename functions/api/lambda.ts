@@ -2,7 +2,7 @@ import { loadConsole } from "../../console/assets/deployed.ts";
 import { createSqsClient, SqsQueue } from "../../shared/aws/sqs.ts";
 import { AdminKeys } from "../lambda/admin-keys.ts";
 import { createContext, lambdaHandler } from "../lambda/context.ts";
-import { type HttpEvent, requestOf, resultOf } from "../lambda/http.ts";
+import { bodyWasDecoded, type HttpEvent, requestOf, resultOf } from "../lambda/http.ts";
 import { connectPeers } from "../lambda/peers.ts";
 import { secretReader } from "../lambda/secret.ts";
 import { readSettings, required } from "../lambda/settings.ts";
@@ -18,6 +18,7 @@ const app = createApp<HttpEvent>(ctx, {
   access: adminKeys ? { kind: "keys", isAdminKey: (key) => adminKeys.accepts(key) } : signedCallers(ctx),
   corsOrigins: settings.corsOrigins,
   console: loadConsole,
+  bodyWasDecoded,
   requestId: (_request, event) => event.requestContext.requestId,
 });
 

@@ -23,6 +23,9 @@ export function requestOf(event: HttpEvent): Request {
   return new Request(url, { method: http.method, headers, body });
 }
 
+/** Both fronts send a body of a text type as a string, and any other in base64. */
+export const bodyWasDecoded = (event: HttpEvent): boolean => !event.isBase64Encoded;
+
 /** Always in base64, whose size is known in advance, unlike that of escaped text. */
 export async function resultOf(response: Response): Promise<APIGatewayProxyStructuredResultV2> {
   return {

@@ -281,3 +281,35 @@ describe("the queue's worker", () => {
     await expect(deliverQueued(ctx, JSON.stringify({ ...JSON.parse(body), f: 2 }))).rejects.toThrow(/format 2/);
   });
 });
+
+describe("a refusal names no topic that the caller may not describe", () => {
+  async function holderOf(api, ...scopes) {
+    const made = { name: "k", scopes: scopes.map(([action, resource]) => ({ action, resource })) };
+    return api.withKey((await api.ok("POST", "/v1/keys", made)).key);
+  }
+
+  test("when a new name collides with it", async () => {
+    const api = host(memoryContext().ctx);
+    await api.createTopic({ name: "team_pay.roll" });
+    const create = (caller) => caller.send("POST", "/v1/topics", { json: { name: "team.pay_roll" } });
+    const refused = await create(await holderOf(api, ["admin", "topic:team.*"]));
+    assertProblem(refused, 409, "TOPIC_ALREADY_EXISTS", /team\.pay_roll is taken/);
+    expect(refused.text).not.toContain("team_");
+    assertProblem(await create(api), 409, "TOPIC_ALREADY_EXISTS", /as team_pay\.roll/);
+  });
+
+  test("when another's member reads it", async () => {
+    const api = host(memoryContext().ctx);
+    for (const name of ["payroll", "orders"]) await api.createTopic({ name });
+    const { memberId } = await api.ok("POST", "/v1/groups/g/members", { topics: ["payroll"] });
+    const outsider = await holderOf(api, ["consume", "group:g"], ["consume", "topic:orders"]);
+    const json = { memberId, offsets: [{ topic: "orders", partition: 0, offset: 0 }] };
+    for (const answer of [
+      await outsider.send("POST", `/v1/groups/g/members/${memberId}/poll`),
+      await outsider.send("DELETE", `/v1/groups/g/members/${memberId}`),
+      await outsider.send("PUT", "/v1/groups/g/offsets", { json }),
+    ]) {
+      assertProblem(answer, 403, "FORBIDDEN", /^This needs the scope consume on every topic of the member$/);
+    }
+  });
+});

@@ -1,8 +1,9 @@
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { createApp } from "../../functions/api/app.ts";
 import { createTopic } from "../../functions/controller/topics.ts";
 import { putGrant } from "../../functions/deploy/grants.ts";
-import { requestOf, resultOf } from "../../functions/lambda/http.ts";
+import { bodyWasDecoded, requestOf, resultOf } from "../../functions/lambda/http.ts";
 import { signedCallers } from "../../functions/lambda/signed-callers.ts";
 import { memoryContext } from "../support/memory-context.ts";
 
@@ -36,6 +37,53 @@ describe("an event becomes a request", () => {
 
   test("a GET's body is ignored", () => {
     expect(requestOf(eventOf("GET", "/", { body: "{}" })).body).toBeNull();
+  });
+});
+
+describe("a body that the front passes as a string", () => {
+  /** Sends bytes as the fronts do, and gives the answer with the values that were stored. */
+  async function send(route: string, type: string, bytes: Buffer, more = {}) {
+    const { ctx } = memoryContext();
+    await createTopic(ctx, { name: "t" });
+    const identify = async () => ({ id: "test", scopes: [{ action: "admin", resource: "*" }] });
+    const app = createApp(ctx, { access: { kind: "external", identify }, bodyWasDecoded });
+    const isBase64Encoded = !/^(text\/|application\/json)/.test(type);
+    const given = Object.entries({ "content-type": type, "content-length": `${bytes.length}`, ...more });
+    const headers = Object.fromEntries(given.filter(([, value]) => value));
+    const body = bytes.toString(isBase64Encoded ? "base64" : "utf8");
+    const event = eventOf("POST", `/v1/topics/t/${route}`, { headers, body, isBase64Encoded });
+    const answer = await (await app.fetch(requestOf(event), event)).json();
+    const { records } = await (await app.request("/v1/topics/t/partitions/0/records?encoding=base64")).json();
+    return { answer, stored: records.map(({ value }) => Buffer.from(value, "base64")) };
+  }
+  const latin1 = Buffer.from("café", "latin1");
+  const gzipped = [gzipSync('{"value":1}'), { "content-encoding": "gzip" }];
+
+  test.each([
+    ["Latin-1", "raw", "text/plain", latin1],
+    ["Latin-1 of no declared length", "raw", "text/plain", latin1, { "content-length": undefined }],
+    ["an emoji cut short, which keeps its length", "raw", "text/plain", Buffer.from("a😀").subarray(0, -1)],
+    ["Latin-1 in JSON", "records", "application/json", Buffer.from('{"value":"café"}', "latin1")],
+    ["gzip", "records", "application/json", ...gzipped],
+  ])("is refused if it is %s", async (_name, route, type, bytes, more = {}) => {
+    expect(await send(route, type, bytes, more)).toMatchObject({
+      answer: { status: 400, written: "no", detail: expect.stringMatching(/may have been altered.*UTF-8/) },
+      stored: [],
+    });
+  });
+
+  test.each([
+    ["text/plain", Buffer.from("\uFEFFcafé ☃")],
+    ["application/json", Buffer.from('"\uFFFD"')],
+    ["application/octet-stream", latin1],
+  ])("is kept exactly if it came whole, as %s", async (type, bytes) => {
+    expect((await send("raw", type, bytes)).stored).toEqual([bytes]);
+  });
+
+  test("records may hold a U+FFFD of their own, and come gzipped as application/octet-stream", async () => {
+    const own = await send("records", "text/plain", Buffer.from('{"value":"\uFFFD"}'));
+    expect(own.stored).toEqual([Buffer.from('"\uFFFD"')]);
+    expect((await send("records", "application/octet-stream", ...gzipped)).stored).toEqual([Buffer.from("1")]);
   });
 });
 

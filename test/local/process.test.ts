@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { Api, range } from "../http/api.ts";
+import { Api, assertProblem, eventually, range } from "../http/api.ts";
 import { produceTextFile, raceProducers, verifyTextFile } from "../http/scenarios.ts";
 import { spawnServer, startChildServer } from "../support/server.ts";
 
@@ -29,6 +29,27 @@ test("a second process on the folder is refused, and the first carries on", asyn
     stderr: expect.stringMatching(/^error: .* is in use by another cairnlog server \(process \d+\).*\n$/),
   });
   expect(await raceProducers(server)).toBe(315);
+});
+
+test("a change is logged at the default level, with its caller and what it made", async () => {
+  const { name } = await api.createTopic();
+  const { id } = await api.ok("POST", "/v1/keys", { name: "k", scopes: [{ action: "describe", resource: "*" }] });
+  for (const made of [`"topic":"${name}"`, `"keyId":"${id}"`]) {
+    await eventually(() => expect(server.log()).toMatch(new RegExp(`Made a change .*"caller":"admin",${made}`)));
+  }
+});
+
+test("a small heap survives many produces full of headers, and holds exactly those it acknowledged", async () => {
+  const small = await startChildServer({ env: { NODE_OPTIONS: "--max-old-space-size=512" } });
+  onTestFinished(() => small.close());
+  const api = new Api(small);
+  const { T, P } = await api.createTopic();
+  const body = `[${Array(10).fill(`{"value":1,"headers":{${Array(55_000).fill('"a":""')}}}`)}]`;
+  const answers = await Promise.all(range(8).map(() => api.send("POST", `${T}/records`, { body })));
+  const refused = answers.filter(({ status }) => status !== 200);
+  for (const answer of refused) expect(assertProblem(answer, 429, "THROTTLED").written).toBe("no");
+  expect(refused.length).toBeLessThan(8);
+  expect((await api.get(P)).logEndOffset).toBe(10 * (8 - refused.length));
 });
 
 test("after kill -9, each replica has every line of a real text file at its acknowledged offset", async () => {

@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startEmulators, startStub } from "../adapters/emulators.ts";
 import { Api, assertProblem, eventually } from "../http/api.ts";
@@ -31,6 +33,16 @@ test("a topic named head is not taken for a partition's head", async () => {
   await api.append(P, [1], "?acks=1");
   expect((await api.get(`${P}/records?waitMs=20000`)).records).toHaveLength(1);
   expect(errors).toEqual([]);
+});
+
+test("a client that closes its sending side gets its answer, unless it cut its body short", async () => {
+  const { url, api } = await serve();
+  const { P } = await api.createTopic();
+  const head = `POST ${P}/records HTTP/1.1\r\nHost: localhost\r\nContent-Length: 12\r\n\r\n`;
+  const send = (body) => text(connect(Number(new URL(url).port), "127.0.0.1").end(head + body));
+  expect(await send('{"value":1}')).toMatch(/^HTTP\/1.1 400 /);
+  expect(await send('{"value":22}')).toMatch(/^HTTP\/1.1 200 .*"baseOffset":0/s);
+  expect(await api.values(P)).toEqual([22]);
 });
 
 describe("access", () => {

@@ -36,6 +36,12 @@ export function authorize(caller: Principal, wanted: Scope): void {
   throw new LogError("FORBIDDEN", `This needs the scope ${wanted.action} on ${wanted.resource}`);
 }
 
+/** For routes whose resource is in the body, so that a caller who could never succeed is refused before it is read. */
+export function authorizeSomeAdmin(caller: Principal): void {
+  if (caller.scopes.some(({ action }) => action === "admin")) return;
+  throw new LogError("FORBIDDEN", "This needs an admin scope");
+}
+
 /** Also right when `wanted` is itself a pattern, because no name contains `*`. */
 function covers(held: string, wanted: string): boolean {
   return held.endsWith("*") ? wanted.startsWith(held.slice(0, -1)) : held === wanted;

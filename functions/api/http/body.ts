@@ -3,11 +3,17 @@ import { gunzipSync } from "node:zlib";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { quote } from "../../../shared/quote.ts";
+import { type Lease, memoryOfBody } from "../../../shared/work-budget.ts";
 import { JsonFault, JsonScanner } from "./json-scanner.ts";
 
 export type BodyLimit = Readonly<{ bytesMax: number; name: string }>;
 
 const requestLimit: BodyLimit = { bytesMax: limits.requestBytesMax, name: "4 MiB" };
+
+/** Up to about a socket's own buffer, a body is read in one step, which is quicker than a stream. */
+const smallBodyBytesMax = 64 * 1024;
+/** About what one value takes once it is parsed and checked. */
+const parsedValueBytes = 64;
 
 const invalid = (detail: string) => new LogError("INVALID_REQUEST", detail);
 
@@ -18,34 +24,61 @@ function tooLarge({ bytesMax, name }: BodyLimit, when = ""): LogError {
 /** The type in a `Content-Type` header, in lower case and without its parameters. */
 export const mediaTypeOf = (header: string | null): string => (header?.split(";")[0] ?? "").trim().toLowerCase();
 
-/** The body's bytes, after gzip. It never holds more than the limit, before or after. */
-export async function readBody(request: Request, limit = requestLimit): Promise<Buffer> {
-  const coding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
-  if (!["identity", "gzip", "x-gzip"].includes(coding)) {
-    throw invalid(`The Content-Encoding ${quote(coding)} is not supported; use gzip or none`);
-  }
-  const declared = request.headers.get("content-length");
-  if (Number(declared) > limit.bytesMax) throw tooLarge(limit);
-  const reading = declared === null ? readChunks(request, limit.bytesMax) : readWhole(request);
-  const bytes = await reading.catch(() => {
-    throw invalid("The connection ended before the body did");
+/** The body's bytes as they were sent. It never holds more than the limit, and counts what it holds in `lease`. */
+export async function receiveBody(request: Request, lease: Lease, limit = requestLimit): Promise<Buffer> {
+  const declared = Number(request.headers.get("content-length") ?? Number.NaN);
+  if (declared > limit.bytesMax) throw tooLarge(limit);
+  const reading =
+    declared <= smallBodyBytesMax ? readWhole(request, lease) : readChunks(request, lease, limit.bytesMax);
+  const bytes = await reading.catch((error: unknown) => {
+    throw error instanceof LogError ? error : invalid("The connection ended before the body did");
   });
   if (bytes.length > limit.bytesMax) throw tooLarge(limit);
-  return coding === "identity" ? bytes : gunzip(bytes, limit);
+  return bytes;
 }
 
-const readWhole = async (request: Request) => Buffer.from(await request.arrayBuffer());
+async function readWhole(request: Request, lease: Lease): Promise<Buffer> {
+  const bytes = Buffer.from(await request.arrayBuffer());
+  lease.add(memoryOfBody(bytes.length));
+  return bytes;
+}
 
-/** Stops at the first chunk past the limit. The rest is left unread, not cancelled, so that the refusal can be sent. */
-async function readChunks(request: Request, bytesMax: number): Promise<Buffer> {
+/**
+ * Counts bytes as they arrive, so that a length which is only declared takes nothing from other requests.
+ * Stops at the first chunk past the limit. The rest is left unread, not cancelled, so that the refusal can be sent.
+ */
+async function readChunks(request: Request, lease: Lease, bytesMax: number): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
+  let refusal: unknown;
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    chunks.push(chunk);
     bytes += chunk.length;
+    // A throttled body is read to its end and dropped, or a client that is still sending would see only a reset.
+    if (!refusal) {
+      try {
+        lease.add(memoryOfBody(chunk.length));
+        chunks.push(chunk);
+      } catch (error) {
+        refusal = error;
+        chunks.length = 0;
+      }
+    }
     if (bytes > bytesMax) break;
   }
+  if (refusal) throw refusal;
   return Buffer.concat(chunks);
+}
+
+/** Undoes the body's `Content-Encoding`, within the same limit. */
+export function expandBody(request: Request, bytes: Buffer, lease: Lease, limit = requestLimit): Buffer {
+  const coding = request.headers.get("content-encoding")?.trim().toLowerCase() || "identity";
+  if (coding === "identity") return bytes;
+  if (coding !== "gzip" && coding !== "x-gzip") {
+    throw invalid(`The Content-Encoding ${quote(coding)} is not supported; use gzip or none`);
+  }
+  const expanded = gunzip(bytes, limit);
+  lease.add(memoryOfBody(expanded.length));
+  return expanded;
 }
 
 function gunzip(bytes: Buffer, limit: BodyLimit): Buffer {
@@ -83,8 +116,8 @@ export function invalidJson(body: Buffer, { message, position }: JsonFault, subj
 }
 
 /** An empty body reads as `{}`. */
-export async function readJson(request: Request): Promise<unknown> {
-  const body = asUtf8(await readBody(request));
+export function parseJson(bytes: Buffer, lease: Lease): unknown {
+  const body = asUtf8(bytes);
   const scanner = new JsonScanner(body);
   if (scanner.atEnd()) return {};
   try {
@@ -93,5 +126,9 @@ export async function readJson(request: Request): Promise<unknown> {
   } catch (error) {
     throw error instanceof JsonFault ? invalidJson(body, error) : error;
   }
+  if (scanner.skipped > limits.jsonValuesMax) {
+    throw invalid(`The body has ${scanner.skipped} JSON values, and the limit is ${limits.jsonValuesMax}`);
+  }
+  lease.add(scanner.skipped * parsedValueBytes);
   return JSON.parse(body.toString());
 }

@@ -35,6 +35,8 @@ export type JsonKind = "object" | "array" | "string" | "null" | "other";
 export class JsonScanner {
   readonly #bytes: Uint8Array;
   position = 0;
+  /** How many values have been skipped, nested ones included. */
+  skipped = 0;
 
   constructor(bytes: Uint8Array) {
     this.#bytes = bytes;
@@ -99,6 +101,7 @@ export class JsonScanner {
   }
 
   skipValue(depth = 0): void {
+    this.skipped++;
     const byte = this.#peek();
     if (byte === quoteMark) this.#skipString();
     else if (byte === openBrace || byte === openBracket) this.#skipContainer(byte === openBrace, depth + 1);

@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { LogError } from "../../../shared/errors.ts";
 import { quote } from "../../../shared/quote.ts";
+import { upToFirstFault } from "./first-fault.ts";
 
 export type Pairs = readonly (readonly [name: string, value: string])[];
 
@@ -48,7 +49,7 @@ const booleans = new Map([
 
 /** Throws INVALID_REQUEST, naming the first field at fault. */
 export function parse<S extends z.ZodType>(schema: S, input: unknown, noun: string): z.output<S> {
-  const result = schema.safeParse(input, { reportInput: true, error: expectation });
+  const result = schema.safeParse(upToFirstFault(schema, input), { reportInput: true, error: expectation });
   if (result.success) return result.data;
   const { issues } = result.error;
   // A misspelt field also shows as a missing one, and the spelling is the cause.

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import type { Context } from "../../../shared/ports/context.ts";
+import type { LogFields } from "../../../shared/ports/telemetry.ts";
+import type { Lease } from "../../../shared/work-budget.ts";
 import type { Keyring } from "../access/keyring.ts";
-import { authorize, type Principal, type Scope } from "../access/scopes.ts";
-import { readJson } from "./body.ts";
+import { authorize, authorizeSomeAdmin, type Principal, type Scope } from "../access/scopes.ts";
+import { type BodyLimit, parseJson } from "./body.ts";
 import { type Pairs, parse, parseParameters } from "./parse.ts";
 import { jsonResponse, respond } from "./respond.ts";
 
@@ -14,6 +16,12 @@ export type Call = Readonly<{
   request: Request;
   pathPairs: Pairs;
   queryPairs: Pairs;
+  /** Counts what the request holds in memory, until it is answered. */
+  lease: Lease;
+  /** The body after gzip. Refuses a caller whose key was deleted, or expired, while the body arrived. */
+  readBody(limit?: BodyLimit): Promise<Buffer>;
+  /** Adds to the request's log entry what its path does not say. */
+  addToLog(fields: LogFields): void;
 }>;
 
 export type ByMediaType = Readonly<Record<string, z.ZodType>>;
@@ -50,10 +58,11 @@ type Schemas<Params, Query, Body, Result> = Readonly<{
 
 /**
  * - a function: the scope that the caller must hold;
+ * - `someAdmin`: the caller must hold `admin` on something, and the handler checks on what;
  * - `handler`: any valid key gets in, and the handler calls `authorize`, or filters by `allows`;
  * - `nothing`: no key is needed.
  */
-type Needs<Params> = ((params: Params) => Scope) | "handler" | "nothing";
+type Needs<Params> = ((params: Params) => Scope) | "someAdmin" | "handler" | "nothing";
 
 export type Route = Description &
   Schemas<z.ZodObject, z.ZodObject, z.ZodType, z.ZodType> &
@@ -64,7 +73,8 @@ type DeepReadonly<T> = T extends object ? { readonly [K in keyof T]: DeepReadonl
 const none = z.object({});
 
 /**
- * Declares a route once, for the router, the checks and the OpenAPI document. Bodies should be `z.strictObject`s.
+ * Declares a route once, for the router, the checks and the OpenAPI document. Bodies should be `z.strictObject`s,
+ * with a `max` on every list.
  * The handler returns a value of the `response` schema, nothing for a 204, or a `Response`; it refuses by throwing.
  */
 export function route<
@@ -89,9 +99,10 @@ export function route<
   async function run(call: Call): Promise<Response> {
     const params = parseParameters((described.params ?? none) as Params, call.pathPairs, "path parameter");
     if (typeof needs === "function") authorize(call.caller, needs(params));
+    if (needs === "someAdmin") authorizeSomeAdmin(call.caller);
     const pairs = call.queryPairs.filter(([name]) => !webhook || Object.hasOwn(querySchema.shape, name));
     const query = parseParameters(querySchema, pairs, "query parameter");
-    const body = described.body && parse(described.body, await readJson(call.request), "field");
+    const body = described.body && parse(described.body, parseJson(await call.readBody(), call.lease), "field");
     const result = await handle({ ...call, params, query, body: body as z.output<Body> });
     if (result instanceof Response) return result;
     return status === 204 ? respond(null, status, {}) : jsonResponse(JSON.stringify(result), status);

@@ -5,6 +5,7 @@ import { parseTime, timeMax } from "./time.ts";
 
 export const natural = z.int().min(0);
 export const brokerId = z.int().meta({ examples: [1] });
+export const replicaList = z.array(brokerId).max(limits.replicasMax);
 
 /** A bad name is thrown as INVALID_TOPIC. */
 export const topicName = z

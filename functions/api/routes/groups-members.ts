@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LogError } from "../../../shared/errors.ts";
 import { assignorNames } from "../../../shared/groups/assignors.ts";
 import { groupLimits, resetPolicies } from "../../../shared/groups/group.ts";
 import { limits } from "../../../shared/limits.ts";
@@ -7,7 +8,7 @@ import { joinGroup, leaveGroup } from "../../coordinator/membership.ts";
 import { poll } from "../../coordinator/poll.ts";
 import { setOffsets } from "../../coordinator/reset.ts";
 import { responseWeightMax } from "../../leader/response-size.ts";
-import { authorize, onGroup, onTopic, type Principal } from "../access/scopes.ts";
+import { allows, authorize, onGroup, onTopic, type Principal } from "../access/scopes.ts";
 import { type Route, route } from "../http/route.ts";
 import { encoding, fetchedRecord, natural, topicName, waitMs } from "../http/schemas.ts";
 import { RecordList } from "../records/record-list.ts";
@@ -27,6 +28,12 @@ const tag = "Groups";
 const needs = ({ group }: Readonly<{ group: string }>) => onGroup("consume", group);
 
 const topicChecker = (caller: Principal) => (topic: string) => authorize(caller, onTopic("consume", topic));
+
+/** A member's topics are not the caller's own words, so a refusal names only one that the caller may describe. */
+const memberTopicChecker = (caller: Principal) => (topic: string) => {
+  if (allows(caller, onTopic("describe", topic))) return topicChecker(caller)(topic);
+  throw new LogError("FORBIDDEN", "This needs the scope consume on every topic of the member");
+};
 
 /** More than a partition's entries in `assignment` and `positions` weigh, beside its topic's name. */
 const partitionFrameWeight = 200;
@@ -107,7 +114,7 @@ export const memberRoutes: readonly Route[] = [
       const { records, ...fields } = await poll(ctx, {
         ...params,
         ...body,
-        checkTopic: topicChecker(caller),
+        checkTopic: memberTopicChecker(caller),
         openSink: (assignment) =>
           new RecordList(query.encoding, { maxRecords: body.maxRecords, maxBytes: recordBytesBeside(assignment) }),
       });
@@ -124,7 +131,7 @@ export const memberRoutes: readonly Route[] = [
     status: 204,
     needs,
     params: memberPath,
-    handle: ({ ctx, caller, params }) => leaveGroup(ctx, { ...params, checkTopic: topicChecker(caller) }),
+    handle: ({ ctx, caller, params }) => leaveGroup(ctx, { ...params, checkTopic: memberTopicChecker(caller) }),
   }),
   route({
     method: "PUT",
@@ -140,10 +147,9 @@ export const memberRoutes: readonly Route[] = [
     body: z.strictObject({ memberId: memberId.optional(), offsets: offeredList.min(1) }),
     response: z.object({ offsets: z.array(topicPartition.extend({ offset: natural })) }),
     async handle({ ctx, caller, params: { group }, body: { memberId, offsets } }) {
-      const checkTopic = topicChecker(caller);
-      for (const { topic } of offsets) checkTopic(topic);
+      for (const { topic } of offsets) authorize(caller, onTopic("consume", topic));
       if (memberId === undefined) await setOffsets(ctx, group, offsets);
-      else await commitOffsets(ctx, { group, memberId, checkTopic }, offsets);
+      else await commitOffsets(ctx, { group, memberId, checkTopic: memberTopicChecker(caller) }, offsets);
       return { offsets: offsets.map(({ topic, partition, offset }) => ({ topic, partition, offset })) };
     },
   }),

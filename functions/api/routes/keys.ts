@@ -35,11 +35,6 @@ function describe({ id, name, scopes, inUrl, createdAt, createdBy, expiresAt }: 
   return { id, name, scopes, inUrl, createdAt, createdBy, expiresAt };
 }
 
-function requireSomeAdmin(caller: Principal): void {
-  if (caller.scopes.some(({ action }) => action === "admin")) return;
-  throw new LogError("FORBIDDEN", "Managing keys needs an admin scope");
-}
-
 /** A caller sees and deletes the keys whose scopes it could have granted. */
 const manages = (caller: Principal, key: StoredKey) =>
   key.scopes.every(({ resource }) => allows(caller, { action: "admin", resource }));
@@ -77,14 +72,15 @@ export const keyRoutes = [
       inUrl: z.boolean().default(false).describe("Also accepted as `?token=` on the raw route. It may only produce."),
     }),
     response: keyDescription.extend({ key: z.string().describe("Shown only here.") }),
-    needs: "handler",
-    async handle({ ctx, caller, keyring, body: { name, scopes, inUrl, expiresAt: asked = null } }) {
+    needs: "someAdmin",
+    async handle({ ctx, caller, keyring, addToLog, body: { name, scopes, inUrl, expiresAt: asked = null } }) {
       for (const { resource } of scopes) authorize(caller, { action: "admin", resource });
       if (inUrl && scopes.some(({ action }) => action !== "produce")) {
         throw new LogError("INVALID_REQUEST", "A key made with inUrl may only have produce scopes");
       }
       const expiresAt = expiryFor(caller, asked, ctx.clock.now());
       const issued = await keyring.issue({ name, scopes, inUrl, expiresAt, createdBy: caller.id });
+      addToLog({ keyId: issued.id });
       return { ...describe(issued), key: issued.key };
     },
   }),
@@ -96,9 +92,8 @@ export const keyRoutes = [
     summary: "List the keys that the caller could have made",
     query: pagingQuery,
     response: z.object({ keys: z.array(keyDescription), nextCursor }),
-    needs: "handler",
+    needs: "someAdmin",
     async handle({ ctx, caller, query }) {
-      requireSomeAdmin(caller);
       const { items, nextCursor } = await listVisible(query, async (paging) => {
         const { keys, nextCursor } = await listKeys(ctx, paging);
         return { items: keys.filter((key) => manages(caller, key)), nextCursor };
@@ -116,9 +111,8 @@ export const keyRoutes = [
     status: 204,
     audited: true,
     params: z.object({ id: z.string() }),
-    needs: "handler",
+    needs: "someAdmin",
     async handle({ ctx, caller, keyring, params: { id } }) {
-      requireSomeAdmin(caller);
       const key = keyIdPattern.test(id) ? await findKey(ctx, id) : undefined;
       if (!key || !manages(caller, key)) throw new LogError("NOT_FOUND", `There is no key with the id ${quote(id)}`);
       await keyring.revoke(id);

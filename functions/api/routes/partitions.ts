@@ -9,7 +9,7 @@ import { deleteRecords, reassign, requestElection } from "../../controller/opera
 import { offsetForEpoch, offsetForTime } from "../../leader/offsets.ts";
 import { type Action, onTopic } from "../access/scopes.ts";
 import { route } from "../http/route.ts";
-import { brokerId, natural, nextCursor, pagingQuery, partitionPath, time } from "../http/schemas.ts";
+import { brokerId, natural, nextCursor, pagingQuery, partitionPath, replicaList, time } from "../http/schemas.ts";
 import { partitionState } from "./partition-state.ts";
 
 type Path = z.output<typeof partitionPath>;
@@ -130,7 +130,7 @@ export const partitionRoutes = [
     operationId: "reassignPartition",
     summary: "Move a partition to other brokers",
     description: "The move goes on in the background until `targetReplicas` is null. A new target replaces it.",
-    body: z.strictObject({ replicas: z.array(brokerId).min(1).describe("The preferred leader first.") }),
+    body: z.strictObject({ replicas: replicaList.min(1).describe("The preferred leader first.") }),
     response: partitionState,
     async handle({ ctx, params, body }) {
       const id = await idOf(ctx, params);

@@ -4,6 +4,7 @@ import { limits } from "../../../shared/limits.ts";
 import type { Telemetry } from "../../../shared/ports/telemetry.ts";
 import { tokenFor } from "../../../shared/store/tokens.ts";
 import { requirePartition, requireTopic } from "../../../shared/store/topics.ts";
+import { type Lease, memoryOfRecords } from "../../../shared/work-budget.ts";
 import { payloadOfBatches, payloadOfRecords } from "../../leader/payload.ts";
 import {
   type Acks,
@@ -13,10 +14,10 @@ import {
   type ShareOutcome,
 } from "../../leader/produce-topic.ts";
 import { onTopic } from "../access/scopes.ts";
-import { mediaTypeOf, readBody } from "../http/body.ts";
+import { mediaTypeOf } from "../http/body.ts";
 import { type Problem, problemOf, problemResponse } from "../http/problem.ts";
 import { route } from "../http/route.ts";
-import { natural, partitionPath, topicPath } from "../http/schemas.ts";
+import { type Encoding, natural, partitionPath, topicPath } from "../http/schemas.ts";
 import { idempotencyKeyIn, producedResponse } from "../records/producing.ts";
 import { readRecords } from "../records/read-records.ts";
 import { batchType, binary, produceHeaders, produceQuery, recordBodies, topicResults } from "../records/schemas.ts";
@@ -26,7 +27,13 @@ const queuedLimit = { bytesMax: limits.queuedRequestBytesMax, name: "512 KiB, wi
 /** Each of 10,000 results may repeat a problem, and the answer must still fit Lambda's limit. */
 const repeatedDetailBytesMax = 200;
 
-const readProduceBody = (request: Request, acks: Acks) => readBody(request, acks === 0 ? queuedLimit : undefined);
+const bodyLimit = (acks: Acks) => (acks === 0 ? queuedLimit : undefined);
+
+function recordsIn(body: Buffer, mediaType: string, encoding: Encoding, lease: Lease): RoutedRecord[] {
+  const records = readRecords(body, mediaType, encoding);
+  lease.add(memoryOfRecords(records));
+  return records;
+}
 
 const toPartition = route({
   method: "POST",
@@ -48,7 +55,7 @@ const toPartition = route({
   }),
   otherAnswers: { 202: { "application/json": z.object({ partition: natural, count: natural }) } },
   needs: ({ topic }) => onTopic("produce", topic),
-  async handle({ ctx, request, params: { topic: name, partition }, query }) {
+  async handle({ ctx, request, lease, readBody, params: { topic: name, partition }, query }) {
     const { timeoutMs, expectedOffset } = query;
     const acks = acksByName[query.acks];
     if (acks === 0 && expectedOffset !== undefined) {
@@ -58,13 +65,19 @@ const toPartition = route({
       );
     }
     const key = idempotencyKeyIn(request);
-    const body = await readProduceBody(request, acks);
+    const body = await readBody(bodyLimit(acks));
     const { topic } = await requirePartition(ctx, name, partition);
     const type = mediaTypeOf(request.headers.get("content-type"));
     const payload =
       type === batchType
         ? payloadOfBatches(topic.config, body, ctx.clock.now())
-        : payloadOfRecords(topic.config, allFor(partition, readRecords(body, type, query.encoding)), ctx.clock.now());
+        : payloadOfRecords(
+            topic.config,
+            allFor(partition, recordsIn(body, type, query.encoding, lease)),
+            ctx.clock.now(),
+          );
+    // The topic's codec can make a batch far larger than the body that brought it.
+    lease.add(payload.bytes.length);
     const token = key === undefined ? undefined : tokenFor("partition", key);
     const outcome = await deliver(ctx, { topic, partition, payload }, { acks, timeoutMs, token, expectedOffset });
     if (outcome.kind === "failed") throw outcome.error;
@@ -100,16 +113,16 @@ const toTopic = route({
   response: topicResults,
   otherAnswers: { 202: { "application/json": topicResults }, 207: { "application/json": topicResults } },
   needs: ({ topic }) => onTopic("produce", topic),
-  async handle({ ctx, request, params, query }) {
+  async handle({ ctx, request, lease, readBody, params, query }) {
     const acks = acksByName[query.acks];
     const idempotencyKey = idempotencyKeyIn(request);
     const type = mediaTypeOf(request.headers.get("content-type"));
     if (type === batchType) {
       throw new LogError("INVALID_REQUEST", `${batchType} is taken only by a partition's own records route`);
     }
-    const body = await readProduceBody(request, acks);
+    const body = await readBody(bodyLimit(acks));
     const topic = await requireTopic(ctx, params.topic);
-    const records = readRecords(body, type, query.encoding);
+    const records = recordsIn(body, type, query.encoding, lease);
     const shares = await produceToTopic(ctx, { topic, records, acks, timeoutMs: query.timeoutMs, idempotencyKey });
     return answerTopic(ctx.telemetry, topic.name, shares);
   },

@@ -7,7 +7,6 @@ import { digestOf } from "../../leader/payload.ts";
 import { produceToTopic } from "../../leader/produce-topic.ts";
 import { presentedKey } from "../access/authenticate.ts";
 import { onTopic } from "../access/scopes.ts";
-import { readBody } from "../http/body.ts";
 import { type Call, route } from "../http/route.ts";
 import { natural, topicPath } from "../http/schemas.ts";
 import { idempotencyKeyIn, producedResponse } from "../records/producing.ts";
@@ -60,7 +59,7 @@ export const rawRoute = route({
       throw new LogError("INVALID_REQUEST", `idempotencyHeader names ${idempotencyHeader}, which is a credential`);
     }
     const deliveryId = idempotencyHeader && idempotencyKeyIn(request, idempotencyHeader);
-    const content = { key: key === undefined ? null : Buffer.from(key), value: await readBody(request) };
+    const content = { key: key === undefined ? null : Buffer.from(key), value: await call.readBody() };
     const [share] = await produceToTopic(ctx, {
       topic: await requireTopic(ctx, call.params.topic),
       records: [{ ...content, headers: keptHeaders(call, keepHeaders) }],

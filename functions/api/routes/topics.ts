@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { type ErrorCode, LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Topic } from "../../../shared/protocol/topic.ts";
@@ -7,10 +8,10 @@ import { refuseIfFrozen } from "../../../shared/store/fence.ts";
 import { listTopics, requireTopic } from "../../../shared/store/topics.ts";
 import { describePartitions } from "../../controller/diagnosis.ts";
 import { alterTopic, createTopic, deleteTopic } from "../../controller/topics.ts";
-import { allows, authorize, onTopic } from "../access/scopes.ts";
+import { allows, authorize, onTopic, type Principal } from "../access/scopes.ts";
 import { listVisible } from "../access/visible.ts";
 import { route } from "../http/route.ts";
-import { brokerId, natural, nextCursor, pagingQuery, topicName, topicPath } from "../http/schemas.ts";
+import { natural, nextCursor, pagingQuery, replicaList, topicName, topicPath } from "../http/schemas.ts";
 import { partitionState } from "./partition-state.ts";
 
 const tag = "Topics";
@@ -46,6 +47,18 @@ async function detailOf(ctx: Context, topic: Topic) {
   return { ...summaryOf(topic), partitions: await describePartitions(ctx, topic) };
 }
 
+/** The refusals of a creation that may be about the topic which already holds the name. */
+const aboutHolder: readonly ErrorCode[] = ["TOPIC_ALREADY_EXISTS", "REQUEST_TIMED_OUT", "UNKNOWN_TOPIC_OR_PARTITION"];
+
+/** `a.b` collides with `a_b`, and a caller who may create one need not be allowed to see the other. */
+function withoutHiddenTopic(error: unknown, caller: Principal, name: string): unknown {
+  if (!(error instanceof LogError && aboutHolder.includes(error.code))) return error;
+  const collides = (word: string) => word.replaceAll(".", "_") === name.replaceAll(".", "_");
+  const named = error.message.split(/[^\w.-]+/).filter(collides);
+  if (named.every((topic) => allows(caller, onTopic("describe", topic)))) return error;
+  return new LogError("TOPIC_ALREADY_EXISTS", `the name ${name} is taken: names may not differ by . and _ alone`);
+}
+
 export const topicRoutes = [
   route({
     method: "POST",
@@ -61,17 +74,21 @@ export const topicRoutes = [
       replicationFactor: z.int().optional().describe("3 unless set, or given by `assignment`."),
       config: givenConfig.optional(),
       assignment: z
-        .array(z.array(brokerId))
+        .array(replicaList)
         .min(1)
         .max(limits.partitionsPerTopicMax)
         .optional()
         .describe("Each partition's brokers, leader first."),
     }),
     response: topicDetail,
-    needs: "handler",
-    async handle({ ctx, caller, body }) {
+    needs: "someAdmin",
+    async handle({ ctx, caller, body, addToLog }) {
       authorize(caller, onTopic("admin", body.name));
-      return detailOf(ctx, await createTopic(ctx, body));
+      addToLog({ topic: body.name });
+      const topic = await createTopic(ctx, body).catch((error: unknown) => {
+        throw withoutHiddenTopic(error, caller, body.name);
+      });
+      return detailOf(ctx, topic);
     },
   }),
   route({

@@ -8,32 +8,32 @@ import { StartupError } from "./startup-error.ts";
 const patienceMs = 1_500;
 const retryMs = 25;
 
-/** A row of lmdb's table of readers: process id, thread, and a transaction if one is open. */
-const activeReader = /^\s*(\d+) \w+ \d+$/m;
-
 /**
  * Claims a data folder until the returned function is called or the process ends. Node has no file locks, but lmdb
- * backs each open read with one. So the kernel says whether the holder lives, and a reused process id fools nobody.
+ * takes one, and puts its count of readers back to zero only when it opens a database that no process has open. So the
+ * kernel says whether the holder lives, and a reused process id fools nobody.
  */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {
-  const lock = open({ path: join(folder, "lock"), noSubdir: false, overlappingSync: false });
   const deadline = new Deadline(systemClock, patienceMs);
   for (;;) {
+    const lock = open<number, string>({ path: join(folder, "lock"), noSubdir: false, overlappingSync: false });
     // The write transaction keeps two newcomers from both finding the folder free.
     const claim = lock.transactionSync(() => {
-      lock.readerCheck();
-      return activeReader.exec(lock.readerList())?.[1] ?? lock.useReadTransaction();
+      const { numReaders } = lock.getStats() as { numReaders: number };
+      if (numReaders !== 0) return { holder: lock.get("holder") };
+      lock.putSync("holder", process.pid);
+      return { reader: lock.useReadTransaction() };
     });
-    if (typeof claim !== "string") {
+    if (claim.reader) {
       return () => {
-        claim.done();
+        claim.reader.done();
         return lock.close();
       };
     }
+    await lock.close();
     if (deadline.passed) {
-      await lock.close();
       throw new StartupError(
-        `${folder} is in use by another cairnlog server (process ${claim}); stop it or pass another --data`,
+        `${folder} is in use by another cairnlog server (process ${claim.holder ?? "unknown"}); stop it or pass another --data`,
       );
     }
     await sleep(systemClock, retryMs);

@@ -30,8 +30,8 @@ export type GroupReset = Readonly<{
   topic?: string;
   /** By default, every partition. */
   partition?: number;
-  /** A number is an offset, never a time. */
-  to: "earliest" | "latest" | number | Date;
+  /** `earliest`, `latest`, an offset, or a time as a `Date` or in ISO 8601. A number is never a time. */
+  to: string | number | Date;
   dryRun?: boolean;
 }>;
 
@@ -154,7 +154,11 @@ export class Admin {
   }
 
   /** Without `memberId`, only while the group has no members. */
-  async setGroupOffsets(group: string, offsets: readonly Position[], memberId?: string): Promise<Position[]> {
+  async setGroupOffsets(
+    group: string,
+    offsets: readonly Position[],
+    memberId?: string,
+  ): Promise<Pick<Position, "topic" | "partition" | "offset">[]> {
     const body = { memberId, offsets };
     return (await this.#send<{ offsets: Position[] }>("PUT", `${groupPath(group)}/offsets`, { body })).offsets;
   }
@@ -173,7 +177,7 @@ export class Admin {
   }
 
   /** The only time that `key` is shown. */
-  async createKey(key: NewKey): Promise<Readonly<{ id: string; key: string }>> {
+  async createKey(key: NewKey): Promise<KeySummary & Readonly<{ key: string }>> {
     return this.#send("POST", "/v1/keys", { body: check("key", key, object) });
   }
 

@@ -1,27 +1,37 @@
+import type { ErrorCode } from "../shared/errors.ts";
 import { Admin, groupPath } from "./admin.ts";
 import { CairnlogError, hasCode } from "./errors.ts";
 import type { RetryOptions } from "./retry.ts";
 import { route, type Transport } from "./transport.ts";
-import type { Position, PositionReset, TopicPartition, WireRecord } from "./types.ts";
+import type { Assignor, Position, PositionReset, TopicPartition, WireRecord } from "./types.ts";
 
 export type JoinOptions = Readonly<{
   group: string;
   topics: readonly string[];
   /** Default `sticky`. */
-  assignor?: "range" | "roundrobin" | "sticky";
+  assignor?: Assignor;
   /** How long the group waits for a member that has gone silent. Default 45,000. */
   sessionTimeoutMs?: number;
   /** Where to go with no committed offset, or with one that has left the log. Default `earliest`. */
   reset?: "earliest" | "latest" | "none";
 }>;
 
+export type PollRequest = Readonly<{
+  commit?: readonly Position[];
+  positions?: readonly Position[];
+  maxRecords?: number;
+  waitMs?: number;
+}>;
+
 export type Polled = Readonly<{
+  generation: number;
+  paused: boolean;
+  assignment: readonly TopicPartition[];
   records: readonly (TopicPartition & WireRecord)[];
-  positions: readonly Position[];
+  positions: readonly Required<Position>[];
   resets: readonly PositionReset[];
-  rejected?: readonly TopicPartition[];
-  unavailable?: readonly (TopicPartition & Readonly<{ code: CairnlogError["code"]; detail: string }>)[];
-  paused?: boolean;
+  rejected: readonly TopicPartition[];
+  unavailable: readonly (TopicPartition & Readonly<{ code: ErrorCode; detail: string }>)[];
 }>;
 
 type Listeners = Pick<RetryOptions, "onRetry"> & Readonly<{ onReset?: (reset: PositionReset) => void }>;
@@ -85,7 +95,7 @@ export class Membership {
     this.#fenced.clear();
     this.#processed = new Map(polled.positions.map((position) => [labelOf(position), position]));
     for (const record of polled.records.toReversed()) this.advance(record, record.offset);
-    for (const { topic, partition, code, detail } of polled.unavailable ?? []) {
+    for (const { topic, partition, code, detail } of polled.unavailable) {
       this.#options.onRetry?.(new CairnlogError(code, `${topic}-${partition}: ${detail}`, { retriable: true }));
     }
     return polled;
@@ -116,7 +126,7 @@ export class Membership {
     await new Admin(this.#transport, retry).removeGroupMember(this.#options.group, this.#id).catch(() => {});
   }
 
-  #call(request: object, retry: RetryOptions): Promise<Polled | undefined> {
+  #call(request: PollRequest, retry: RetryOptions): Promise<Polled | undefined> {
     const call = this.#lastCall.then(async () => {
       if (this.expired) return undefined;
       this.#lastCalledAt = Date.now();

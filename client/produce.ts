@@ -56,7 +56,7 @@ export async function append(
   return { partition, baseOffset, count: records.length, duplicate };
 }
 
-type Result = Readonly<{ partition: number; offset?: number; error?: Problem }>;
+export type ProduceResult = Readonly<{ partition: number; offset?: number; error?: Problem }>;
 
 /** Lets the server place the records. */
 export async function produce(
@@ -96,14 +96,14 @@ async function attemptProduce(
   count: number,
   signal: AbortSignal | undefined,
 ): Promise<(Receipt | CairnlogError)[]> {
-  let results: readonly Result[] | undefined;
+  let results: readonly ProduceResult[] | undefined;
   let failure: CairnlogError | undefined;
   try {
-    ({ results } = await transport.attempt<{ results?: Result[] }>(call, signal));
+    ({ results } = await transport.attempt<{ results?: ProduceResult[] }>(call, signal));
   } catch (error) {
     if (!(error instanceof CairnlogError)) throw error;
     failure = error;
-    results = (error.problem as { results?: Result[] } | undefined)?.results;
+    results = (error.problem as { results?: ProduceResult[] } | undefined)?.results;
   }
   if (results?.length !== count) return new Array(count).fill(failure ?? unconfirmed());
   const errors = new Map<number, CairnlogError>();

@@ -55,27 +55,34 @@ export type NewTopic = Readonly<{
   assignment?: readonly (readonly number[])[];
 }>;
 
-type TopicBasics = Readonly<{
+export type TopicSummary = Readonly<{
   name: string;
   /** A topic that is deleted and made again gets another. */
   id: string;
   createdAt: number;
+  partitionCount: number;
   replicationFactor: number;
   config: TopicConfig;
 }>;
 
-export type TopicSummary = TopicBasics & Readonly<{ partitionCount: number }>;
-
-export type Topic = TopicBasics & Readonly<{ partitions: readonly PartitionState[] }>;
+export type Topic = TopicSummary & Readonly<{ partitions: readonly PartitionState[] }>;
 
 export type TopicPartition = Readonly<{ topic: string; partition: number }>;
 
 /** `offset` is the next one to read. A poll's `leaderEpoch` and `fence` go back with it unchanged. */
 export type Position = TopicPartition & Readonly<{ offset: number; leaderEpoch?: number; fence?: string }>;
 
+type Jump = Readonly<{
+  reason: "reset" | "retention" | "truncation" | "out-of-range";
+  /** Null if the group had no offset there. */
+  from: number | null;
+  offset: number;
+}>;
+
 /** A reader was moved, from the offset `from` to `offset`. */
-export type PositionReset = TopicPartition &
-  Readonly<{ reason: "reset" | "retention" | "truncation" | "out-of-range"; from: number; offset: number }>;
+export type PositionReset = TopicPartition & Jump;
+
+export type Assignor = "range" | "roundrobin" | "sticky";
 
 export type GroupMember = Readonly<{
   memberId: string;
@@ -88,9 +95,12 @@ export type GroupMember = Readonly<{
 export type GroupOffset = TopicPartition &
   Readonly<{
     offset: number;
+    /** When false, `offset` is the start of the log. */
+    committed: boolean;
     lag: number;
     highWatermark: number;
     memberId: string | null;
+    lastReset?: Jump & Readonly<{ time: number }>;
     /** Why a push delivery is waiting. */
     failure?: Readonly<{ error: string; attempts: number; since: number; retryAt: number }>;
   }>;
@@ -100,7 +110,7 @@ type GroupBasics = Readonly<{ name: string; generation: number; paused: boolean 
 export type GroupSummary = GroupBasics & Readonly<{ topics: readonly string[] }>;
 
 export type Group = GroupBasics &
-  Readonly<{ assignor: string | null; members: readonly GroupMember[]; offsets: readonly GroupOffset[] }>;
+  Readonly<{ assignor: Assignor | "push" | null; members: readonly GroupMember[]; offsets: readonly GroupOffset[] }>;
 
 export type ResetOffset = TopicPartition &
   Readonly<{
@@ -121,7 +131,7 @@ export type Scope = Readonly<{
 export type NewKey = Readonly<{
   name: string;
   scopes: readonly Scope[];
-  expiresAt?: number | string;
+  expiresAt?: number | string | null;
   /** A key for senders that cannot set headers. It may only produce. */
   inUrl?: boolean;
 }>;
@@ -131,21 +141,30 @@ export type KeySummary = Readonly<{
   name: string;
   scopes: readonly Scope[];
   createdAt: number;
+  /** A key's id, or `admin`. */
+  createdBy: string;
   expiresAt: number | null;
   inUrl: boolean;
 }>;
 
 /** RFC 9457, with the members that the API adds. */
 export type Problem = Readonly<{
+  type: string;
+  title: string;
   status: number;
   code: string;
   detail: string;
   retriable: boolean;
   written?: "no" | "maybe";
+  partition?: number;
+  /** Where the first request with this idempotency key went. */
+  baseOffset?: number;
   logStartOffset?: number;
   highWatermark?: number;
   logEndOffset?: number;
   divergedAt?: number;
+  /** Names the request in the service's logs. */
+  requestId?: string;
 }>;
 
 /** A record as JSON shows it when `utf8` was asked for. One that is not UTF-8 is marked, and all in base64. */
@@ -155,7 +174,7 @@ export type WireRecord = Readonly<{
   key: string | null;
   value: string | null;
   headers: readonly Readonly<{ key: string; value: string | null }>[];
-  encoding?: "utf8" | "base64";
+  encoding?: "base64";
 }>;
 
 export type Fetched<R = WireRecord> = Readonly<{

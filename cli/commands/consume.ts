@@ -85,7 +85,9 @@ async function open(session: Session, topic: string, flags: Flags, signal: Abort
     signal,
     onRetry: session.warnOfRetry,
     onReset: ({ partition, from, offset, reason }) =>
-      session.tell(`warning: partition ${partition} goes on at offset ${offset}, not ${from}: ${resetReasons[reason]}`),
+      session.tell(
+        `warning: partition ${partition} goes on at offset ${offset}${from === null ? "" : `, not ${from}`}: ${resetReasons[reason]}`,
+      ),
   };
   return group === undefined
     ? new TopicConsumer(transport, { ...options, topic, partitions, from })

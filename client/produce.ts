@@ -37,6 +37,8 @@ export type Appended = Readonly<{
 }>;
 
 const compressFromBytes = 1024;
+/** API Gateway decodes an `application/json` body as text, which would damage gzip's bytes. */
+const gzipHeaders = { "content-type": "application/octet-stream", "content-encoding": "gzip" };
 
 export const requestBytesMax = (acks: Acks | undefined): number =>
   Number(acks) === 0 ? limits.queuedRequestBytesMax : limits.requestBytesMax;
@@ -127,7 +129,7 @@ async function produceCall(path: string, records: readonly EncodedRecord[], opti
     method: "POST",
     path: `${path}/records`,
     query: { encoding: "utf8", acks, timeoutMs, expectedOffset },
-    headers: { "idempotency-key": idempotencyKey, ...(compress && { "content-encoding": "gzip" }) },
+    headers: { "idempotency-key": idempotencyKey, ...(compress && gzipHeaders) },
     body: compress ? await gzip(json) : new TextEncoder().encode(json),
     repeat: "by-key",
   };

@@ -132,7 +132,7 @@ export class Transport {
       if (value !== undefined) url.searchParams.set(name, `${value}`);
     }
     const headers = new Headers(call.headers);
-    if (call.body) headers.set("content-type", "application/json");
+    if (call.body && !headers.has("content-type")) headers.set("content-type", "application/json");
     if (this.#key) headers.set("authorization", `Bearer ${this.#key}`);
     const body =
       call.body instanceof Uint8Array ? (call.body as Uint8Array<ArrayBuffer>) : call.body && jsonBody(call.body);

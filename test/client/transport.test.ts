@@ -118,6 +118,16 @@ test("a name cannot reach another route", async () => {
   await expect(client.admin.removeGroupMember("g", "..")).rejects.toMatchObject({ code: "INVALID_REQUEST" });
 });
 
+test("a gzipped body goes under a media type that no gateway reads as text", async () => {
+  front.rule = () => stored;
+  await client.append("t", 0, [{ value: "x".repeat(5000) }]);
+  await client.append("t", 0, one);
+  expect(front.seen.map(({ headers }) => [headers["content-type"], headers["content-encoding"]])).toEqual([
+    ["application/octet-stream", "gzip"],
+    ["application/json", undefined],
+  ]);
+});
+
 test("an IAM signature covers the body that is sent", async () => {
   front.rule = () => stored;
   const credentials = async () => ({ accessKeyId: "id", secretAccessKey: "secret", sessionToken: "token" });

@@ -62,6 +62,14 @@ describe.each(Object.keys(sources))("installed from %s", (source) => {
     ).toEqual([]);
   });
 
+  test("its docs have their images", () => {
+    const docs = join(installed, "docs");
+    const pages = readdirSync(docs).filter((name) => name.endsWith(".md"));
+    const images = pages.flatMap((page) => [...readFileSync(join(docs, page), "utf8").matchAll(/!\[.*?\]\((.+?)\)/g)]);
+    expect(images.length).toBeGreaterThan(0);
+    expect(images.map(([, path]) => path).filter((path) => !existsSync(join(docs, path)))).toEqual([]);
+  });
+
   test("a file goes into a zstd topic and comes back, and its segment can be dumped", async () => {
     const text = Array.from({ length: 2_000 }, (_, at) => `line ${at} é\n`).join("");
     writeFileSync(join(folder, "lines.txt"), text);

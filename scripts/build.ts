@@ -1,4 +1,5 @@
-// Makes dist/, which is all that the package runs.
+// Makes dist/, which is all that the package runs. npm calls this as `prepack` for a tarball, and as `preprepare` in its
+// clone of a git URL. Not as `prepare`, which npm also runs for each `npx cairnlog` in a clone.
 import { copyFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { type BuildOptions, build } from "esbuild";

@@ -47,7 +47,7 @@ export const partitionRoutes = [
         z.object({
           time: natural,
           type: z.string().meta({
-            examples: ["election", "offline", "shrink", "expand", "reset", "reassign", "repair", "damage"],
+            examples: ["election", "offline", "shrink", "expand", "reset", "reassign", "repair", "damage", "retention"],
           }),
           broker: brokerId.nullable(),
           leaderEpoch: natural,

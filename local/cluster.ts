@@ -34,6 +34,8 @@ const localTuning: Tuning = {
   // Sealing writes every byte again to the disk that appends wait for, so it lets a burst of 512 batches pass first.
   sealEverySpills: 32,
   sweepEveryMs: 1_000,
+  // A commit each second would be most of what an idle server writes.
+  countEverySweeps: 10,
   sweepBudgetMs: 1_000,
   // Each scrub costs two commits, so only partitions in use get this pace. The others slow to about six hours.
   scrubEveryMs: 10_000,

@@ -32,7 +32,7 @@ export const defaultTuning = {
   mergeFanIn: 8,
   /** Older segments are listed in chunks of this many, which keeps a manifest small. */
   manifestChunkSegments: 256,
-  /** The keys that one compaction pass remembers, at about 80 bytes each. */
+  /** The keys that one compaction pass remembers, at about 50 bytes each. */
   compactionKeysMax: 1_000_000,
   /** How long an upload has to enter the log before it counts as abandoned. No function lives longer. */
   collectAfterMs: 15 * minute,
@@ -42,6 +42,8 @@ export const defaultTuning = {
   scrubSlowdownMax: 1,
   /** The schedule's period. */
   sweepEveryMs: minute,
+  /** The counter that shows a restored table is raised by one sweep in this many. */
+  countEverySweeps: 1,
   /** How long one sweep may work. */
   sweepBudgetMs: 50 * second,
   /** How long a visit may work when it has a function run to itself. */

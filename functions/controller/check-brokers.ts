@@ -19,7 +19,8 @@ export async function checkBrokers({ ctx, liveness, deadline }: VisitRun): Promi
   const marks = found.filter(answered).filter((mark) => mark !== undefined);
   // Counting on with no mark to compare could carry a restored table past the evidence.
   const mayCount = marks.length > 0 || found.every(answered);
-  const fence = await reviseFence(ctx, (current) => advance(current, marks, mayCount));
+  const isTurn = Math.floor(ctx.clock.now() / ctx.tuning.sweepEveryMs) % ctx.tuning.countEverySweeps === 0;
+  const fence = await reviseFence(ctx, (current) => advance(current, marks, mayCount, isTurn));
   if (fence.frozen) {
     ctx.telemetry.log("error", `The log is frozen because ${fence.frozen}. Run "cairnlog recover".`);
     ctx.telemetry.metric("CollectionFrozen", 1);
@@ -40,10 +41,12 @@ export async function checkBrokers({ ctx, liveness, deadline }: VisitRun): Promi
 const answered = (found: Mark | undefined | StoreError | typeof timedOut): found is Mark | undefined =>
   found !== timedOut && !(found instanceof StoreError);
 
-function advance(fence: Fence, marks: readonly Mark[], mayCount: boolean): Fence | undefined {
+function advance(fence: Fence, marks: readonly Mark[], mayCount: boolean, isTurn: boolean): Fence | undefined {
   if (fence.frozen) return undefined;
   const frozen = marks.map((mark) => whyBehind(fence, mark)).find((why) => why !== undefined);
   if (frozen) return { ...fence, frozen };
+  // A fence that has never counted may not be stored yet, and must be before it is copied to the brokers.
+  if (!isTurn && fence.tick > 0) return undefined;
   return { ...fence, tick: fence.tick + Number(mayCount) };
 }
 

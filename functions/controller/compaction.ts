@@ -1,6 +1,6 @@
-import { shortHash } from "../../shared/hash.ts";
 import { decodeRecords, rewriteBatch } from "../../shared/kafka/batch.ts";
 import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
+import { limits } from "../../shared/limits.ts";
 import type { CleaningPass } from "../../shared/protocol/cleaning.ts";
 import { replicaOn } from "../../shared/protocol/head.ts";
 import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
@@ -9,15 +9,14 @@ import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
 import type { ReplicaView } from "../../shared/store/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/segments.ts";
 import type { Deadline } from "../../shared/waiting.ts";
+import { OffsetMap } from "./offset-map.ts";
 import { Pacer } from "./pacer.ts";
 
 /** Each key's highest offset below `to`. */
-type LatestOffsets = Readonly<{ offsets: ReadonlyMap<string, number>; to: number }>;
+type LatestOffsets = Readonly<{ offsets: OffsetMap; to: number }>;
 
 /** Learning keys changes nothing that lasts, so most of the time is kept for the cleaning. */
 const learningShare = 0.4;
-/** Keys up to this long are remembered as they are, and longer ones by 132 bits of a hash. */
-const plainKeyBytesMax = 21;
 
 /**
  * Removes replaced records from the leader's segments, from the lowest offset up, committing as it goes. Each segment
@@ -65,15 +64,20 @@ export function purgeTombstones(
 
 /** Stops early, at a batch's end, when memory or time is used up. The rest is left for another pass. */
 async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: CleaningPass, deadline: Deadline) {
-  const offsets = new Map<string, number>();
+  const { tuning, random } = view.ctx;
+  const inPass = segments.filter(({ baseOffset, endOffset }) => endOffset > pass.from && baseOffset < pass.to);
+  const records = inPass.reduce((sum, segment) => sum + segment.records, 0);
+  // The batch that reaches the limit is learned whole.
+  const keysMax = Math.min(records, tuning.compactionKeysMax + limits.recordsPerRequestMax);
+  const offsets = new OffsetMap(keysMax, Math.floor(random.fraction() * 2 ** 32));
   const pacer = new Pacer(view.ctx.clock);
   let to = pass.from;
-  for (const segment of segments.filter(({ baseOffset, endOffset }) => endOffset > pass.from && baseOffset < pass.to)) {
+  for (const segment of inPass) {
     for (const batch of await readSegment(view, segment)) {
       if (batch.endOffset <= to || batch.baseOffset >= pass.to) continue;
-      for (const { key, offset } of decodeRecords(batch)) if (key) offsets.set(nameOf(key), offset);
+      for (const { key, offset } of decodeRecords(batch)) if (key) offsets.set(key, offset);
       to = batch.endOffset;
-      if (offsets.size >= view.ctx.tuning.compactionKeysMax) return { offsets, to };
+      if (offsets.size >= tuning.compactionKeysMax) return { offsets, to };
       await pacer.after(batch);
     }
     if (deadline.passed) break;
@@ -84,9 +88,7 @@ async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: 
 function cleanBatch(batch: Batch, latest: LatestOffsets, horizon: number): Batch {
   if (batch.count === 0 || batch.baseOffset >= latest.to) return batch;
   // Records without a key date from before the topic was compacted. Nothing can replace them, so they stay.
-  const kept = decodeRecords(batch).filter(
-    ({ key, offset }) => !key || (latest.offsets.get(nameOf(key)) ?? offset) <= offset,
-  );
+  const kept = decodeRecords(batch).filter(({ key, offset }) => !key || (latest.offsets.get(key) ?? offset) <= offset);
   const deleteHorizon = kept.some(isTombstone) ? (batch.deleteHorizon ?? horizon) : null;
   return kept.length === batch.count && deleteHorizon === batch.deleteHorizon
     ? batch
@@ -120,8 +122,3 @@ async function rewriteEach(
 }
 
 const isTombstone = (record: LogRecord): boolean => record.key !== null && record.value === null;
-
-function nameOf(key: Uint8Array): string {
-  if (key.length > plainKeyBytesMax) return shortHash(plainKeyBytesMax + 1, key);
-  return Buffer.from(key.buffer, key.byteOffset, key.length).toString("latin1");
-}

@@ -95,3 +95,15 @@ test("a record whose stream event was lost is sealed by the next routine visit",
   await log.sweep();
   expect((await log.head()).replicas.map(({ sealedEnd }) => sealedEnd)).toEqual([1, 1, 1]);
 });
+
+test("an idle sweep writes to the table only when it is its turn to count", async () => {
+  const { ctx } = memoryContext({ tuning: { countEverySweeps: 10 } });
+  const sweepAt = (minute) => sweep({ ...ctx, clock: { ...ctx.clock, now: () => minute * 60_000 } });
+  await sweepAt(1);
+  const put = vi.spyOn(ctx.table, "put");
+  for (const minute of range(20, 2)) await sweepAt(minute);
+  expect(put.mock.calls.map(([{ state }]) => [state.tick, state.frozen])).toEqual([
+    [2, null],
+    [3, null],
+  ]);
+});

@@ -120,6 +120,7 @@ function shrunkenTuning(dice: Dice): Tuning {
     scrubEveryMs: 2 * sweepEveryMs,
     scrubSlowdownMax: 1,
     sweepEveryMs,
+    countEverySweeps: 1,
     sweepBudgetMs: 8_000,
     visitBudgetMs: dice.pick([3_000, 15_000]),
   };

@@ -12,4 +12,5 @@ export const partitionColumns = {
   "LOG-START": (state: PartitionState) => state.logStartOffset,
   "HIGH-WATERMARK": (state: PartitionState) => state.highWatermark,
   "LOG-END": (state: PartitionState) => state.logEndOffset,
+  DAMAGED: ({ replicas }: PartitionState) => replicas.filter(({ damaged }) => damaged).map(({ broker }) => broker),
 };

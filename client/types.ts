@@ -15,7 +15,7 @@ export type Broker = Readonly<{
   lastError: string | null;
 }>;
 
-export type ReplicaState = Readonly<{ broker: number; logEndOffset: number; lagMs: number }>;
+export type ReplicaState = Readonly<{ broker: number; logEndOffset: number; lagMs: number; damaged: boolean }>;
 
 export type PartitionState = Readonly<{
   partition: number;
@@ -34,7 +34,7 @@ export type PartitionState = Readonly<{
   epochs: readonly Readonly<{ epoch: number; startOffset: number }>[];
 }>;
 
-export type PartitionHealth = "under-replicated" | "under-min-isr" | "offline";
+export type PartitionHealth = "under-replicated" | "under-min-isr" | "offline" | "damaged";
 
 export type PartitionEvent = Readonly<{
   time: number;

@@ -17,7 +17,7 @@ export const troubles: Record<TroubleMetric, Readonly<{ forMinutes: number; mean
   OfflinePartitions: { forMinutes: 2, meaning: "A partition has no leader, and takes no records." },
   UnderMinIsrPartitions: { forMinutes: 4, meaning: "A partition has too few in-sync replicas, and refuses acks=all." },
   UnderReplicatedPartitions: { forMinutes: 10, meaning: "A replica stays out of sync." },
-  UnreadableReplicas: { forMinutes: 2, meaning: "Stored data is damaged, and no other replica could supply it." },
+  UnreadableReplicas: { forMinutes: 2, meaning: "Stored data is damaged, and has not been repaired." },
   StuckPushDeliveries: { forMinutes: 10, meaning: "Push delivery to a consumer makes no progress." },
   CollectionFrozen: { forMinutes: 2, meaning: "The table is older than the buckets, so the log is frozen." },
 };

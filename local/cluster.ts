@@ -64,7 +64,9 @@ function stoppableClock(shutdown: Shutdown): Clock {
 }
 
 const taskName = (task: Task): string =>
-  task.kind === "visit" ? `${task.partition.topic}-${task.partition.topicId}/${task.partition.partition}` : task.kind;
+  "partition" in task
+    ? `${task.kind} ${task.partition.topic}-${task.partition.topicId}/${task.partition.partition}`
+    : task.kind;
 
 /** Every role in one process, with stand-ins for the stream, the schedule and the queue's trigger. */
 export class LocalCluster {

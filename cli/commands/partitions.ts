@@ -23,7 +23,7 @@ export function addPartitions(program: Command, session: Session): void {
   partitions
     .command("list", { isDefault: true })
     .description("list partitions across topics")
-    .addOption(choice("--health <state>", "only these", ["under-replicated", "under-min-isr", "offline"]))
+    .addOption(choice("--health <state>", "only these", ["under-replicated", "under-min-isr", "offline", "damaged"]))
     .option("--broker <id>", "only those with a replica here", natural)
     .action(async (filter: Readonly<{ health?: PartitionHealth; broker?: number }>) => {
       const found = await (await session.admin()).listPartitions(filter);

@@ -32,7 +32,7 @@ export async function checkBrokers({ ctx, liveness, deadline }: VisitRun): Promi
       const mark = found[index];
       const replanted = answered(mark) && (await deadline.race(attempt(replant(ctx, cluster, broker, fence, !mark))));
       // That write serves as the test write, unless it leaves a doubt or the broker's health would change.
-      if (replanted !== true || !statusOf(cluster, broker).healthy) await attempt(liveness.record(broker));
+      if (replanted !== true || !statusOf(cluster, broker).healthy) await liveness.record(broker);
     }),
   );
   return true;

@@ -23,7 +23,7 @@ export type PartitionState = Readonly<{
   logStartOffset: number;
   highWatermark: number;
   logEndOffset: number;
-  replicas: Readonly<{ broker: BrokerId; logEndOffset: number; lagMs: number }>[];
+  replicas: Readonly<{ broker: BrokerId; logEndOffset: number; lagMs: number; damaged: boolean }>[];
   targetReplicas: BrokerId[] | null;
   epochs: Readonly<{ epoch: number; startOffset: number }>[];
 }>;
@@ -119,6 +119,7 @@ async function stateOf(ctx: Context, head: Head): Promise<PartitionState> {
     broker: replica.broker,
     logEndOffset: replica.end,
     lagMs: await lagMsOf(ctx, head, replica),
+    damaged: replica.damaged,
   }));
   return {
     partition: head.id.partition,

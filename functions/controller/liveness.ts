@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt, StoreError } from "../../shared/ports/store-error.ts";
-import { assignedTo, type BrokerId, type Head } from "../../shared/protocol/head.ts";
+import { assignedTo, type BrokerFault, type BrokerId, type Head } from "../../shared/protocol/head.ts";
 import {
   type BrokerStatus,
   type Cluster,
@@ -19,11 +19,17 @@ const probeMsMax = 10_000;
 /** How long an answer is reused, so that a pass over many partitions costs a few test writes, not thousands. */
 const freshMs = 500;
 
+const noAnswer = (waitMs: number) => new StoreError("unknown", `no answer within ${waitMs} ms`);
+
 const probeBytes = encodeDocument({});
 
-type Probe = { startedAt: number; endedAt?: number; error: Promise<string | null> };
+/** `error` is null if the store took the write, or is only busy. */
+type Probe = { startedAt: number; endedAt?: number; error: Promise<StoreError | null> };
 
-/** What one run of a function knows about the brokers: what the table says of them, and what test writes show. */
+/**
+ * What one run of a function knows about the brokers: what the table says of them, and what test writes show. When
+ * the fault may be the function's own, these methods reject, so that a sick function changes no membership.
+ */
 export class Liveness {
   readonly #ctx: Context;
   readonly #probes = new Map<BrokerId, Probe>();
@@ -43,35 +49,53 @@ export class Liveness {
   }
 
   /** Why the broker cannot take part in this partition, or null when it can. */
-  async fault(head: Head, broker: BrokerId): Promise<string | null> {
+  async fault(head: Head, broker: BrokerId, lagMsMax = head.settings.lagMsMax): Promise<string | null> {
     if ((await this.statuses())(broker).state === "offline") return `broker ${broker} is set offline`;
-    return this.storeFault(broker, head.settings.lagMsMax);
+    const error = await this.#storeFault(broker, Math.min(lagMsMax, probeMsMax));
+    return error && `broker ${broker} failed a test write: ${error.message}`;
   }
 
-  async storeFault(broker: BrokerId, lagMsMax: number): Promise<string | null> {
-    const { clock } = this.#ctx;
-    const allowedMs = Math.min(lagMsMax, probeMsMax);
-    const probe = this.#probe(broker);
-    const tookMs = () => (probe.endedAt ?? clock.now()) - probe.startedAt;
-    const error = await within(clock, allowedMs - tookMs(), probe.error);
-    if (error === timedOut || tookMs() > allowedMs)
-      return `broker ${broker} did not finish a test write in ${allowedMs} ms`;
-    return error === null ? null : `broker ${broker} failed a test write: ${error}`;
-  }
-
-  /** The replicas that may be elected. `failed` is known not to be one, which saves waiting for it again. */
-  async live(head: Head, failed?: BrokerId): Promise<BrokerId[]> {
+  /** Why each replica that may not be elected may not. `failed` is already known, which saves waiting for it again. */
+  async faults(head: Head, failed?: BrokerFault): Promise<BrokerFault[]> {
     await this.statuses();
-    const candidates = assignedTo(head).filter((broker) => broker !== failed);
-    const faults = await Promise.all(candidates.map((broker) => this.fault(head, broker)));
-    return candidates.filter((_, index) => faults[index] === null);
+    const faults = await Promise.all(
+      assignedTo(head).map(async (broker) => {
+        const reason = broker === failed?.broker ? failed.reason : await this.fault(head, broker);
+        return reason === null ? [] : [{ broker, reason }];
+      }),
+    );
+    return faults.flat();
   }
 
   /** Stores what the test write shows, which has the sweep review the broker's partitions whenever that changes. */
   async record(broker: BrokerId): Promise<void> {
-    const error = await this.#probe(broker).error;
-    const value = await reviseCluster(this.#ctx, (cluster) => withHealth(cluster, broker, error));
+    const error = await this.#storeFault(broker, probeMsMax);
+    const value = await reviseCluster(this.#ctx, (cluster) => withHealth(cluster, broker, error?.message ?? null));
     this.#cluster = { readAt: this.#ctx.clock.now(), value };
+  }
+
+  /** Silence from one store counts against it only if this function gets an answer from another. */
+  async requireAnotherStore(silent: BrokerId, cause: string): Promise<void> {
+    const answers = [...this.#ctx.brokers.keys()]
+      .filter((broker) => broker !== silent)
+      .map(async (broker) => {
+        const error = await this.#probe(broker).error;
+        if (error && error.failure !== "refused") throw error;
+      });
+    await Promise.any(answers).catch(() => {
+      throw new StoreError("unreachable", `no broker's store can be reached: ${cause}`);
+    });
+  }
+
+  async #storeFault(broker: BrokerId, allowedMs: number): Promise<StoreError | null> {
+    const { clock } = this.#ctx;
+    const probe = this.#probe(broker);
+    const tookMs = () => (probe.endedAt ?? clock.now()) - probe.startedAt;
+    const answer = await within(clock, allowedMs - tookMs(), probe.error);
+    const error = answer === timedOut || tookMs() > allowedMs ? noAnswer(allowedMs) : answer;
+    if (error?.failure === "local") throw error;
+    if (error && error.failure !== "refused") await this.requireAnotherStore(broker, error.message);
+    return error;
   }
 
   #probe(broker: BrokerId): Probe {
@@ -84,19 +108,19 @@ export class Liveness {
       startedAt: clock.now(),
       error: within(clock, probeMsMax, this.#testWrite(broker)).then((error) => {
         probe.endedAt = clock.now();
-        return error === timedOut ? `no answer within ${probeMsMax} ms` : error;
+        return error === timedOut ? noAnswer(probeMsMax) : error;
       }),
     };
     this.#probes.set(broker, probe);
     return probe;
   }
 
-  async #testWrite(broker: BrokerId): Promise<string | null> {
+  async #testWrite(broker: BrokerId): Promise<StoreError | null> {
     const write = () => attempt(objectsOf(this.#ctx, broker).put(probeKey, probeBytes));
     let error = await write();
     // One stray server error must not move a leader.
     if (error instanceof StoreError && error.failure === "unknown") error = await write();
     // A store that throttles is alive.
-    return error instanceof StoreError && error.failure !== "throttled" ? error.message : null;
+    return error instanceof StoreError && error.failure !== "throttled" ? error : null;
   }
 }

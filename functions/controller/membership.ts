@@ -7,6 +7,7 @@ import {
   type Change,
   type Head,
   isComplete,
+  liveReplicas,
   type PartitionId,
   replicaOn,
 } from "../../shared/protocol/head.ts";
@@ -19,7 +20,7 @@ import { readHead, replaceHead, transition } from "../../shared/store/heads.ts";
 import { lagMsOf } from "../../shared/store/lag.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/call.ts";
-import type { Liveness } from "./liveness.ts";
+import { Liveness } from "./liveness.ts";
 
 /** Other changes that may get in first, or progress that may land, before one change gives up. */
 const rivalsMax = 8;
@@ -93,11 +94,26 @@ function isSameChange(a: Change, b: Change): boolean {
  */
 export async function electIfNeeded(ctx: Context, head: Head, liveness: Liveness, leaderFault?: string): Promise<Head> {
   const { leader } = head;
-  const fault = leader === null ? "there was no leader" : (leaderFault ?? (await liveness.fault(head, leader)));
-  if (fault === null) return head;
-  const live = await liveness.live(head, leader ?? undefined);
+  const reason = leader === null ? "there was no leader" : (leaderFault ?? (await liveness.fault(head, leader)));
+  if (reason === null) return head;
+  const faults = await liveness.faults(head, leader === null ? undefined : { broker: leader, reason });
+  const live = liveReplicas(head, faults);
   if (leader === null && !electionWinner(head, live, false)) return head;
-  return changeMembership(ctx, head, { kind: "elect", live, unclean: false }, fault);
+  return changeMembership(ctx, head, { kind: "elect", live, unclean: false, faults }, reason);
+}
+
+/** For the controller, when a producer has waited `waitedMs` for a store and may not be there to see it time out. */
+export async function checkLeader(ctx: Context, id: PartitionId, epoch: number, waitedMs: number): Promise<void> {
+  const head = await readCurrentHead(ctx, id);
+  if (head.leaderEpoch !== epoch || head.leader === null) return;
+  const { leader, settings } = head;
+  const liveness = new Liveness(ctx);
+  // The followers are tested at the same time, or one that also hangs would double the wait.
+  const [fault] = await Promise.all([
+    liveness.fault(head, leader, Math.max(settings.lagMsMax - waitedMs, settings.lagMsMax / 2)),
+    ...head.replicas.filter(({ broker }) => broker !== leader).map(({ broker }) => liveness.fault(head, broker)),
+  ]);
+  if (fault) await electIfNeeded(ctx, head, liveness, fault);
 }
 
 export async function shrink(ctx: Context, head: Head, broker: BrokerId, reason: string): Promise<Head> {
@@ -112,7 +128,8 @@ export async function catchUpOrShrink(
   deadline: Deadline,
 ): Promise<CatchUpReply> {
   const reply = await askToCatchUp(ctx, head.id, broker, "records", deadline);
-  if (reply.kind !== "storeFailed" || reply.failure === "throttled" || !head.isr.includes(broker)) return reply;
+  if (reply.kind !== "storeFailed" || !head.isr.includes(broker)) return reply;
+  if (reply.failure === "throttled" || reply.failure === "local") return reply;
   const fresh = await readHead(ctx, head.id);
   const reason = await reasonToShrink(ctx, fresh, broker, reply);
   if (reason) await shrink(ctx, fresh, broker, reason);

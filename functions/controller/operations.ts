@@ -1,7 +1,14 @@
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { attempt } from "../../shared/ports/store-error.ts";
-import { assignedTo, type BrokerId, type Head, type PartitionId, preferredLeader } from "../../shared/protocol/head.ts";
+import {
+  assignedTo,
+  type BrokerId,
+  type Head,
+  liveReplicas,
+  type PartitionId,
+  preferredLeader,
+} from "../../shared/protocol/head.ts";
 import { electionWinner } from "../../shared/protocol/membership.ts";
 import { checkReplicaList } from "../../shared/protocol/placement.ts";
 import { trim } from "../../shared/protocol/transitions.ts";
@@ -68,11 +75,15 @@ async function electPreferred(ctx: Context, head: Head, dryRun: boolean, deadlin
 }
 
 async function electUnclean(ctx: Context, head: Head, dryRun: boolean) {
-  const answering = await new Liveness(ctx).live(head);
+  const faults = await new Liveness(ctx).faults(head);
+  const answering = liveReplicas(head, faults);
   const candidates = head.replicas.filter(({ broker }) => answering.includes(broker));
   // A wiped replica answers, and may be the furthest on paper, but is no use as a leader.
   const areIntact = await Promise.all(candidates.map((replica) => startsIntact({ ctx, head, replica })));
   const live = areIntact.includes(true) ? answering.filter((_, index) => areIntact[index]) : answering;
+  const wiped = answering
+    .filter((broker) => !live.includes(broker))
+    .map((broker) => ({ broker, reason: `broker ${broker} cannot read its first records` }));
   if (head.leader !== null && live.includes(head.leader)) return 0;
   const winner = electionWinner(head, live, true);
   if (!winner) throw notPossible("no replica is live");
@@ -80,7 +91,7 @@ async function electUnclean(ctx: Context, head: Head, dryRun: boolean) {
   const next = await changeMembership(
     ctx,
     head,
-    { kind: "elect", live, unclean: true },
+    { kind: "elect", live, unclean: true, faults: [...faults, ...wiped] },
     "an unclean election was requested",
   );
   const begun = next.epochs.find(({ epoch }) => epoch > head.leaderEpoch);

@@ -17,6 +17,7 @@ import type { Deadline } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/call.ts";
 import type { Liveness } from "./liveness.ts";
 import { catchUpOrShrink, changeMembership, electIfNeeded, readCurrentHead, shrink } from "./membership.ts";
+import { startsIntact } from "./scrub.ts";
 
 export type ReconcileRun = Readonly<{
   ctx: Context;
@@ -60,7 +61,7 @@ function hasWork(pass: Pass, head: Head): boolean {
   if (head.leader === null) return available.length > 0;
   if (isAtRest(head) && pass.status(head.leader).state === "online") return false;
   return (
-    available.some((replica) => !isInSync(replica) || replica.end < head.logEnd) ||
+    available.some((replica) => (!isInSync(replica) && !replica.damaged) || replica.end < head.logEnd) ||
     successor(pass, head) !== undefined ||
     isReadyToRetire(head)
   );
@@ -110,7 +111,10 @@ async function catchUpFollowers(pass: Pass, head: Head): Promise<Head> {
 async function expandIsr(pass: Pass, start: Head): Promise<Head> {
   let head = start;
   for (const { broker } of start.replicas) {
-    if (head.isr.includes(broker) || !(await mayJoin(pass, head, broker))) continue;
+    const replica = replicaOn(head, broker);
+    if (!replica || replica.damaged || head.isr.includes(broker) || !(await mayJoin(pass, head, broker))) continue;
+    // A broker that comes back wiped has caught up on paper.
+    if (!(await startsIntact({ ctx: pass.ctx, head, replica }))) continue;
     head = await changeMembership(pass.ctx, head, { kind: "expand", broker }, "it has caught up");
   }
   return head;
@@ -129,6 +133,8 @@ function successor(pass: Pass, head: Head): Readonly<{ broker: BrokerId; reason:
   const mayLead = (broker: BrokerId) =>
     broker !== leader &&
     head.isr.includes(broker) &&
+    // A damaged leader has nothing to lose by handing over, and a drain must be able to end.
+    (!replicaOn(head, broker)?.damaged || replicaOn(head, leader)?.damaged === true) &&
     pass.status(broker).state === "online" &&
     pass.status(broker).healthy;
   const pick = (brokers: readonly (BrokerId | undefined)[], reason: string) => {

@@ -30,6 +30,7 @@ const metricOf: Readonly<Record<Ailment, MetricName>> = {
   offline: "OfflinePartitions",
   "under-min-isr": "UnderMinIsrPartitions",
   "under-replicated": "UnderReplicatedPartitions",
+  damaged: "UnreadableReplicas",
 };
 
 /** The controller's clock. It finds its work through indexes, so its cost follows what is due, not what exists. */
@@ -97,8 +98,10 @@ async function purgeTopics({ ctx, deadline }: VisitRun): Promise<void> {
 
 async function countAilments(ctx: Context): Promise<void> {
   const counts = new Map<Ailment, number>();
-  for await (const { ailments } of ailingPartitions(ctx)) {
-    for (const ailment of ailments) counts.set(ailment, (counts.get(ailment) ?? 0) + 1);
+  for await (const { ailments, damaged = [] } of ailingPartitions(ctx)) {
+    for (const ailment of ailments) {
+      counts.set(ailment, (counts.get(ailment) ?? 0) + (ailment === "damaged" ? damaged.length : 1));
+    }
   }
   for (const [ailment, count] of counts) ctx.telemetry.metric(metricOf[ailment], count);
 }

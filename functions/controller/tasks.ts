@@ -4,6 +4,7 @@ import { readFence } from "../../shared/store/fence.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { isolated } from "./isolated.ts";
 import { Liveness } from "./liveness.ts";
+import { checkLeader } from "./membership.ts";
 import { sweep, visitMany } from "./sweep.ts";
 import { visit } from "./visit.ts";
 
@@ -13,6 +14,11 @@ const visitsPerTaskMax = 4;
 export async function runTask(ctx: Context, task: Task): Promise<void> {
   if (task.kind === "sweep") return sweep(ctx);
   if ((await readFence(ctx))?.frozen) return;
+  if (task.kind === "checkLeader") {
+    const { partition, epoch, waitedMs } = task;
+    await isolated(ctx, "checking a leader", partition, checkLeader(ctx, partition, epoch, waitedMs));
+    return;
+  }
   if (task.kind === "visitMany") {
     await visitMany(ctx, task.partitions, new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs));
     return;

@@ -1,10 +1,13 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { StoreError } from "../../shared/ports/store-error.ts";
 import { type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
+import { setDamaged } from "../../shared/protocol/transitions.ts";
 import type { ReplicaOffset } from "../../shared/store/agenda.ts";
+import { transition } from "../../shared/store/heads.ts";
 import { StaleHead } from "../../shared/store/pages.ts";
+import { markDamaged } from "../../shared/store/read-replica.ts";
 import { type ReplicaView, Unreadable } from "../../shared/store/replica-objects.ts";
-import type { Deadline } from "../../shared/waiting.ts";
+import { type Deadline, never } from "../../shared/waiting.ts";
 import { readCurrentHead } from "./membership.ts";
 import { type Mended, mend } from "./repair.ts";
 import { reportingLoss, startsIntact, verifyStretch } from "./scrub.ts";
@@ -16,13 +19,16 @@ const stepsMax = 10_000;
 /** Repairs of one place that lose a race, or do not hold. */
 const retriesMax = 6;
 
-/** Reads a replica from `start.offset` to its end, or to `to`, and mends what it finds. */
+/**
+ * Reads a replica from `start.offset` to its end, or to `to`, and mends what it finds. A replica that is read to its
+ * end no longer counts as damaged, so the caller must then have read all that is below `start.offset`.
+ */
 export async function verifyReplica(
   ctx: Context,
   id: PartitionId,
   start: ReplicaOffset,
   deadline: Deadline,
-  to = Number.POSITIVE_INFINITY,
+  to = never,
 ): Promise<Verified> {
   let { offset } = start;
   let end = to;
@@ -33,11 +39,15 @@ export async function verifyReplica(
     offset = Math.max(offset, head.logStart);
     // What is appended from now on is stored after the damage, and would keep this going for ever.
     end = Math.min(end, replica?.end ?? 0);
-    if (!replica || offset >= end) return { outcome: "whole", offset };
+    if (!replica || offset >= end) {
+      if (replica && to === never) await transition(ctx, head, setDamaged(replica, false));
+      return { outcome: "whole", offset };
+    }
     const step = await verifyStep({ ctx, head, replica }, offset).catch((error: unknown): Step => {
       if (error instanceof StaleHead || error instanceof StoreError) return { mended: "retry", offset };
       throw error;
     });
+    if (step.mended === "lost" || step.mended === "blocked") await markDamaged(ctx, head, start.broker);
     if (step.mended === "lost") return { outcome: "lost", offset };
     if (step.mended === "blocked") break;
     retries = step.offset > offset ? 0 : retries + 1;

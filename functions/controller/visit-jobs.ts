@@ -1,3 +1,5 @@
+import { damagedReplicas } from "../../shared/protocol/health.ts";
+import { readHead } from "../../shared/store/heads.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { type Agenda, planScrub, type ReplicaOffset } from "../../shared/store/agenda.ts";
 import { readTopicItem } from "../../shared/store/topics.ts";
@@ -71,10 +73,13 @@ async function verifyAll({ ctx, deadline }: VisitRun, { id, verifying }: Agenda)
   const share = deadline.share(0.5);
   const left: ReplicaOffset[] = [];
   let unfinished = false;
-  for (const start of verifying) {
+  // Whoever marked a replica as damaged may have died before reporting it.
+  const unreported = damagedReplicas(await readHead(ctx, id))
+    .filter((broker) => !verifying.some((start) => start.broker === broker))
+    .map((broker) => ({ broker, offset: 0 }));
+  for (const start of [...verifying, ...unreported]) {
     const { outcome, offset } = await verifyReplica(ctx, id, start, share);
     if (outcome !== "whole") left.push({ broker: start.broker, offset });
-    if (outcome === "lost") ctx.telemetry.metric("UnreadableReplicas", 1);
     unfinished ||= outcome === "unfinished";
   }
   return { verifying: left, unfinished };

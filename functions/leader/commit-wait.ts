@@ -2,6 +2,7 @@ import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type Head, hasQuorum, type Position } from "../../shared/protocol/head.ts";
 import { inLineage } from "../../shared/protocol/lineage.ts";
+import { notEnoughReplicas } from "../../shared/protocol/produce.ts";
 import { backOff, type Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../controller/liveness.ts";
 import { catchUpOrShrink, electIfNeeded, readCurrentHead } from "../controller/membership.ts";
@@ -38,9 +39,4 @@ async function helpFollowers(ctx: Context, head: Head, position: Position, deadl
   // An earlier entry may be on the leader alone, and the leader may be what has failed.
   const isStuck = replies.some((reply) => reply.kind === "unfinished") && !deadline.passed;
   if (isStuck) await electIfNeeded(ctx, head, new Liveness(ctx));
-}
-
-export function notEnoughReplicas(head: Head, afterAppend: boolean): LogError {
-  const detail = `only ${head.isr.length} of ${head.replicas.length} replicas are in sync, and min.insync.replicas is ${head.settings.minIsr}`;
-  return new LogError(afterAppend ? "NOT_ENOUGH_REPLICAS_AFTER_APPEND" : "NOT_ENOUGH_REPLICAS", detail);
 }

@@ -115,7 +115,8 @@ async function splitAsPinned(ctx: Context, request: TopicRequest, token: string)
 
 async function keyReused(ctx: Context, topic: Topic, token: string, { partition }: Pin): Promise<LogError> {
   const head = await readHead(ctx, partitionOf(topic, partition));
-  const baseOffset = (await new TokenSearch(ctx, token).findIn(head, false))?.offset;
+  const lookup = await new TokenSearch(ctx, token).findIn(head, false);
+  const baseOffset = lookup.kind === "found" ? lookup.at.offset : undefined;
   const fate = baseOffset === undefined ? "was meant for" : `went to offset ${baseOffset} of`;
   const detail = `This Idempotency-Key was used for other records, the first of which ${fate} partition ${partition}`;
   return new LogError("IDEMPOTENCY_KEY_REUSED", detail, { partition, baseOffset });

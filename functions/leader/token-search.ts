@@ -1,7 +1,8 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import { inLineage, placedTail } from "../../shared/protocol/lineage.ts";
-import { readTokenRecord, type TokenRecord } from "../../shared/store/tokens.ts";
+import type { TokenLookup } from "../../shared/protocol/produce.ts";
+import { readTokenRecord } from "../../shared/store/tokens.ts";
 
 /** Looks for one token in successive heads of a partition, remembering how far the log is known to be clear of it. */
 export class TokenSearch {
@@ -18,14 +19,16 @@ export class TokenSearch {
    * Where the token is. If nowhere, it is not below `head.logEnd`. The head must have been read first: a spill writes
    * the item and then empties the tail, so the other order could miss both. `isUnused` says that it was never sent.
    */
-  async findIn(head: Head, isUnused: boolean): Promise<TokenRecord | undefined> {
+  async findIn(head: Head, isUnused: boolean): Promise<TokenLookup> {
     if (head.tail.some((entry) => entry.token === this.#token)) {
-      return placedTail(head).find((entry) => entry.token === this.#token);
+      const at = placedTail(head).find((entry) => entry.token === this.#token);
+      const isLive = at && at.time + this.#ctx.tuning.idempotenceWindowMs > this.#ctx.clock.now();
+      return isLive ? { kind: "found", at } : { kind: "expired" };
     }
     const spilledIsClear = isUnused || (this.#clear?.epoch === head.leaderEpoch && head.tailStart <= this.#clear.to);
     const record = spilledIsClear ? undefined : await readTokenRecord(this.#ctx, head.id, this.#token);
-    if (record && inLineage(head, record)) return record;
+    if (record && inLineage(head, record)) return { kind: "found", at: record };
     this.#clear = { epoch: head.leaderEpoch, to: head.logEnd };
-    return undefined;
+    return { kind: "absent" };
   }
 }

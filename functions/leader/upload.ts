@@ -6,6 +6,7 @@ import { isAboveFloor } from "../../shared/protocol/object-id.ts";
 import { activeKey, newObjectId } from "../../shared/store/object-keys.ts";
 import { type Deadline, firstSuccess, timedOut, within } from "../../shared/waiting.ts";
 import { followerRole } from "../follower/follower.ts";
+import { withLeaderCheck } from "./leader-check.ts";
 
 /** `overdue`: it has had the whole lag time. `late`: the request could not wait that long. */
 export type CopyOutcome = StoreReply | Readonly<{ kind: "overdue" | "late" }>;
@@ -38,7 +39,8 @@ export function startUpload(ctx: Context, head: Head, bytes: Uint8Array, toIsr: 
     const isLeader = broker === head.leader;
     const waitMs = Math.min(lagMsMax, Math.ceil(deadline.remainingMs * (isLeader ? 1 : followersShare)));
     const request = { broker, key: activeKey(head.id, replica, objectId), bytes };
-    const reply = await within(ctx.clock, waitMs, storeHedged(ctx, request, isLeader));
+    const storing = within(ctx.clock, waitMs, storeHedged(ctx, request, isLeader));
+    const reply = await (isLeader ? withLeaderCheck(ctx, head, deadline, storing) : storing);
     return [broker, reply === timedOut ? { kind: waitMs === lagMsMax ? "overdue" : "late" } : reply];
   });
   const copies = Promise.all(sending).then((outcomes) => new Map(outcomes));

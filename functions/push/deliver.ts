@@ -93,7 +93,8 @@ async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop
     const outcome = await attempt(call(ctx, consumer, event));
     if (outcome instanceof StoreError) {
       await noteSetback(run, outcome.message);
-      return ({ unknown: "abandon", throttled: "throttled", refused: "go on" } as const)[outcome.failure];
+      if (outcome.failure === "unknown") return "abandon";
+      return outcome.failure === "throttled" ? "throttled" : "go on";
     }
     if (outcome.kind === "failed" && !(await setAside(run, event, outcome.error))) return "go on";
   }

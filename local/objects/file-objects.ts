@@ -160,10 +160,10 @@ function failAs(failure: StoreFailure): (error: unknown) => never {
   return (error) => {
     const { code, syscall } = error as NodeJS.ErrnoException;
     if (syscall === undefined) throw error;
-    // Running out of descriptors says that the process is busy, and nothing about this broker.
-    const busy = failure === "refused" && hasCode(error, "EMFILE", "ENFILE");
-    throw new StoreError(busy ? "throttled" : failure, `The broker's folder failed: ${code} in ${syscall}`, {
-      cause: error,
-    });
+    // Every broker shares this process and its disk, so running short of either says nothing about one of them.
+    const isFull = hasCode(error, "ENOSPC", "EDQUOT");
+    const isLocal = failure === "refused" && (isFull || hasCode(error, "EMFILE", "ENFILE"));
+    const what = isFull ? "The disk of the data folder is full" : "The broker's folder failed";
+    throw new StoreError(isLocal ? "local" : failure, `${what}: ${code} in ${syscall}`, { cause: error });
   };
 }

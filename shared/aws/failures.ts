@@ -7,17 +7,26 @@ const throttling = /Throttl|^(SlowDown|ProvisionedThroughputExceededException|Re
 /** Client errors by their status, yet about the journey and not the request. */
 const transient = /^(RequestTimeout|RequestTimeoutException|IncompleteBody|BadDigest|OperationAborted)$/;
 
-function neverSent(error: SdkError): boolean {
-  // A host with several addresses fails with one error for each.
-  if (error instanceof AggregateError) return error.errors.every(neverSent);
-  return error.syscall === "connect" || error.syscall === "getaddrinfo" || error.name === "CredentialsProviderError";
-}
+const localCodes = /^(EMFILE|ENFILE|ENOMEM|ENOBUFS|EADDRNOTAVAIL)$/;
+
+/** These would meet a call to any bucket, so they say nothing about the one that was called. */
+const badCredentials =
+  /^(CredentialsProviderError|ExpiredToken(Exception)?|InvalidToken|TokenRefreshRequired|InvalidAccessKeyId|UnrecognizedClientException|SignatureDoesNotMatch|InvalidSignatureException|RequestTimeTooSkewed)$/;
 
 function failureOf(error: SdkError): StoreFailure {
+  // A host with several addresses fails with one error for each.
+  if (error instanceof AggregateError) {
+    const failures = error.errors.map(failureOf);
+    return failures.includes("unknown") ? "unknown" : failures.includes("local") ? "local" : "unreachable";
+  }
+  if (badCredentials.test(error.name)) return "local";
+  if (error.syscall === "connect" || error.syscall === "getaddrinfo") {
+    return localCodes.test(error.code ?? "") ? "local" : "unreachable";
+  }
   const status = error.$metadata?.httpStatusCode ?? 0;
   if (status === 429 || throttling.test(error.name)) return "throttled";
   if (status === 408 || transient.test(error.name)) return "unknown";
-  return (status >= 300 && status < 500) || neverSent(error) ? "refused" : "unknown";
+  return status >= 300 && status < 500 ? "refused" : "unknown";
 }
 
 /** Whatever is not known to have had no effect is `unknown`. */

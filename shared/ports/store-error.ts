@@ -1,9 +1,11 @@
 /**
- * - `refused`: the service said no, or could not be reached. The call had no effect.
- * - `throttled`: the service is healthy but busy. The call had no effect.
- * - `unknown`: a timeout or a server error. The call may have taken effect, or may yet.
+ * - `refused`: the service said no.
+ * - `throttled`: the service is healthy but busy.
+ * - `unreachable`: no connection was made. The fault may be at either end.
+ * - `local`: this process lacks something, such as file descriptors, credentials or disk space.
+ * - `unknown`: a timeout or a server error. Only such a call may have taken effect, or may yet.
  */
-export type StoreFailure = "refused" | "throttled" | "unknown";
+export type StoreFailure = "refused" | "throttled" | "unreachable" | "local" | "unknown";
 
 /** The only error a port rejects with; SDK and file system errors stop at the adapter. */
 export class StoreError extends Error {

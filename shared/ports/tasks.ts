@@ -4,10 +4,11 @@ import type { PartitionId } from "../protocol/head.ts";
 export type Task = Readonly<
   | { kind: "visit"; partition: PartitionId }
   | { kind: "visitMany"; partitions: readonly PartitionId[] }
+  | { kind: "checkLeader"; partition: PartitionId; epoch: number; waitedMs: number }
   | { kind: "sweep" }
 >;
 
-/** A task may be lost or run twice. It only hurries work that the table already records as due. */
+/** A task may be lost or run twice. It only starts sooner what the sweep would do anyway. */
 export interface Tasks {
   start(task: Task): Promise<void>;
 }

@@ -21,14 +21,23 @@ export function eventsOfChange(before: Head, after: Head, time: number): Partiti
   if (String([before.target, assignedTo(before)]) !== String([after.target, assignedTo(after)])) add("reassign", null);
   for (const { broker, since } of before.replicas) {
     const kept = replicaOn(after, broker);
-    if (kept && kept.since !== since) add("reset", broker);
-    if (before.isr.includes(broker) && !after.isr.includes(broker)) add("shrink", broker);
+    const reason = reasonAgainst(before, after, broker) ?? cause;
+    if (kept && kept.since !== since) add("reset", broker, reason);
+    if (before.isr.includes(broker) && !after.isr.includes(broker)) add("shrink", broker, reason);
     if (!before.isr.includes(broker) && after.isr.includes(broker)) add("expand", broker);
   }
   if (after.leader === before.leader) return events;
   if (after.leader === null) add("offline", before.leader);
   else add("election", after.leader, cause + lossOf(before, after));
   return events;
+}
+
+/** One election can remove several replicas from the ISR, each for a reason of its own. */
+function reasonAgainst(before: Head, after: Head, broker: BrokerId): string | undefined {
+  const change = before.pending?.change;
+  if (change?.kind !== "elect") return undefined;
+  if (replicaOn(after, broker)?.since === after.leaderEpoch) return "it had sealed records that the election removed";
+  return change.faults?.find((fault) => fault.broker === broker)?.reason;
 }
 
 function lossOf(before: Head, after: Head): string {

@@ -36,6 +36,8 @@ export type Replica = Readonly<{
   manifest: string | null;
   /** When it last failed to catch up in time to join the ISR or take the lead, or 0. */
   missedAt: number;
+  /** An object of this copy was found missing or corrupt, and the copy has not been read whole since. */
+  damaged: boolean;
 }>;
 
 /** The topic's settings that the protocol reads. `topicVersion` keeps a slow writer from restoring old ones. */
@@ -47,9 +49,12 @@ export type Settings = Readonly<{
   lagMsMax: number;
 }>;
 
+export type BrokerFault = Readonly<{ broker: BrokerId; reason: string }>;
+
 export type Change = Readonly<
   | { kind: "shrink" | "expand" | "prefer" | "reset"; broker: BrokerId }
-  | { kind: "elect"; live: readonly BrokerId[]; unclean: boolean }
+  /** `faults` says why the other replicas are not live. It is only for the events. */
+  | { kind: "elect"; live: readonly BrokerId[]; unclean: boolean; faults?: readonly BrokerFault[] }
   | { kind: "configure"; settings: Settings }
   /** Stores a reassignment's target and adds the replicas it lacks. */
   | { kind: "reassign"; target: readonly BrokerId[] }
@@ -89,7 +94,7 @@ export type Head = Readonly<{
 }>;
 
 export function emptyReplica(broker: BrokerId, since: number, offset: number): Replica {
-  return { broker, since, end: offset, sealedEnd: offset, manifest: null, missedAt: 0 };
+  return { broker, since, end: offset, sealedEnd: offset, manifest: null, missedAt: 0, damaged: false };
 }
 
 export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings: Settings, now: number): Head {
@@ -125,6 +130,9 @@ export const assignedTo = (head: Head): BrokerId[] => head.replicas.map((replica
 
 export const replicaOn = (head: Head, broker: BrokerId | null): Replica | undefined =>
   head.replicas.find((replica) => replica.broker === broker);
+
+export const liveReplicas = (head: Head, faults: readonly BrokerFault[]): BrokerId[] =>
+  assignedTo(head).filter((broker) => !faults.some((fault) => fault.broker === broker));
 
 export const isComplete = (head: Head, replica: Replica): boolean => replica.end >= head.hw;
 

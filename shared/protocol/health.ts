@@ -1,6 +1,6 @@
-import { type Head, hasQuorum, preferredLeader } from "./head.ts";
+import { type BrokerId, type Head, hasQuorum, preferredLeader } from "./head.ts";
 
-export const ailments = ["under-replicated", "under-min-isr", "offline"] as const;
+export const ailments = ["under-replicated", "under-min-isr", "offline", "damaged"] as const;
 
 export type Ailment = (typeof ailments)[number];
 
@@ -11,8 +11,12 @@ export function ailmentsOf(head: Head): Ailment[] {
   if (head.isr.length < head.replicas.length && !isMoving) found.push("under-replicated");
   if (!hasQuorum(head)) found.push("under-min-isr");
   if (head.leader === null) found.push("offline");
+  if (damagedReplicas(head).length > 0) found.push("damaged");
   return found;
 }
+
+export const damagedReplicas = (head: Head): BrokerId[] =>
+  head.replicas.filter((replica) => replica.damaged).map((replica) => replica.broker);
 
 /** Whether the controller has nothing to do here while every broker is well. */
 export function isAtRest(head: Head): boolean {

@@ -37,9 +37,14 @@ function applyChange(head: Head, change: Change, now: number): Head {
   }
 }
 
-/** The live replica with the greatest end, ties by assignment order, unless electing it would lose committed records. */
+/**
+ * The live replica with the greatest end, unless electing it would lose committed records. Among equals an undamaged
+ * one wins, and then the first in assignment order.
+ */
 export function electionWinner(head: Head, live: readonly BrokerId[], unclean: boolean): Replica | undefined {
-  const [best] = head.replicas.filter((replica) => live.includes(replica.broker)).sort((a, b) => b.end - a.end);
+  const [best] = head.replicas
+    .filter((replica) => live.includes(replica.broker))
+    .sort((a, b) => b.end - a.end || Number(a.damaged) - Number(b.damaged));
   return best && (isComplete(head, best) || unclean || head.settings.unclean) ? best : undefined;
 }
 
@@ -61,7 +66,7 @@ function mayRetire(head: Head): boolean {
 
 function expand(head: Head, broker: BrokerId, now: number): Head {
   const replica = replicaOn(head, broker);
-  if (!replica) return head;
+  if (!replica || replica.damaged) return head;
   return isComplete(head, replica) ? joinIsr(head, broker) : withReplica(head, broker, { missedAt: now });
 }
 

@@ -1,4 +1,12 @@
-import { type BrokerId, type Head, leastSealedEnd, type Proposal, replicaOn, withReplica } from "./head.ts";
+import {
+  type BrokerId,
+  type Head,
+  leastSealedEnd,
+  type Proposal,
+  type Replica,
+  replicaOn,
+  withReplica,
+} from "./head.ts";
 import { endOf, placedTail } from "./lineage.ts";
 import { isAboveFloor } from "./object-id.ts";
 
@@ -81,6 +89,14 @@ export function forget(epoch: number, now: number, idempotenceWindowMs: number):
     const [oldest, next] = head.epochs;
     if (oldest?.epoch !== epoch || !next || next.startOffset > head.tailStart) return undefined;
     return oldestEpochIsSpent(head, now, idempotenceWindowMs) ? { ...head, epochs: head.epochs.slice(1) } : undefined;
+  };
+}
+
+/** What a read found out about one copy of a replica. It says nothing of a copy that has since taken its place. */
+export function setDamaged({ broker, since }: Replica, damaged: boolean): Transition {
+  return (head) => {
+    const replica = replicaOn(head, broker);
+    return replica?.since === since && replica.damaged !== damaged ? withReplica(head, broker, { damaged }) : undefined;
   };
 }
 

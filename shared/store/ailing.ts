@@ -1,12 +1,18 @@
 import type { Context } from "../ports/context.ts";
 import { any, atMost, itemIsNew, type Key } from "../ports/table.ts";
-import type { Head, PartitionId } from "../protocol/head.ts";
-import { type Ailment, ailmentsOf } from "../protocol/health.ts";
+import type { BrokerId, Head, PartitionId } from "../protocol/head.ts";
+import { type Ailment, ailmentsOf, damagedReplicas } from "../protocol/health.ts";
 import { formatVersion, openItem } from "./format.ts";
 import { queryAll, sortable } from "./paging.ts";
 
 /** One item for each partition in trouble, so that finding them costs nothing for the healthy ones. */
-export type AilingPartition = Readonly<{ sk: string; id: PartitionId; version: number; ailments: readonly Ailment[] }>;
+export type AilingPartition = Readonly<{
+  sk: string;
+  id: PartitionId;
+  version: number;
+  ailments: readonly Ailment[];
+  damaged?: readonly BrokerId[];
+}>;
 
 const ailingPk = "ailing";
 
@@ -20,10 +26,15 @@ export async function noteHealth(ctx: Context, head: Head): Promise<void> {
   const ailments = ailmentsOf(head);
   const item = await ctx.table.get(key);
   const noted = item && openItem<AilingPartition>(item);
-  if (String(noted?.ailments ?? []) === String(ailments)) return;
+  const damaged = damagedReplicas(head);
+  if (String([noted?.ailments, noted?.damaged]) === String([ailments, damaged])) return;
   const notOverNewer = any(itemIsNew, atMost("version", head.version));
   if (ailments.length === 0) await ctx.table.delete(key, notOverNewer);
-  else await ctx.table.put({ ...key, f: formatVersion, id: head.id, version: head.version, ailments }, notOverNewer);
+  else
+    await ctx.table.put(
+      { ...key, f: formatVersion, id: head.id, version: head.version, ailments, damaged },
+      notOverNewer,
+    );
 }
 
 export async function* ailingPartitions(ctx: Context, from?: string): AsyncGenerator<AilingPartition> {

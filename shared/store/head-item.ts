@@ -1,5 +1,6 @@
 import type { Item, Key } from "../ports/table.ts";
 import type { BrokerId, Entry, Head, PartitionId, Proposal } from "../protocol/head.ts";
+import { damagedReplicas } from "../protocol/health.ts";
 import { settle } from "../protocol/settle.ts";
 import { formatVersion, openItem } from "./format.ts";
 
@@ -15,12 +16,23 @@ export type StoredEntry = readonly [
   holders: readonly BrokerId[],
 ];
 
+type StoredReplica = readonly [
+  BrokerId,
+  since: number,
+  end: number,
+  sealedEnd: number,
+  string | null,
+  missedAt: number,
+];
+
 /** What neither appends nor conditions touch. */
 type Control = Readonly<{
   l: BrokerId | null;
   i: readonly BrokerId[];
   t: readonly BrokerId[] | null;
-  r: readonly (readonly [BrokerId, since: number, end: number, sealedEnd: number, string | null, missedAt: number])[];
+  r: readonly StoredReplica[];
+  /** The damaged replicas. A release that does not know this drops it, and the next maintenance run restores it. */
+  d?: readonly BrokerId[];
   s: readonly [topicVersion: number, minIsr: number, unclean: boolean, autoPrefer: boolean, lagMsMax: number];
   e: readonly (readonly [epoch: number, startOffset: number, time: number])[];
   o: readonly [logStart: number, visibleStart: number, hw: number, spills: number];
@@ -71,11 +83,13 @@ export function decodeEntry(stored: StoredEntry, token: string): Entry {
 
 export function encodeControl(head: Head): Control {
   const { topicVersion, minIsr, unclean, autoPrefer, lagMsMax } = head.settings;
+  const damaged = damagedReplicas(head);
   return {
     l: head.leader,
     i: head.isr,
     t: head.target,
     r: head.replicas.map((r) => [r.broker, r.since, r.end, r.sealedEnd, r.manifest, r.missedAt]),
+    ...(damaged.length > 0 && { d: damaged }),
     s: [topicVersion, minIsr, unclean, autoPrefer, lagMsMax],
     e: head.epochs.map(({ epoch, startOffset, time }) => [epoch, startOffset, time]),
     o: [head.logStart, head.visibleStart, head.hw, head.spills],
@@ -111,7 +125,7 @@ export function decodeHead(item: Item): Head {
     leaderEpoch: stored.e,
     leader: stored.c.l,
     replicas: stored.c.r.map(([broker, since, end, sealedEnd, manifest, missedAt]) => {
-      return { broker, since, end, sealedEnd, manifest, missedAt };
+      return { broker, since, end, sealedEnd, manifest, missedAt, damaged: stored.c.d?.includes(broker) ?? false };
     }),
     isr: stored.c.i,
     target: stored.c.t,

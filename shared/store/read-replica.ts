@@ -1,12 +1,13 @@
 import type { Batch } from "../kafka/record.ts";
 import type { Context } from "../ports/context.ts";
 import { attempt } from "../ports/store-error.ts";
-import { type Head, type Replica, replicaOn } from "../protocol/head.ts";
+import { type BrokerId, type Head, type Replica, replicaOn } from "../protocol/head.ts";
 import { firstWithin, type Segment } from "../protocol/segment.ts";
+import { setDamaged } from "../protocol/transitions.ts";
 import { mapPrefix } from "../waiting.ts";
 import { activeObjectsAtOnce, readStamped } from "./active.ts";
 import { visitSoon } from "./agenda.ts";
-import { readHead } from "./heads.ts";
+import { readHead, transition } from "./heads.ts";
 import { findSegments } from "./manifests.ts";
 import { readEntries } from "./pages.ts";
 import type { ReplicaView, Unreadable } from "./replica-objects.ts";
@@ -87,6 +88,14 @@ export async function isLost(ctx: Context, head: Head, unreadable: Unreadable): 
 /** Asks for a repair if the object is lost. False when the head was merely stale. */
 export async function reportIfLost(ctx: Context, head: Head, unreadable: Unreadable): Promise<boolean> {
   if (!(await isLost(ctx, head, unreadable))) return false;
-  await attempt(visitSoon(ctx, head.id, [{ broker: unreadable.broker, offset: unreadable.offset }]));
+  const { broker, offset } = unreadable;
+  await attempt(markDamaged(ctx, head, broker));
+  await attempt(visitSoon(ctx, head.id, [{ broker, offset }]));
   return true;
+}
+
+/** Shows the damage in the partition's state, and keeps the replica from joining the ISR until it is repaired. */
+export async function markDamaged(ctx: Context, head: Head, broker: BrokerId): Promise<void> {
+  const replica = replicaOn(head, broker);
+  if (replica) await transition(ctx, head, setDamaged(replica, true));
 }

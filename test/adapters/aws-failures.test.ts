@@ -1,3 +1,4 @@
+import { storeErrorOf } from "../../shared/aws/failures.ts";
 import { beforeEach, describe, expect, test } from "vitest";
 import { imageOf } from "../../shared/aws/attributes.ts";
 import { createDynamoClient, DynamoTable } from "../../shared/aws/dynamodb.ts";
@@ -93,10 +94,10 @@ describe("DynamoDB", () => {
     expect(JSON.stringify(await table.get(key))).toBe(JSON.stringify(odd));
   });
 
-  test("a missing table or a closed port is a refusal, never a missing item", async () => {
+  test("a missing table is a refusal and a closed port unreachable, never a missing item", async () => {
     expect(await failureOf(new DynamoTable(aws.dynamo, "missing").get(key))).toBe("refused");
     expect(await failureOf(new DynamoTable(createDynamoClient(await closedEndpoint()), "any").put(item))).toBe(
-      "refused",
+      "unreachable",
     );
   });
 });
@@ -129,6 +130,8 @@ describe("S3", () => {
     [500, "InternalError", "unknown"],
     [400, "RequestTimeout", "unknown"],
     [403, "AccessDenied", "refused"],
+    [400, "ExpiredToken", "local"],
+    [403, "RequestTimeTooSkewed", "local"],
     [404, "NoSuchBucket", "refused"],
     [301, "PermanentRedirect", "refused"],
   ])("%i %s is %s", async (status, code, failure) => {
@@ -137,11 +140,20 @@ describe("S3", () => {
     expect(await failureOf(store.get("k"))).toBe(failure);
   });
 
-  test("a missing bucket or a closed port is a refusal, never a missing object or an empty listing", async () => {
-    for (const client of [aws.s3, createS3Client(await closedEndpoint())]) {
+  test.each([
+    [{ syscall: "connect", code: "EMFILE" }, "local"],
+    [{ syscall: "getaddrinfo", code: "EMFILE" }, "local"],
+    [{ name: "CredentialsProviderError" }, "local"],
+    [{ syscall: "getaddrinfo", code: "EAI_AGAIN" }, "unreachable"],
+  ])("%o is %s, and no refusal by the store", (fields, failure) => {
+    expect(storeErrorOf("A call", Object.assign(new Error("no"), fields)).failure).toBe(failure);
+  });
+
+  test("a missing bucket or a closed port is never a missing object or an empty listing", async () => {
+    for (const [client, failure] of [[aws.s3, "refused"], [createS3Client(await closedEndpoint()), "unreachable"]]) {
       const gone = new S3Objects(client, { bucket: "missing", prefix: "" });
       const calls = [gone.get("k"), gone.put("k", bytes), gone.list(""), gone.listFolders(""), gone.delete(["k"])];
-      expect(await Promise.all(calls.map(failureOf))).toEqual(times(5, "refused"));
+      expect(await Promise.all(calls.map(failureOf))).toEqual(times(5, failure));
     }
   });
 

@@ -150,6 +150,13 @@ describe.each(["lmdb", "memory"])("the %s table", (kind) => {
   });
 });
 
+test.skipIf(!fs.existsSync("/dev/full"))("a full disk is named as such, and is no broker's fault", async () => {
+  const store = new FileObjects({ root: join(data, "brokers/1"), staging: join(data, "staging") });
+  fs.symlinkSync("/dev/full", join(data, "staging/1"));
+  const full = { failure: "local", message: expect.stringContaining("The disk of the data folder is full") };
+  await expect(store.put("k", new Uint8Array(5))).rejects.toMatchObject(full);
+});
+
 test.skipIf(process.platform === "win32")(
   "a write that does not fit on disk fails, and the stores carry on",
   async () => {

@@ -51,7 +51,7 @@ test("without it, the records on both sides stay, and the loss is reported", asy
 
   await log.sweep();
   expect([await log.values(), await log.values({ offset: 7 })]).toEqual([range(6), [7, 8, 9]]);
-  expect(log.metrics).toContainEqual({ name: "UnreadableReplicas", value: 1 });
+  expect(log.metrics).toContainEqual({ name: "UnreadableReplicas", value: 3 });
 
   const damageLines = () => log.logs.filter(({ message }) => message === "damage").length;
   const logged = damageLines();

@@ -9,6 +9,9 @@ const cleaning = patcher("shared/protocol/cleaning.ts");
 const lineage = patcher("shared/protocol/lineage.ts");
 const membership = patcher("shared/protocol/membership.ts");
 const objectId = patcher("shared/protocol/object-id.ts");
+const decision = patcher("shared/protocol/produce.ts");
+const leaderCheck = patcher("functions/leader/leader-check.ts");
+const reconcile = patcher("functions/controller/reconcile.ts");
 const settle = patcher("shared/protocol/settle.ts");
 const transitions = patcher("shared/protocol/transitions.ts");
 const epochs = patcher("shared/store/epochs.ts");
@@ -53,7 +56,9 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     produce("const head = known ??", "await this.#search.readEarly(this.#request.id); const head ="),
   ],
   "item lineage": [tokenSearch("inLineage(head, record)", "true")],
-  "item epoch": [tokens(", notOverLaterEpoch)", ")")],
+  "item epoch": [tokens(", notOverLaterUse)", ")")],
+  "item offset": [tokens('atMost("offset", offset)', 'atMost("epoch", epoch)')],
+  "token expires in the tail": [tokenSearch("isLive ?", "at ?")],
   "items before removal": [
     spill(
       "await Promise.all(",
@@ -62,13 +67,13 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
        await Promise.all(`,
     ),
   ],
-  "hits wait": [produce("(await awaitCommit(", "this.#hasAppended && (await awaitCommit(")],
+  "hits wait": [produce("(await awaitCommit(", 'this.#written === "byUs" && (await awaitCommit(')],
   "answer lineage": [commitWait("inLineage(head, position)", "true")],
   "lookup before refusal": [
-    produce("const found =", "if (this.#refusal(head)) throw this.#refusal(head); const found ="),
+    decision('if (token.kind === "found")', 'if (token.kind === "found" && !refusalOf(head, terms))'),
   ],
-  "unknown stays unknown": [produce('written.failure !== "unknown"', "true")],
-  "no append after no": [produce("if (this.#isOver) return undefined;", "")],
+  "unknown stays unknown": [produce('result.failure !== "unknown"', "true")],
+  "no append after no": [produce("if (this.#isAnswered) return readAgain;", "")],
   "topic id": [tokens("id.topicId", "id.topic")],
 
   version: [heads("changedPaths(head, next), versionIs(head)", "changedPaths(head, next)")],
@@ -109,7 +114,12 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
 
   "copy while pending": [changes("leftMs <= 0", "true")],
   "prefer: logEnd": [membership("replica.end === head.logEnd", "isComplete(head, replica)")],
-  "elect: probe": [liveness("faults[index] === null", "true")],
+  "elect: probe": [liveness("reason === null ? []", "true ? []")],
+  "elect: own fault": [liveness('error?.failure === "local"', "false")],
+  "elect: another store": [liveness("await Promise.any(answers)", "await Promise.allSettled(answers)")],
+  "leader check": [leaderCheck("void requestLeaderCheck(ctx, head, waitMs)", "{}")],
+  "expand: intact": [reconcile("await startsIntact({ ctx: pass.ctx, head, replica })", "true")],
+  "expand: undamaged": [membership("!replica || replica.damaged", "!replica")],
   "elect: complete": [membership("isComplete(head, best)", "true")],
   "cut: tokens": [heads("put(item,", "put(next.logEnd < frozen.logEnd ? { ...item, k: encodeHead(frozen).k } : item,")],
   "cut: clamps tailStart": [membership("Math.min(head.tailStart, logEnd)", "head.tailStart")],

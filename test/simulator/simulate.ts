@@ -8,6 +8,7 @@ import { countMilestones } from "./seed/milestones.ts";
 import { type Plan, planOf } from "./seed/plan.ts";
 import { Producers } from "./seed/producers.ts";
 import { exercise, heal, readToEnd, rest } from "./seed/recovery.ts";
+import { hangOneReplica } from "./seed/stall.ts";
 import { Storm } from "./seed/storm.ts";
 import { makeTopic } from "./seed/upsets.ts";
 import { isFailure, World } from "./seed/world.ts";
@@ -74,6 +75,10 @@ async function live(world: World): Promise<void> {
 
   await heal(world);
   await exercise(world, producers);
+  if (others.length === 0 && dice.chance(0.3)) {
+    await hangOneReplica(world, producers);
+    await heal(world);
+  }
   await readToEnd(world);
   for (const other of others) await other.finish();
   await rest(world);

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { beforeAll, describe, expect, test } from "vitest";
-import { operationsMin } from "./seed/plan.ts";
 import { type SeedResult, simulate } from "./simulate.ts";
 
 const quickSeeds = 40;
@@ -20,16 +19,25 @@ describe(`the first ${quickSeeds} seeds`, () => {
     for (const result of results) expectClean(result);
   });
 
-  test("each make enough client requests", () => {
-    expect(Math.min(...results.map(({ operations }) => operations))).toBeGreaterThanOrEqual(operationsMin);
+  // Requests are counted when they begin, so their number alone would hold even if the log refused them all.
+  test("have records acknowledged and read during the faults", () => {
+    const total = (event) => results.reduce((sum, { events }) => sum + (events.get(event) ?? 0), 0);
+    expect(total("produce acknowledged during faults")).toBeGreaterThan(quickSeeds * 30);
+    expect(total("records fetched during faults")).toBeGreaterThan(quickSeeds * 30);
   });
 
-  test.each(["cut", "unclean cut", "reset after damage", "unknown outcome", "merge", "compaction", "epoch forgotten"])(
-    "reach the event: %s",
-    (event) => {
-      expect(results.some(({ events }) => events.has(event))).toBe(true);
-    },
-  );
+  test.each([
+    "cut",
+    "unclean cut",
+    "reset after damage",
+    "unknown outcome",
+    "merge",
+    "compaction",
+    "epoch forgotten",
+    "stall measured",
+  ])("reach the event: %s", (event) => {
+    expect(results.some(({ events }) => events.has(event))).toBe(true);
+  });
 });
 
 test("a seed replays exactly, whatever ran before it and whether or not it is traced", async () => {

@@ -14,6 +14,14 @@ function meaningOf(health: Health, state: PartitionState, minIsr: number): strin
   switch (health) {
     case "offline":
       return "No working replica has every committed record, so there is no leader. Writes are refused until one returns.";
+    case "damaged": {
+      const damaged = state.replicas.filter((replica) => replica.damaged).map(({ broker }) => broker);
+      const outlook =
+        damaged.length === state.replicas.length
+          ? "No replica is intact, so some records cannot be read."
+          : "It is copied back from another replica, if one has it.";
+      return `${brokersAre(damaged)} missing stored data. ${outlook}`;
+    }
     case "under-min-isr":
       return `${brokersAre(osr)} out of sync. Writes with acks=all are refused and nothing commits (${standing}).${uncommitted}`;
     case "under-replicated":

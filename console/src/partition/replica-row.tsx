@@ -7,7 +7,7 @@ import { pointAt, type Scale, stretchOf } from "./scale.ts";
 
 type Props = Readonly<{ replica: PartitionState["replicas"][number]; state: PartitionState; scale: Scale }>;
 
-export function ReplicaRow({ replica: { broker, logEndOffset: end, lagMs }, state, scale }: Props) {
+export function ReplicaRow({ replica: { broker, logEndOffset: end, lagMs, damaged }, state, scale }: Props) {
   const { BrokerControls } = useContext(Slots);
   const { highWatermark, logStartOffset, logEndOffset } = state;
   const inSync = state.isr.includes(broker);
@@ -37,9 +37,13 @@ export function ReplicaRow({ replica: { broker, logEndOffset: end, lagMs }, stat
         <span>
           <span class="muted">Log end</span> <b>{digits(end)}</b>
         </span>
-        <span class={behind > 0 ? "small toned warn" : "small muted"}>
-          {behind > 0 ? `${digits(behind)} behind${lagMs ? `, ${duration(lagMs)}` : ""}` : "up to date"}
-        </span>
+        {damaged ? (
+          <span class="small toned bad">damaged</span>
+        ) : (
+          <span class={behind > 0 ? "small toned warn" : "small muted"}>
+            {behind > 0 ? `${digits(behind)} behind${lagMs ? `, ${duration(lagMs)}` : ""}` : "up to date"}
+          </span>
+        )}
       </div>
     </li>
   );

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ailments } from "../../../shared/protocol/health.ts";
 import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/brokers.ts";
 import { listPartitions } from "../../controller/diagnosis.ts";
 import { setBrokerState } from "../../controller/operations.ts";
@@ -55,7 +56,7 @@ export const clusterRoutes = [
     tag,
     summary: "List the partitions that the caller may describe, across topics",
     query: pagingQuery.extend({
-      health: z.enum(["under-replicated", "under-min-isr", "offline"]).optional(),
+      health: z.enum(ailments).optional(),
       broker: brokerId.optional().describe("Only those with a replica on this broker."),
     }),
     response: z.object({ partitions: z.array(partitionState.extend({ topic: z.string() })), nextCursor }),

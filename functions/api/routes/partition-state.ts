@@ -17,6 +17,7 @@ export const partitionState = z
           broker: brokerId,
           logEndOffset: natural,
           lagMs: natural.describe("The age of the first record that it lacks."),
+          damaged: z.boolean().describe("Some of its stored data is missing or corrupt, and has not been repaired."),
         }),
       )
       .describe("In assignment order."),

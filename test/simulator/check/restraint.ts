@@ -22,6 +22,8 @@ export class Restraint {
     this.#skewMs = plan.skewMs;
     checker.stepObservers.push((log, before) => {
       if (log.head.leaderEpoch > before.leaderEpoch) this.#checkNewEpoch(log, before);
+      const intact = log.head.replicas.find((it) => it.damaged && !checker.replicas.wasDamaged(log, it));
+      if (intact) throw new Violation("false damage", `replica ${intact.broker} of ${log.name} is intact`);
       if (log.head.visibleStart > before.visibleStart) this.#checkDeletion(log, before);
     });
   }

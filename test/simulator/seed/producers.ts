@@ -58,6 +58,11 @@ export class Producers {
     return outcome;
   }
 
+  /** Sends new records with `acks=all`, and does not try again. */
+  sendOnce(log: TrueLog, timeoutMs: number): Promise<Outcome> {
+    return this.#attempt(this.#newRequest(-2, log, "all"), "all", timeoutMs);
+  }
+
   /** Sends a request again, whatever became of it, unless that might write it twice. */
   async retry(request: Request | undefined, acks: Acks): Promise<Outcome | undefined> {
     const first = request?.attempts[0];
@@ -69,6 +74,10 @@ export class Producers {
   requestNear(log: TrueLog, invocation?: Invocation): Request | undefined {
     const served = invocation && this.#requestOf.get(invocation.parent ?? invocation);
     return served ?? this.#sent.get(log)?.at(-this.#world.dice.spread(1, 12));
+  }
+
+  #pickTimeoutMs(): number {
+    return this.#world.stormy ? this.#world.dice.pick([400, 2_000, 5_000, 25_000]) : 25_000;
   }
 
   #newRequest(producer: number, log: TrueLog, acks: Acks): Request {
@@ -114,7 +123,7 @@ export class Producers {
     return { bytes, count, maxTimestamp, digest: `${values[0]?.serial}` };
   }
 
-  async #attempt(request: Request, acks: Acks): Promise<Outcome> {
+  async #attempt(request: Request, acks: Acks, timeoutMs = this.#pickTimeoutMs()): Promise<Outcome> {
     const { cluster } = this.#world;
     this.#world.operations++;
     const attempt: Attempt = { acks, startedAt: cluster.now, endedAt: Number.NaN, outcome: { kind: "unknown" } };
@@ -124,7 +133,7 @@ export class Producers {
       this.#requestOf.set(invocation, request);
       name = invocation.name;
       cluster.trace?.(`${name} produces ${request.values.map(({ serial }) => serial)} ${request.token} acks=${acks}`);
-      return acks === 0 ? this.#enqueue(ctx, request) : this.#produce(ctx, request, acks);
+      return acks === 0 ? this.#enqueue(ctx, request) : this.#produce(ctx, request, acks, timeoutMs);
     });
     attempt.endedAt = cluster.now;
     if (request.log.deleted) return attempt.outcome;
@@ -141,10 +150,9 @@ export class Producers {
     return { kind: "queued" };
   }
 
-  async #produce(ctx: Context, request: Request, acks: 1 | "all"): Promise<Outcome> {
-    const { cluster, dice, stormy } = this.#world;
+  async #produce(ctx: Context, request: Request, acks: 1 | "all", timeoutMs: number): Promise<Outcome> {
+    const { cluster } = this.#world;
     const { log, payload, token, expectedOffset } = request;
-    const timeoutMs = stormy ? dice.pick([400, 2_000, 5_000, 25_000]) : 25_000;
     const result = await produce(ctx, { id: log.id, payload, acks, token, expectedOffset, timeoutMs }).catch(
       (cause) => {
         throw new Error("A produce rejected instead of answering", { cause });
@@ -152,6 +160,7 @@ export class Producers {
     );
     if (result.kind === "written") {
       if (result.count !== payload.count) throw new Violation("P1", `${result.count} of ${payload.count} written`);
+      if (this.#world.stormy) cluster.count("produce acknowledged during faults");
       if (result.duplicate) cluster.count("retry recognised");
       return { kind: "acknowledged", offset: result.baseOffset, epoch: result.leaderEpoch };
     }

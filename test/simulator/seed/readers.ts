@@ -59,6 +59,7 @@ export class Reader {
     const records: Poll["records"][number][] = [];
     for (const record of recordsOf(answer)) records.push({ serial: serialOf(record), offset: record.offset });
     cluster.trace?.(`fetched [${from}, ${to}) ${records.map(({ serial, offset }) => `${offset}=${serial}`).join(" ")}`);
+    if (records.length > 0 && this.#world.stormy) cluster.count("records fetched during faults");
     this.#position = { offset: to, leaderEpoch };
 
     if (log.deleted) return answer;

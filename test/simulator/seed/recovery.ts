@@ -88,6 +88,8 @@ function ailmentOf(world: World, log: TrueLog): string | undefined {
   if (hw < logEnd) return "has uncommitted records";
   if (pending || target) return "has a change under way";
   if (settings.autoPrefer && leader !== replicas[0]?.broker) return "is not led by its preferred leader";
+  const mended = replicas.find(({ broker, damaged }) => damaged && world.checker.replicas.isIntact(log, broker));
+  if (mended) return `still shows replica ${mended.broker} as damaged`;
   const wiped = replicas.find(({ broker }) => looksWiped(world, log, broker));
   return wiped && `has not noticed that replica ${wiped.broker} is wiped`;
 }

@@ -71,7 +71,8 @@ export class Storm {
     if (!dice.chance(plan.mishapRate)) return undefined;
     const mishap = dice.weighted(plan.mishaps);
     const until = () => cluster.sleep(dice.spread(10, holdMsMax / 2));
-    if (mishap === "refuse") return { kind: "fail", failure: dice.pick(["refused", "unknown"] as const) };
+    if (mishap === "refuse")
+      return { kind: "fail", failure: dice.pick(["refused", "unknown", "unreachable", "local"] as const) };
     if (mishap === "throttle") return this.#counted("throttled call", { kind: "fail", failure: "throttled" });
     if (mishap === "loseReply") return this.#counted("lost reply", { kind: "loseReply" });
     if (mishap === "kill") return this.#counted("killed function", { kind: "kill", sent: dice.chance(0.5) });

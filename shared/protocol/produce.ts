@@ -1,0 +1,65 @@
+import { LogError } from "../errors.ts";
+import { type BrokerId, type Head, hasQuorum, type PlacedEntry } from "./head.ts";
+
+/** Where the records of an earlier request went. */
+export type Appended = Pick<PlacedEntry, "epoch" | "offset" | "count" | "digest">;
+
+/** What the log says about a request's token. An `expired` one is past the idempotence window, but still in the tail. */
+export type TokenLookup = Readonly<{ kind: "found"; at: Appended } | { kind: "absent" | "expired" }>;
+
+export type ProduceTerms = Readonly<{
+  acks: 1 | "all";
+  digest: string;
+  expectedOffset?: number | undefined;
+  /** An earlier append of this request may have landed. */
+  mayBeWritten: boolean;
+}>;
+
+export type ProduceStep = Readonly<
+  | { kind: "answer"; at: Appended }
+  | { kind: "refuse"; error: LogError }
+  | { kind: "elect" }
+  /** No append can carry a token that is in the tail, so an expired one has to leave first. */
+  | { kind: "spill" }
+  | { kind: "waitForRoom" }
+  | { kind: "append"; leader: BrokerId }
+>;
+
+/**
+ * What a produce does next, given a head with no pending change. The token comes before every refusal, so that the
+ * retry of a stored request is always told its offsets.
+ */
+export function decideProduce(
+  head: Head,
+  token: TokenLookup,
+  terms: ProduceTerms,
+  tailEntriesMax: number,
+): ProduceStep {
+  if (token.kind === "found") {
+    if (token.at.digest !== terms.digest) return { kind: "refuse", error: keyReused(head, token.at) };
+    return { kind: "answer", at: token.at };
+  }
+  if (head.leader === null) return { kind: "elect" };
+  const error = refusalOf(head, terms);
+  if (error) return { kind: "refuse", error };
+  if (token.kind === "expired") return { kind: "spill" };
+  return head.tail.length >= tailEntriesMax ? { kind: "waitForRoom" } : { kind: "append", leader: head.leader };
+}
+
+export function refusalOf(head: Head, { expectedOffset, acks, mayBeWritten }: ProduceTerms): LogError | undefined {
+  if (expectedOffset !== undefined && expectedOffset !== head.logEnd) {
+    const detail = `the log ends at offset ${head.logEnd}, not at the expected ${expectedOffset}`;
+    return new LogError("OFFSET_MISMATCH", detail, { logEndOffset: head.logEnd });
+  }
+  return acks === "all" && !hasQuorum(head) ? notEnoughReplicas(head, mayBeWritten) : undefined;
+}
+
+export function notEnoughReplicas(head: Head, afterAppend: boolean): LogError {
+  const detail = `only ${head.isr.length} of ${head.replicas.length} replicas are in sync, and min.insync.replicas is ${head.settings.minIsr}`;
+  return new LogError(afterAppend ? "NOT_ENOUGH_REPLICAS_AFTER_APPEND" : "NOT_ENOUGH_REPLICAS", detail);
+}
+
+function keyReused({ id: { partition } }: Head, { offset: baseOffset }: Appended): LogError {
+  const detail = `this key was used for other records, which went to offset ${baseOffset} of partition ${partition}`;
+  return new LogError("IDEMPOTENCY_KEY_REUSED", detail, { partition, baseOffset });
+}

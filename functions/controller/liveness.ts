@@ -21,7 +21,7 @@ const freshMs = 500;
 
 const noAnswer = (waitMs: number) => new StoreError("unknown", `no answer within ${waitMs} ms`);
 
-const probeBytes = encodeDocument({});
+const probeBytes = encodeDocument("test write", {});
 
 /** `error` is null if the store took the write, or is only busy. */
 type Probe = { startedAt: number; endedAt?: number; error: Promise<StoreError | null> };

@@ -1,7 +1,7 @@
 import type { Batch } from "../../shared/kafka/record.ts";
 import { isComplete, type PlacedEntry, type Replica } from "../../shared/protocol/head.ts";
 import { mayReset } from "../../shared/protocol/membership.ts";
-import type { Segment } from "../../shared/protocol/segment.ts";
+import { combinedTimes, type Segment } from "../../shared/protocol/segment.ts";
 import { activeObjectsAtOnce, putActive, readActive } from "../../shared/store/active.ts";
 import { commitSegments } from "../../shared/store/commit-segments.ts";
 import { recordEvents } from "../../shared/store/events.ts";
@@ -77,7 +77,7 @@ async function restoreSegment(view: ReplicaView, catalog: Catalog, segment: Segm
   const isSame = theirs?.origin === segment.origin;
   const start = isSame ? segment.baseOffset : Math.max(segment.baseOffset, view.head.logStart);
   const batches = isSame ? await readSegment(from, theirs) : await readRange(from, start, segment.endOffset);
-  const provenance = isSame ? segment : { appendedAt: segment.appendedAt };
+  const provenance = isSame ? segment : combinedTimes([segment]);
   const copy = await putSegment(view, batches, { from: start, to: segment.endOffset }, provenance);
   // Another replica's records may be less compacted, which is safe only while that replica still holds them itself.
   await commitSegments(view, catalog, [copy], isSame ? undefined : from.replica.broker);

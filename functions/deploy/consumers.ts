@@ -1,7 +1,7 @@
 import { type Consumer, type PushConsumer, resolveConsumer } from "../../shared/groups/consumer.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { any, equals, itemIsNew } from "../../shared/ports/table.ts";
-import { checkFormat, formatVersion } from "../../shared/store/format.ts";
+import { checkFormat, formats } from "../../shared/store/format.ts";
 import { queryAll } from "../../shared/store/paging.ts";
 
 const consumersPk = "deploy#consumers";
@@ -9,7 +9,7 @@ const pageItemsMax = 1_000;
 
 /** Refuses a group that another stack's consumer has, since each handler would get only some of the records. */
 export async function putConsumer(ctx: Context, consumer: PushConsumer, owner: string): Promise<void> {
-  const item = { pk: consumersPk, sk: consumer.group, f: formatVersion, owner, consumer };
+  const item = { pk: consumersPk, sk: consumer.group, f: formats["push consumer"], owner, consumer };
   const written = await ctx.table.put(item, any(itemIsNew, equals("owner", owner)));
   if (written.applied) return;
   throw new Error(
@@ -24,7 +24,7 @@ export async function removeConsumer(ctx: Context, { group }: PushConsumer, owne
 export async function readConsumers(ctx: Context): Promise<Consumer[]> {
   const consumers: Consumer[] = [];
   for await (const item of queryAll(ctx.table, { pk: consumersPk, limit: pageItemsMax })) {
-    checkFormat(item.f, "A push consumer");
+    checkFormat("push consumer", item.f);
     consumers.push(resolveConsumer(item.consumer as PushConsumer));
   }
   return consumers;

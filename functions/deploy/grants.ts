@@ -1,5 +1,5 @@
 import type { Context } from "../../shared/ports/context.ts";
-import { checkFormat, formatVersion } from "../../shared/store/format.ts";
+import { checkFormat, formats } from "../../shared/store/format.ts";
 import { queryAll } from "../../shared/store/paging.ts";
 import type { Scope } from "../api/access/scopes.ts";
 import type { GrantDeclaration } from "./declaration.ts";
@@ -23,7 +23,7 @@ export function identityOf(arn: string): string | undefined {
 export async function putGrant(ctx: Context, { principalArn, scopes }: GrantDeclaration, owner: string): Promise<void> {
   const identity = identityOf(principalArn);
   if (!identity) throw new Error(`${principalArn} is not the ARN of a role or a user`);
-  await ctx.table.put({ pk: grantsPk(identity), sk: owner, f: formatVersion, scopes });
+  await ctx.table.put({ pk: grantsPk(identity), sk: owner, f: formats.grant, scopes });
 }
 
 export async function removeGrant(ctx: Context, { principalArn }: GrantDeclaration, owner: string): Promise<void> {
@@ -34,7 +34,7 @@ export async function removeGrant(ctx: Context, { principalArn }: GrantDeclarati
 export async function readScopes(ctx: Context, identity: string): Promise<Scope[]> {
   const scopes: Scope[] = [];
   for await (const item of queryAll(ctx.table, { pk: grantsPk(identity), limit: pageItemsMax })) {
-    checkFormat(item.f, "A grant");
+    checkFormat("grant", item.f);
     scopes.push(...(item.scopes as Scope[]));
   }
   return scopes;

@@ -1,5 +1,5 @@
 import type { Context } from "../../shared/ports/context.ts";
-import { checkFormat, formatVersion } from "../../shared/store/format.ts";
+import { checkFormat, formats } from "../../shared/store/format.ts";
 import { listPartitions } from "../controller/diagnosis.ts";
 import type { BrokerLocation } from "../lambda/settings.ts";
 import type { LayoutDeclaration } from "./declaration.ts";
@@ -16,7 +16,7 @@ const rootOf = ({ bucket, prefix }: BrokerLocation) => `s3://${bucket}/${prefix}
  */
 export async function acceptLayout(ctx: Context, { tableName, brokers }: LayoutDeclaration): Promise<void> {
   const accepted = await ctx.table.get(layoutKey);
-  if (accepted) checkFormat(accepted.f, "The broker layout");
+  if (accepted) checkFormat("broker layout", accepted.f);
   for (const before of (accepted?.brokers ?? []) as BrokerLocation[]) {
     const after = brokers.find(({ id }) => id === before.id);
     if (after && rootOf(after) === rootOf(before)) continue;
@@ -28,7 +28,7 @@ export async function acceptLayout(ctx: Context, { tableName, brokers }: LayoutD
         `Reassign every partition in GET /v1/partitions?broker=${before.id} first.`,
     );
   }
-  await ctx.table.put({ ...layoutKey, f: formatVersion, tableName, brokers });
+  await ctx.table.put({ ...layoutKey, f: formats["broker layout"], tableName, brokers });
 }
 
 /** Not by the list's own filter, which refuses a broker that this function's settings no longer have. */

@@ -1,5 +1,5 @@
 import { type Head, type Replica, replicaOn } from "../../shared/protocol/head.ts";
-import { firstWithin, type Segment } from "../../shared/protocol/segment.ts";
+import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
 import { commitSegments, isOutdated, segmentsPerCommitMax } from "../../shared/store/commit-segments.ts";
 import { readHead } from "../../shared/store/heads.ts";
 import { type Catalog, readCatalog } from "../../shared/store/manifests.ts";
@@ -52,7 +52,7 @@ function oneRoundOf({ ctx }: ReplicaView, segments: readonly Segment[]): Segment
 /** The part of `segment` from `start` on. It gets a new id, since an old one may be below the floor. */
 async function copy(to: ReplicaView, from: ReplicaView, segment: Segment, start: number): Promise<Segment> {
   const range = { from: Math.max(start, segment.baseOffset), to: segment.endOffset };
-  const provenance = range.from === segment.baseOffset ? segment : { appendedAt: segment.appendedAt };
+  const provenance = range.from === segment.baseOffset ? segment : combinedTimes([segment]);
   return putSegment(to, await readSegment(from, segment), range, provenance);
 }
 

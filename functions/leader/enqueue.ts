@@ -2,7 +2,7 @@ import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
-import { checkFormat, formatVersion } from "../../shared/store/format.ts";
+import { checkFormat, formats } from "../../shared/store/format.ts";
 import { newToken } from "../../shared/store/tokens.ts";
 import type { Payload } from "./payload.ts";
 
@@ -27,12 +27,18 @@ export async function enqueue(
     );
   }
   const base64 = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
-  const message: Message = { f: formatVersion, id: partitionOf(topic, partition), token, ...description, base64 };
+  const message: Message = {
+    f: formats["queued request"],
+    id: partitionOf(topic, partition),
+    token,
+    ...description,
+    base64,
+  };
   await ctx.queue.send({ group: `${topic.id}-${partition}`, id: ctx.random.text(26), body: JSON.stringify(message) });
 }
 
 export function decodeQueued(body: string): Queued {
   const { f, id, token, count, maxTimestamp, digest, base64 } = JSON.parse(body) as Message;
-  checkFormat(f, "A queued request");
+  checkFormat("queued request", f);
   return { id, token, payload: { bytes: Buffer.from(base64, "base64"), count, maxTimestamp, digest } };
 }

@@ -9,7 +9,7 @@ import { type Pin, pinRequest } from "../../shared/store/pins.ts";
 import { tokenFor } from "../../shared/store/tokens.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { enqueue } from "./enqueue.ts";
-import { checkRecords, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
+import { checkRecords, checkTimestamps, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
 import { type ProduceOutcome, produce } from "./produce.ts";
 import { TokenSearch } from "./token-search.ts";
 
@@ -72,6 +72,7 @@ export async function produceToTopic(ctx: Context, request: TopicRequest): Promi
   const { topic, acks, idempotencyKey } = request;
   const deadline = new Deadline(ctx.clock, request.timeoutMs);
   checkRecords(topic.config, request.records);
+  checkTimestamps(topic.config, request.records, ctx.clock.now());
   checkPartitions(topic, request.records);
   const token = idempotencyKey === undefined ? undefined : tokenFor("topic", idempotencyKey);
   const shares =

@@ -133,7 +133,7 @@ class ProduceAttempt {
   async #append(head: Head, upload: Upload, holders: readonly BrokerId[]): Promise<RoundOutcome> {
     if (this.#isAnswered) return readAgain;
     const ctx = this.#ctx;
-    const { id, payload, expectedOffset } = this.#request;
+    const { payload, expectedOffset } = this.#request;
     const { count, digest, maxTimestamp } = payload;
     const { objectId, time, epoch } = upload;
     const [token, bytes] = [this.#token, payload.bytes.length];
@@ -141,7 +141,7 @@ class ProduceAttempt {
 
     const writtenBefore = this.#written;
     this.#written = "byUs";
-    const result = await attempt(appendEntry(ctx, id, { entry, epoch, tokenClearTo: head.logEnd, expectedOffset }));
+    const result = await attempt(appendEntry(ctx, { entry, basis: head, expectedOffset }));
     const hadNoEffect = result instanceof StoreError ? result.failure !== "unknown" : !result.applied;
     if (hadNoEffect) this.#written = writtenBefore;
     if (result instanceof StoreError) throw result;

@@ -5,7 +5,7 @@ import type { BrokerId } from "../../shared/protocol/head.ts";
 import { createAgenda, scheduleVisit } from "../../shared/store/agenda.ts";
 import { reviseCluster } from "../../shared/store/brokers.ts";
 import { putMark, reviseFence } from "../../shared/store/fence.ts";
-import { createHead, readHead, replaceHead } from "../../shared/store/heads.ts";
+import { createHead, readHead, restoreHead } from "../../shared/store/heads.ts";
 import { writeTopic } from "../../shared/store/topics.ts";
 import { mapLimited, retrying, sleep } from "../../shared/waiting.ts";
 import { type PartitionPlan, type Plan, planRecovery, type TopicPlan } from "./plan.ts";
@@ -57,12 +57,12 @@ async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPl
   const written = await writeTopic(ctx, topic, holder);
   if (written?.id !== topic.id || written.version !== topic.version) throw changedMeanwhile(`topic ${topic.name}`);
   // After the topic, since a visit that is still under way purges a partition that has none.
-  await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => restoreHead(ctx, partition)));
+  await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => recoverPartition(ctx, partition)));
 }
 
-async function restoreHead(ctx: Context, { head, known }: PartitionPlan): Promise<void> {
+async function recoverPartition(ctx: Context, { head, known }: PartitionPlan): Promise<void> {
   await createAgenda(ctx, head.id, null);
-  if (known) await replaceHead(ctx, known, head);
+  if (known) await restoreHead(ctx, known, head);
   else await createHead(ctx, head);
   const { leaderEpoch } = await readHead(ctx, head.id);
   if (leaderEpoch < head.leaderEpoch) throw changedMeanwhile(`partition ${head.id.partition} of ${head.id.topic}`);

@@ -29,7 +29,7 @@ export async function surveyTopics(ctx: Context, broker: BrokerId): Promise<Topi
   const folders = await listAll((cursor) => objects.listFolders("", cursor));
   return mapLimited(folders, readsAtOnce, async (folder) => {
     const key = `${folder}topic.json`;
-    const topic = ifSound(await objects.get(key), (bytes) => decodeDocument<Topic>(bytes));
+    const topic = ifSound(await objects.get(key), (bytes) => decodeDocument<Topic>("topic description", bytes));
     return {
       folder,
       topic: topic && descriptionKey({ topic: topic.name, topicId: topic.id }) === key ? topic : undefined,

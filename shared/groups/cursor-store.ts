@@ -3,7 +3,7 @@ import type { Context } from "../ports/context.ts";
 import { attempt, StoreError } from "../ports/store-error.ts";
 import { equals, type Item, itemIsNew, type Key } from "../ports/table.ts";
 import type { PartitionId } from "../protocol/head.ts";
-import { checkFormat, formatVersion } from "../store/format.ts";
+import { checkFormat, formats } from "../store/format.ts";
 import { queryAll } from "../store/paging.ts";
 import { backOff, mapLimited } from "../waiting.ts";
 import { type Cursor, newCursor } from "./cursor.ts";
@@ -26,7 +26,7 @@ export const cursorKey = (group: Group, { topicId, partition }: PartitionId): Ke
 function decodeCursor(id: PartitionId, item: Item | undefined): Cursor {
   if (!item) return newCursor(id);
   const { pk: _pk, sk: _sk, f, ...fields } = item as Item & Omit<Cursor, "id">;
-  checkFormat(f, `A group's cursor in ${id.topic}-${id.partition}`);
+  checkFormat("cursor", f, `of a group in ${id.topic}-${id.partition}`);
   return { ...fields, id };
 }
 
@@ -61,7 +61,7 @@ export async function changeCursor(
     const next = decide(cursor);
     if (!next) return cursor;
     const { id, ...fields } = { ...next, version: cursor.version + 1 };
-    const item = { ...cursorKey(group, id), f: formatVersion, ...fields };
+    const item = { ...cursorKey(group, id), f: formats.cursor, ...fields };
     const isUnchanged = cursor.version === 0 ? itemIsNew : equals("version", cursor.version);
     const written = await attempt(ctx.table.put(item, isUnchanged));
     if (written instanceof StoreError) {

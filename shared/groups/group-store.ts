@@ -2,7 +2,7 @@ import { LogError } from "../errors.ts";
 import type { Context } from "../ports/context.ts";
 import { all, equals, type Item, itemIsNew, type Key } from "../ports/table.ts";
 import { quote } from "../quote.ts";
-import { checkFormat, formatVersion } from "../store/format.ts";
+import { checkFormat, formats } from "../store/format.ts";
 import { decodeCursor, encodeCursor, type Paging, queryFirst } from "../store/paging.ts";
 import type { Group } from "./group.ts";
 
@@ -27,11 +27,11 @@ function encodeGroup(group: Group): StoredGroup {
     ...topic,
     targets: topic.targets.map((target) => seats.get(target ?? "") ?? nobody).join(""),
   }));
-  return { ...groupKey(group.name), f: formatVersion, ipk: directory, isk: group.name, ...group, topics };
+  return { ...groupKey(group.name), f: formats.group, ipk: directory, isk: group.name, ...group, topics };
 }
 
 export function decodeGroup(item: Item): Group {
-  checkFormat(item.f, `The item ${item.pk}`);
+  checkFormat("group", item.f, item.pk);
   const { name, id, generation, paused, members, topics } = item as StoredGroup;
   const targetsOf = (seats: string) =>
     Array.from({ length: seats.length / seatDigits }, (_, at) => {

@@ -1,6 +1,6 @@
 import type { Context } from "../ports/context.ts";
 import { atMost, below, equals, type Item, type Key, set } from "../ports/table.ts";
-import { checkFormat, formatVersion } from "../store/format.ts";
+import { checkFormat, formats } from "../store/format.ts";
 import { queryAll } from "../store/paging.ts";
 import type { MemberId } from "./assignment.ts";
 import { expiresAt, type Group, type Member } from "./group.ts";
@@ -14,14 +14,14 @@ const keptAfterExpirySeconds = 24 * 60 * 60;
 const ttlOf = (member: Member): number => Math.ceil(expiresAt(member) / 1000) + keptAfterExpirySeconds;
 
 function decodeMember(item: Item): Member {
-  checkFormat(item.f, `The item of member ${item.sk}`);
+  checkFormat("member", item.f, item.sk);
   const { topics, assignor, reset, sessionTimeoutMs, renewedAt, generation } = item as Item & Omit<Member, "id">;
   return { id: item.sk, topics, assignor, reset, sessionTimeoutMs, renewedAt, generation };
 }
 
 export async function putMember(ctx: Context, group: Group, member: Member): Promise<void> {
   const { id, ...fields } = member;
-  await ctx.table.put({ ...memberKey(group, id), f: formatVersion, ttl: ttlOf(member), ...fields });
+  await ctx.table.put({ ...memberKey(group, id), f: formats.member, ttl: ttlOf(member), ...fields });
 }
 
 export async function findMember(ctx: Context, group: Group, id: MemberId): Promise<Member | undefined> {

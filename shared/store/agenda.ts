@@ -124,12 +124,12 @@ export async function visitSoon(ctx: Context, id: PartitionId, reports: readonly
 /** Those that have waited longest first. */
 export async function partitionsDue(ctx: Context, queue: AgendaQueue, limit: number): Promise<PartitionId[]> {
   const items = await queryFirst(ctx.table, { pk: queue, index: true, to: sortable(ctx.clock.now()), limit });
-  return items.map((item) => stateOf<Agenda>(item).id);
+  return items.map((item) => stateOf<Agenda>("maintenance schedule", item).id);
 }
 
 function write(ctx: Context, id: PartitionId, revise: (agenda: Agenda | undefined) => Agenda | undefined) {
   const queued = (ipk: AgendaQueue, time: number) => ({ ipk, isk: sortable(time) });
-  return reviseState<Agenda>(ctx, agendaKey(id), revise, ({ lease, dueAt, scrubAt }) => {
+  return reviseState<Agenda>(ctx, "maintenance schedule", agendaKey(id), revise, ({ lease, dueAt, scrubAt }) => {
     // A visitor that dies leaves the partition due when its lease runs out.
     if (lease) return queued("due", lease.until);
     const scrubCanWait = dueAt !== null && dueAt <= Math.max(scrubAt, ctx.clock.now()) + ctx.tuning.scrubEveryMs / 2;

@@ -42,11 +42,14 @@ const clusterKey = { pk: "cluster", sk: "brokers" };
 const newCluster: Cluster = { brokers: [], planted: [], reviewWanted: null, review: null, holdouts: [] };
 
 export async function readCluster(ctx: Context): Promise<Cluster> {
-  return (await readState<Cluster>(ctx, clusterKey)) ?? newCluster;
+  return (await readState<Cluster>(ctx, "broker list", clusterKey)) ?? newCluster;
 }
 
 export async function reviseCluster(ctx: Context, revise: (cluster: Cluster) => Cluster | undefined): Promise<Cluster> {
-  return (await reviseState<Cluster>(ctx, clusterKey, (cluster) => revise(cluster ?? newCluster))) ?? newCluster;
+  return (
+    (await reviseState<Cluster>(ctx, "broker list", clusterKey, (cluster) => revise(cluster ?? newCluster))) ??
+    newCluster
+  );
 }
 
 export function statusOf(cluster: Cluster, id: BrokerId): BrokerStatus {

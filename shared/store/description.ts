@@ -10,5 +10,5 @@ export function putDescription(ctx: Context, broker: BrokerId, topic: Topic): Pr
   const { unfinished, ...settled } = topic;
   const partitionCount = topic.partitionCount + (unfinished?.newPartitions.length ?? 0);
   const key = descriptionKey({ topic: topic.name, topicId: topic.id });
-  return objectsOf(ctx, broker).put(key, encodeDocument({ ...settled, partitionCount }));
+  return objectsOf(ctx, broker).put(key, encodeDocument("topic description", { ...settled, partitionCount }));
 }

@@ -2,14 +2,14 @@ import type { Context } from "../ports/context.ts";
 import type { EpochStart, Head, PartitionId } from "../protocol/head.ts";
 import { epochEnd } from "../protocol/lineage.ts";
 import type { Deadline } from "../waiting.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 import { historyKey, historyRange } from "./history.ts";
 import { deleteWhere, queryAll, sortable } from "./paging.ts";
 
 // Epochs that the head has forgotten stay on record here, so that a reader who returns late still learns of a cut.
 
 export async function recordEpoch(ctx: Context, id: PartitionId, start: EpochStart): Promise<void> {
-  await ctx.table.put({ ...historyKey(id, "epoch", sortable(start.epoch)), f: formatVersion, ...start });
+  await ctx.table.put({ ...historyKey(id, "epoch", sortable(start.epoch)), f: formats.epoch, ...start });
 }
 
 /** The offset up to which the log is still what it was in `epoch`: the lowest at which any later epoch began. */
@@ -18,7 +18,7 @@ export async function endOfEpoch(ctx: Context, head: Head, epoch: number): Promi
   if (epoch >= (head.epochs[0]?.epoch ?? 0)) return end;
   const from = historyKey(head.id, "epoch", sortable(epoch + 1)).sk;
   for await (const item of queryAll(ctx.table, { ...historyRange(head.id, "epoch"), from })) {
-    end = Math.min(end, openItem<EpochStart>(item).startOffset);
+    end = Math.min(end, openItem<EpochStart>("epoch", item).startOffset);
   }
   return end;
 }
@@ -27,7 +27,7 @@ export async function endOfEpoch(ctx: Context, head: Head, epoch: number): Promi
 export async function collectEpochs(ctx: Context, head: Head, deadline: Deadline): Promise<boolean> {
   const range = historyRange(head.id, "epoch");
   for await (const item of queryAll(ctx.table, { ...range, descending: true })) {
-    const newest = openItem<EpochStart>(item);
+    const newest = openItem<EpochStart>("epoch", item);
     if (newest.startOffset > head.logStart) continue;
     return deleteWhere(ctx.table, { ...range, to: item.sk }, deadline, (older) => older.sk !== item.sk);
   }

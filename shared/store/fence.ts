@@ -10,11 +10,11 @@ import { readState, reviseState } from "./revised.ts";
 
 const fenceKey = { pk: "cluster", sk: "fence" };
 
-export const readFence = (ctx: Context): Promise<Fence | undefined> => readState<Fence>(ctx, fenceKey);
+export const readFence = (ctx: Context): Promise<Fence | undefined> => readState<Fence>(ctx, "restore guard", fenceKey);
 
 export async function reviseFence(ctx: Context, revise: (fence: Fence) => Fence | undefined): Promise<Fence> {
   const first = newFence(ctx.clock.now());
-  return (await reviseState<Fence>(ctx, fenceKey, (fence) => revise(fence ?? first))) ?? first;
+  return (await reviseState<Fence>(ctx, "restore guard", fenceKey, (fence) => revise(fence ?? first))) ?? first;
 }
 
 /** What was acknowledged now could contradict what the buckets hold, and what was read could be taken for a cut. */
@@ -31,7 +31,7 @@ export async function refuseIfFrozen(ctx: Context): Promise<void> {
 export async function readMark(ctx: Context, broker: BrokerId): Promise<Mark | undefined> {
   const bytes = await objectsOf(ctx, broker).get(canaryKey);
   try {
-    return bytes && decodeDocument<Mark>(bytes);
+    return bytes && decodeDocument<Mark>("canary", bytes);
   } catch (error) {
     if (error instanceof CorruptData) return undefined;
     throw error;
@@ -39,5 +39,5 @@ export async function readMark(ctx: Context, broker: BrokerId): Promise<Mark | u
 }
 
 export function putMark(ctx: Context, broker: BrokerId, { born, tick }: Mark): Promise<void> {
-  return objectsOf(ctx, broker).put(canaryKey, encodeDocument({ born, tick }));
+  return objectsOf(ctx, broker).put(canaryKey, encodeDocument("canary", { born, tick }));
 }

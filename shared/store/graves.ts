@@ -2,7 +2,7 @@ import type { Context } from "../ports/context.ts";
 import { exists } from "../ports/table.ts";
 import type { Topic } from "../protocol/topic.ts";
 import { retrying } from "../waiting.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 import { queryFirst, sortable } from "./paging.ts";
 
 /** A deleted topic whose items and objects are still to be removed. */
@@ -23,7 +23,7 @@ const itemOf = (grave: Grave) => ({
   ...graveKey(grave.topicId),
   ipk: gravesIpk,
   isk: sortable(grave.dueAt),
-  f: formatVersion,
+  f: formats["pending deletion"],
   grave,
 });
 
@@ -44,5 +44,5 @@ export async function hasGrave(ctx: Context, topicId: string): Promise<boolean> 
 
 export async function gravesDue(ctx: Context, limit: number): Promise<Grave[]> {
   const items = await queryFirst(ctx.table, { pk: gravesIpk, index: true, to: sortable(ctx.clock.now()), limit });
-  return items.map((item) => openItem<{ grave: Grave }>(item).grave);
+  return items.map((item) => openItem<{ grave: Grave }>("pending deletion", item).grave);
 }

@@ -2,7 +2,7 @@ import type { Item, Key } from "../ports/table.ts";
 import type { BrokerId, Entry, Head, PartitionId, Proposal } from "../protocol/head.ts";
 import { damagedReplicas } from "../protocol/health.ts";
 import { settle } from "../protocol/settle.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 
 // Every append pays for the whole item by the kilobyte, hence the short names and the tuples.
 
@@ -99,7 +99,7 @@ export function encodeControl(head: Head): Control {
 export function encodeHead(head: Head): HeadItem {
   return {
     ...headKey(head.id),
-    f: formatVersion,
+    f: formats.head,
     n: head.id.topic,
     v: head.version,
     e: head.leaderEpoch,
@@ -115,7 +115,7 @@ export function encodeHead(head: Head): HeadItem {
 
 /** The settled head that an item stands for. */
 export function decodeHead(item: Item): Head {
-  const stored = openItem<HeadItem>(item);
+  const stored = openItem<HeadItem>("head", item);
   const [, topicId = "", partition] = stored.pk.split("#");
   const [topicVersion, minIsr, unclean, autoPrefer, lagMsMax] = stored.c.s;
   const [logStart, visibleStart, hw, spills] = stored.c.o;

@@ -16,9 +16,11 @@ import {
   type Written,
 } from "../ports/table.ts";
 import type { Entry, Head, PartitionId } from "../protocol/head.ts";
+import { checkInvariants } from "../protocol/invariants.ts";
 import { timeOfObject } from "../protocol/object-id.ts";
 import type { Transition } from "../protocol/transitions.ts";
 import { backOff } from "../waiting.ts";
+import { formats } from "./format.ts";
 import { attribute, decodeHead, encodeControl, encodeEntry, encodeHead, headKey } from "./head-item.ts";
 
 export { decodeHead, headKey };
@@ -44,28 +46,30 @@ export function rememberedHead(ctx: Context, id: PartitionId): Head | undefined 
 }
 
 export async function createHead(ctx: Context, head: Head): Promise<void> {
+  checkInvariants(undefined, head);
   await ctx.table.put(encodeHead(head), itemIsNew);
 }
 
 export type Append = Readonly<{
   entry: Entry;
-  /** The epoch that the objects were stored for. */
-  epoch: number;
-  /** In that epoch the token is known not to be below this offset. */
-  tokenClearTo: number;
+  /** The head that the entry was stored for, and in which its token was not found. */
+  basis: Head;
   expectedOffset?: number;
 }>;
 
 /** Leaves `version` alone, so appends conflict neither with each other nor with plain transitions. */
-export async function appendEntry(ctx: Context, id: PartitionId, append: Append): Promise<HeadWrite> {
-  const { entry, epoch, tokenClearTo, expectedOffset } = append;
+export async function appendEntry(ctx: Context, { entry, basis, expectedOffset }: Append): Promise<HeadWrite> {
+  const { id, leaderEpoch: epoch, logEnd } = basis;
+  checkInvariants(basis, { ...basis, logEnd: logEnd + entry.count, tail: [...basis.tail, entry] });
+  const formatIsKnown = atMost("f", formats.head);
   const epochIsCurrent = equals(attribute.leaderEpoch, epoch);
   const nothingIsPending = absent(attribute.pending);
   const tailHasRoom: Condition = { test: "shorterThan", path: attribute.tail, length: ctx.tuning.tailEntriesMax };
   const objectIsAboveFloor = below(attribute.gcFloor, timeOfObject(entry.objectId));
   const tokenIsNotInTail = not({ test: "contains", path: attribute.tokens, value: entry.token });
-  const tokenCannotHaveSpilled = atMost(attribute.tailStart, tokenClearTo);
+  const tokenCannotHaveSpilled = atMost(attribute.tailStart, logEnd);
   const conditions = [
+    formatIsKnown,
     epochIsCurrent,
     nothingIsPending,
     tailHasRoom,
@@ -92,6 +96,7 @@ export async function transition(ctx: Context, from: Head, plan: Transition): Pr
   for (let tries = 1; ; tries++) {
     const next = plan(head);
     if (!next) return { applied: false, head };
+    checkInvariants(head, next);
     const written = await attempt(ctx.table.update(headKey(head.id), changedPaths(head, next), versionIs(head)));
     if (written instanceof StoreError) {
       if (tries >= transitionTriesMax) throw written;
@@ -105,8 +110,19 @@ export async function transition(ctx: Context, from: Head, plan: Transition): Pr
   }
 }
 
-/** Replaces the whole item, which is safe only while a pending change, or a frozen log, keeps appends out. */
-export async function replaceHead(ctx: Context, frozen: Head, next: Head): Promise<HeadWrite> {
+/** Replaces the whole item, which is safe only while a pending change keeps appends out. */
+export function replaceHead(ctx: Context, frozen: Head, next: Head): Promise<HeadWrite> {
+  checkInvariants(frozen, next);
+  return putOver(ctx, frozen, next);
+}
+
+/** For recovery, which works on a frozen log, and builds a head that need not follow from the one in the table. */
+export function restoreHead(ctx: Context, known: Head, recovered: Head): Promise<HeadWrite> {
+  checkInvariants(undefined, recovered);
+  return putOver(ctx, known, recovered);
+}
+
+async function putOver(ctx: Context, frozen: Head, next: Head): Promise<HeadWrite> {
   const item = encodeHead({ ...next, version: Math.max(next.version, frozen.version + 1) });
   return headWrite(ctx, frozen.id, await ctx.table.put(item, versionIs(frozen)));
 }

@@ -1,6 +1,6 @@
 import type { Context } from "../ports/context.ts";
 import { type Item, itemIsNew } from "../ports/table.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 import { type Paging, queryPage } from "./paging.ts";
 
 /** An access key as the table holds it: everything but the key itself. */
@@ -23,7 +23,7 @@ const keptAfterExpirySeconds = 30 * 24 * 60 * 60;
 export async function putKey(ctx: Context, key: StoredKey): Promise<void> {
   const { id, ...fields } = key;
   const ttl = key.expiresAt === null ? undefined : Math.ceil(key.expiresAt / 1000) + keptAfterExpirySeconds;
-  const written = await ctx.table.put({ pk: keysPk, sk: id, f: formatVersion, ttl, ...fields }, itemIsNew);
+  const written = await ctx.table.put({ pk: keysPk, sk: id, f: formats["API key"], ttl, ...fields }, itemIsNew);
   if (!written.applied) throw new Error(`Two keys drew the id ${id}`);
 }
 
@@ -42,6 +42,6 @@ export async function listKeys(ctx: Context, paging: Paging): Promise<{ keys: St
 }
 
 function decodeKey(item: Item): StoredKey {
-  const { name, hash, scopes, inUrl, createdAt, createdBy, expiresAt } = openItem<StoredKey>(item);
+  const { name, hash, scopes, inUrl, createdAt, createdBy, expiresAt } = openItem<StoredKey>("API key", item);
   return { id: item.sk, name, hash, scopes, inUrl, createdAt, createdBy, expiresAt };
 }

@@ -135,7 +135,7 @@ function summarise({ id, segments }: Chunk): ChunkSummary {
 }
 
 export function parseList<List extends Chunk>(bytes: Uint8Array, id: string, kind: ListKind = "chunk"): List {
-  const list = decodeDocument<List | null>(bytes);
+  const list = decodeDocument<List | null>("manifest", bytes);
   if (list?.id !== id) throw new CorruptData("it is another document");
   checkShape(list, kind);
   return { ...list, segments: list.segments.map(withTimes) };
@@ -155,7 +155,7 @@ function readList<List extends Chunk>(view: ReplicaView, id: string, kind: ListK
 
 async function putList(view: ReplicaView, list: Chunk): Promise<void> {
   const key = manifestKey(view.head.id, view.replica, list.id);
-  const bytes = encodeDocument(list);
+  const bytes = encodeDocument("manifest", list);
   await putObject(view, key, bytes);
   cacheObject(view, key, list, bytes.length);
 }

@@ -2,7 +2,7 @@ import type { Context } from "../ports/context.ts";
 import { type Head, leastSealedEnd, type PartitionId, type PlacedEntry } from "../protocol/head.ts";
 import { endOf, epochAt, epochEnd, place, placedTail } from "../protocol/lineage.ts";
 import { type Deadline, mapLimited } from "../waiting.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 import { decodeEntry, encodeEntry, type StoredEntry } from "./head-item.ts";
 import { historyKey, historyRange } from "./history.ts";
 import { queryFirst, sortable } from "./paging.ts";
@@ -27,7 +27,7 @@ export async function putPage(ctx: Context, id: PartitionId, entries: readonly P
     end: endOf(last),
     entries: entries.map((entry) => encodeEntry({ ...entry, holders: [] })),
   };
-  await ctx.table.put({ ...pageKey(id, page.epoch, page.end), f: formatVersion, ...page });
+  await ctx.table.put({ ...pageKey(id, page.epoch, page.end), f: formats.page, ...page });
 }
 
 /** The entries that cover `[from, to)`, in order, or the first `entriesMax` of them. */
@@ -68,7 +68,7 @@ async function readSpilled(ctx: Context, head: Head, offset: number, entriesWant
   });
   // A page may go on past a cut, or hold entries that this head still has in its tail.
   const end = Math.min(epochEnd(head, epoch), head.tailStart);
-  return items.flatMap((item) => entriesOf(openItem<Page>(item))).filter((entry) => entry.offset < end);
+  return items.flatMap((item) => entriesOf(openItem<Page>("page", item))).filter((entry) => entry.offset < end);
 }
 
 function entriesOf(page: Page): PlacedEntry[] {
@@ -89,12 +89,12 @@ export async function collectPages(ctx: Context, head: Head, deadline: Deadline)
   let { from } = range;
   do {
     const items = await queryFirst(ctx.table, { ...range, from, limit: pagesPerQueryMax });
-    const spent = items.filter((item) => isSpent(openItem<Page>(item)));
+    const spent = items.filter((item) => isSpent(openItem<Page>("page", item)));
     await mapLimited(spent, deletesAtOnce, ({ pk, sk }) => ctx.table.delete({ pk, sk }));
     const lastItem = items[pagesPerQueryMax - 1];
     if (!lastItem) return true;
     // An epoch's pages are in order of their ends, so all that follow one which is kept are kept too, and go unread.
-    const last = openItem<Page>(lastItem);
+    const last = openItem<Page>("page", lastItem);
     from = (isSpent(last) ? pageKey(head.id, last.epoch, last.end + 1) : pageKey(head.id, last.epoch + 1, 0)).sk;
   } while (!deadline.passed);
   return false;

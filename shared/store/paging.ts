@@ -1,7 +1,6 @@
 import { LogError } from "../errors.ts";
 import type { Item, Query, Table } from "../ports/table.ts";
 import { type Deadline, mapLimited } from "../waiting.ts";
-import { checkFormat } from "./format.ts";
 
 export type Paging = Readonly<{ limit: number; cursor?: string }>;
 
@@ -17,10 +16,7 @@ export async function* queryAll(table: Table, query: Omit<Query, "limit"> & { li
   let { cursor } = query;
   do {
     const page = await table.query({ limit: itemsPerQuery, ...query, cursor });
-    for (const item of page.items) {
-      checkFormat(item.f, `item ${item.pk} ${item.sk}`);
-      yield item;
-    }
+    yield* page.items;
     cursor = page.cursor;
   } while (cursor !== undefined);
 }

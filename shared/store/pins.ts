@@ -2,7 +2,7 @@ import type { Context } from "../ports/context.ts";
 import { StoreError } from "../ports/store-error.ts";
 import { any, atMost, itemIsNew } from "../ports/table.ts";
 import { retrying } from "../waiting.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 
 /** What the first request with an idempotency key fixed, so that a retry is split over partitions in the same way. */
 export type Pin = Readonly<{
@@ -18,10 +18,10 @@ export async function pinRequest(ctx: Context, topicId: string, token: string, w
   const expiresAt = now + ctx.tuning.idempotenceWindowMs;
   // DynamoDB limits the writes under one partition key, so each pin has its own. Only its `ttl` removes it.
   const key = { pk: `pin#${topicId}#${token}`, sk: "pin" };
-  const item = { ...key, f: formatVersion, ...wanted, expiresAt, ttl: Math.ceil(expiresAt / 1000) };
+  const item = { ...key, f: formats["routing record"], ...wanted, expiresAt, ttl: Math.ceil(expiresAt / 1000) };
   // Safe to send again: a write that did land is then found as the pin that holds.
   const written = await retrying(ctx, () => ctx.table.put(item, any(itemIsNew, atMost("expiresAt", now))));
   if (!written.item) throw new StoreError("refused", "The idempotency key's item vanished as it was written");
-  const { digest, partitionCount, partition } = openItem<Pin>(written.item);
+  const { digest, partitionCount, partition } = openItem<Pin>("routing record", written.item);
   return { digest, partitionCount, partition };
 }

@@ -2,17 +2,17 @@ import type { Context } from "../ports/context.ts";
 import { attempt, StoreError } from "../ports/store-error.ts";
 import { equals, type Item, itemIsNew, type Key, type Value } from "../ports/table.ts";
 import { backOff } from "../waiting.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem, type StoredKind } from "./format.ts";
 
 type Revised<State> = Readonly<{ revision: number; state: State }>;
 
 const reviseTriesMax = 10;
 
-export const stateOf = <State>(item: Item): State => openItem<Revised<State>>(item).state;
+export const stateOf = <State>(kind: StoredKind, item: Item): State => openItem<Revised<State>>(kind, item).state;
 
-export async function readState<State>(ctx: Context, key: Key): Promise<State | undefined> {
+export async function readState<State>(ctx: Context, kind: StoredKind, key: Key): Promise<State | undefined> {
   const item = await ctx.table.get(key);
-  return item && stateOf<State>(item);
+  return item && stateOf<State>(kind, item);
 }
 
 /**
@@ -21,16 +21,17 @@ export async function readState<State>(ctx: Context, key: Key): Promise<State | 
  */
 export async function reviseState<State extends Value>(
   ctx: Context,
+  kind: StoredKind,
   key: Key,
   revise: (state: State | undefined) => State | undefined,
   indexOf?: (state: State) => Pick<Item, "ipk" | "isk">,
 ): Promise<State | undefined> {
   let item = await ctx.table.get(key);
   for (let tries = 1; tries <= reviseTriesMax; tries++) {
-    const current = item && openItem<Revised<State>>(item);
+    const current = item && openItem<Revised<State>>(kind, item);
     const state = revise(current?.state);
     if (state === undefined) return current?.state;
-    const next = { ...key, ...indexOf?.(state), f: formatVersion, revision: (current?.revision ?? 0) + 1, state };
+    const next = { ...key, ...indexOf?.(state), f: formats[kind], revision: (current?.revision ?? 0) + 1, state };
     const written = await attempt(ctx.table.put(next, current ? equals("revision", current.revision) : itemIsNew));
     if (written instanceof StoreError) {
       await backOff(ctx, tries);

@@ -7,7 +7,7 @@ import { defaultConfig } from "../protocol/topic-config.ts";
 import { topicNameLengthMax } from "../protocol/topic-name.ts";
 import { retrying } from "../waiting.ts";
 import { refuseIfFrozen } from "./fence.ts";
-import { formatVersion, openItem } from "./format.ts";
+import { formats, openItem } from "./format.ts";
 import { type Paging, queryAll, queryFirst, queryPage } from "./paging.ts";
 
 /** A place in the list of every topic's partitions. */
@@ -97,7 +97,7 @@ export async function unfinishedTopics(ctx: Context, limit: number): Promise<Top
 export async function writeTopic(ctx: Context, topic: Topic, previous: Topic | undefined): Promise<Topic | undefined> {
   const key = topicKey(topic.name);
   const index = topic.unfinished && { ipk: unfinishedIpk, isk: key.sk };
-  const item = { ...key, ...index, f: formatVersion, topic };
+  const item = { ...key, ...index, f: formats.topic, topic };
   const written = await retrying(ctx, () => ctx.table.put(item, previous ? isStill(previous) : itemIsNew));
   ctx.caches.topics.delete(topic.name);
   return written.item && topicOf(written.item);
@@ -119,7 +119,7 @@ function isStill(topic: Topic): Condition {
 
 /** A topic that was stored before a setting existed has that setting's default. */
 function topicOf(item: Item): Topic {
-  const { topic } = openItem<{ topic: Topic }>(item);
+  const { topic } = openItem<{ topic: Topic }>("topic", item);
   return { ...topic, config: { ...defaultConfig(topic.replicationFactor), ...topic.config } };
 }
 

@@ -89,7 +89,10 @@ test("a topic and a manifest that were stored without the newer fields open with
   const { objects } = log.stores.get(1);
   for (const [key, bytes] of objects) {
     if (key.includes("/manifests/"))
-      objects.set(key, encodeDocument(without(decodeDocument(bytes), /^firstAppendedAt$|^maxRecordTime$/)));
+      objects.set(
+        key,
+        encodeDocument("manifest", without(decodeDocument("manifest", bytes), /^firstAppendedAt$|^maxRecordTime$/)),
+      );
   }
   const cold = { ...log.ctx, caches: createCaches() };
   expect((await requireTopic(cold, "orders")).config).toEqual(config);

@@ -41,6 +41,7 @@ const visitJobs = patcher("functions/controller/visit-jobs.ts");
 /** How to remove each guard. Stories name the guards that they depend on. */
 export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "append: epoch": [heads("epochIsCurrent,", "")],
+  "append: format": [heads("formatIsKnown,", "")],
   "append: no pending": [heads("nothingIsPending,", "")],
   "append: tokens": [heads("tokenIsNotInTail,", "")],
   "append: L": [heads("tokenCannotHaveSpilled,", "")],

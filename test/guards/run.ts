@@ -12,7 +12,7 @@ const usage = `Usage: npm run test:guards -- [--simulator SEEDS] [GUARD...]
   GUARD        a name from test/guards/guards.ts (all of them)`;
 
 /** Any other error says that the patch or a pause point is wrong, not that a guarantee is. */
-const brokenGuarantees = ["Violation", "AssertionError", "LogError"];
+const brokenGuarantees = ["Violation", "BrokenInvariant", "AssertionError", "LogError"];
 
 function readOptions() {
   const { values, positionals } = parseArgs({ options: { simulator: { type: "string" } }, allowPositionals: true });

@@ -1,12 +1,10 @@
 import { getHeapStatistics } from "node:v8";
-import { crc32c } from "@node-rs/crc32";
 import { loadLocalConsole } from "../console/assets/local.ts";
 import type { Access } from "../functions/api/access/authenticate.ts";
 import { isSameKey, isScopedKey } from "../functions/api/access/keyring.ts";
 import { createApp } from "../functions/api/app.ts";
 import { LogError } from "../shared/errors.ts";
 import { groupSortKey } from "../shared/groups/group-store.ts";
-import { useNativeCrc32c } from "../shared/kafka/crc32c.ts";
 import { mebibyte } from "../shared/limits.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { StoreError } from "../shared/ports/store-error.ts";
@@ -45,7 +43,6 @@ export async function startServer(options: ServerOptions = {}): Promise<LocalSer
 }
 
 async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServer> {
-  useNativeCrc32c(crc32c);
   const access = accessBy(settings.adminKey);
   const address = await addressToBind(settings);
   const stores = await openStores(settings, shutdown);

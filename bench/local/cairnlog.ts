@@ -4,9 +4,7 @@ import { readdirSync } from "node:fs";
 import { Agent, type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { crc32c } from "@node-rs/crc32";
 import { decodeRecords, encodeBatch, splitBatches } from "../../shared/kafka/batch.ts";
-import { useNativeCrc32c } from "../../shared/kafka/crc32c.ts";
 import { Api, batchType, eventually, range } from "../../test/http/api.ts";
 import { startChildServer } from "../../test/support/server.ts";
 import { type Counted, type Failure, pace, type System, type Workload } from "./system.ts";
@@ -19,8 +17,6 @@ export const partitionOf = (topic: string): string => `/v1/topics/${topic}/parti
 
 /** The real local server as a child process, on its defaults, for as long as `work` takes. */
 export async function withCairnlog<T>(values: Uint8Array, work: (system: Cairnlog) => Promise<T>): Promise<T> {
-  // Like Java's, this client has the processor work out its checksums.
-  useNativeCrc32c(crc32c);
   const server = await startChildServer();
   const agent = new Agent({ keepAlive: true });
   try {

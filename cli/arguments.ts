@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option } from "commander";
 import { unknownPartition } from "../client/producer-record.ts";
 import type { Start } from "../client/topic-consumer.ts";
 import type { Topic } from "../client/types.ts";
-import { parseTime } from "../functions/api/http/time.ts";
+import { parseTime } from "../shared/text/time.ts";
 
 const unitsMs: Readonly<Record<string, number>> = { s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 

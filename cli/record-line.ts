@@ -1,11 +1,11 @@
 // A whole record on one line of JSON: what `consume --json` prints and `produce` reads. It is the API's own form.
 import { isUtf8 } from "node:buffer";
 import type { Data, Header, ProducerRecord } from "../client/producer-record.ts";
-import { isJsonValue, JsonFault, JsonScanner } from "../functions/api/http/json-scanner.ts";
-import { textOf } from "../functions/api/http/text.ts";
-import { parseTime } from "../functions/api/http/time.ts";
 import type { LogRecord } from "../shared/kafka/record.ts";
 import { quote } from "../shared/quote.ts";
+import { textOf } from "../shared/text/decode.ts";
+import { isJsonValue, JsonFault, JsonScanner } from "../shared/text/json-scanner.ts";
+import { parseTime } from "../shared/text/time.ts";
 import { bufferOf } from "./text.ts";
 import { UserError } from "./user-error.ts";
 

@@ -1,4 +1,4 @@
-import { timeMistake } from "../shared/groups/offset-or-time.ts";
+import { timeMistake } from "../shared/protocol/groups/offset-or-time.ts";
 import { Admin } from "./admin.ts";
 import { invalidArgument, isDate } from "./checks.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";

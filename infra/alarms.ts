@@ -3,7 +3,7 @@ import { Alarm, ComparisonOperator, type IMetric, Metric, TreatMissingData } fro
 import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
-import { metricNamespace } from "../functions/lambda/settings.ts";
+import { metricNamespace } from "../shared/lambda/settings.ts";
 import type { MetricName } from "../shared/ports/telemetry.ts";
 import type { Options } from "./options.ts";
 

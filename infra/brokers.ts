@@ -2,7 +2,7 @@ import { Stack, Token } from "aws-cdk-lib";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import type { Construct } from "constructs";
-import type { BrokerLocation } from "../functions/lambda/settings.ts";
+import type { BrokerLocation } from "../shared/lambda/settings.ts";
 import { createBucket, createExpressBucket } from "./buckets.ts";
 import { checkWhole, type Options } from "./options.ts";
 import type { BrokerProps } from "./props.ts";

@@ -6,7 +6,7 @@ import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
-import type { Scope } from "../functions/api/access/scopes.ts";
+import type { Scope } from "../shared/protocol/scopes.ts";
 import { acknowledgeFindings } from "./acknowledgements.ts";
 import { createAlarms } from "./alarms.ts";
 import { type Api, arnOf, createAdminKey, createApi } from "./api.ts";

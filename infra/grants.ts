@@ -1,9 +1,9 @@
 import { Stack } from "aws-cdk-lib";
 import type { IGrantable } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
-import type { Action, Scope } from "../functions/api/access/scopes.ts";
-import { checkGroupName } from "../shared/groups/group.ts";
 import { shortHash } from "../shared/hash.ts";
+import { checkGroupName } from "../shared/protocol/groups/group.ts";
+import type { Action, Scope } from "../shared/protocol/scopes.ts";
 import { checkTopicName } from "../shared/protocol/topic-name.ts";
 import { checkLiteral, declare } from "./declarations.ts";
 import type { RoleFunction } from "./role-function.ts";

@@ -1,7 +1,7 @@
 import { Duration, Stack } from "aws-cdk-lib";
 import { type IFunction, Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import { Construct } from "constructs";
-import { handlerTimeoutMsMax, resolveConsumer } from "../shared/groups/consumer.ts";
+import { handlerTimeoutMsMax, resolveConsumer } from "../shared/protocol/groups/consumer.ts";
 import { allowInvokeLater } from "./access.ts";
 import { checkLiteral, declare } from "./declarations.ts";
 import type { ConsumerProps } from "./props.ts";

@@ -4,7 +4,7 @@ import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
 import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
-import { type Settings, settingsVariable } from "../functions/lambda/settings.ts";
+import { type Settings, settingsVariable } from "../shared/lambda/settings.ts";
 import { allowInvoke, allowKeysThroughStores, allowObjects, allowTable } from "./access.ts";
 import { functionsDirectory } from "./function-code.ts";
 import type { Options } from "./options.ts";

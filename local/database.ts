@@ -1,5 +1,5 @@
 import { open, type RootDatabase } from "lmdb";
-import { StoreError } from "../shared/ports/store-error.ts";
+import { StoreError } from "../shared/store-error.ts";
 
 /** The lmdb environment that holds the table and the queue, so that their writes share commits. */
 export class Database {

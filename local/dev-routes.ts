@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { onEverything } from "../functions/api/access/scopes.ts";
 import { type Route, route } from "../functions/api/http/route.ts";
 import { LogError } from "../shared/errors.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
-import { unknownBroker } from "../shared/store/brokers.ts";
+import { onEverything } from "../shared/protocol/scopes.ts";
+import { unknownBroker } from "../shared/store/table/brokers.ts";
 import type { FaultyObjects } from "./objects/faulty-objects.ts";
 import type { LmdbQueue } from "./queue/lmdb-queue.ts";
 

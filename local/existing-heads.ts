@@ -2,8 +2,8 @@ import type { Context } from "../shared/ports/context.ts";
 import type { Key } from "../shared/ports/table.ts";
 import { assignedTo } from "../shared/protocol/head.ts";
 import { partitionOf } from "../shared/protocol/topic.ts";
-import { decodeHead, headKey } from "../shared/store/heads.ts";
-import { listTopics } from "../shared/store/topics.ts";
+import { decodeHead, headKey } from "../shared/store/table/heads.ts";
+import { listTopics } from "../shared/store/table/topics.ts";
 import { mapLimited } from "../shared/waiting.ts";
 import { StartupError } from "./startup-error.ts";
 

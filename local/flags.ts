@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { headerByteForms } from "../shared/groups/consumer.ts";
+import { headerByteForms } from "../shared/protocol/groups/consumer.ts";
 import { type ServerOptions, type Settings, serverDefaults } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import { logLevels } from "./telemetry.ts";

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { HandlerOutcome, Handlers } from "../shared/groups/push-ports.ts";
-import type { Clock } from "../shared/ports/clock.ts";
+import type { Clock } from "../shared/clock.ts";
+import type { HandlerOutcome, Handlers } from "../shared/ports/push.ts";
 import { Deadline, timedOut } from "../shared/waiting.ts";
 
 /** Calls a module's `handler`, or else its default export, as Lambda would: with the event and a context. */

@@ -1,12 +1,12 @@
-import { enrol, withdraw } from "../functions/push/enrol.ts";
-import type { PushContext } from "../functions/push/ports.ts";
-import { onTableChanges, runPushTask, type TableChange } from "../functions/push/push.ts";
-import { type Consumer, type PushConsumer, resolveConsumer } from "../shared/groups/consumer.ts";
-import { released } from "../shared/groups/cursor.ts";
-import { changeCursors, readCursors } from "../shared/groups/cursor-store.ts";
-import { partitionsOf } from "../shared/groups/group.ts";
-import type { Clock } from "../shared/ports/clock.ts";
+import { enrol, withdraw } from "../engine/push/enrol.ts";
+import type { PushContext } from "../engine/push/ports.ts";
+import { onTableChanges, runPushTask, type TableChange } from "../engine/push/push.ts";
+import type { Clock } from "../shared/clock.ts";
 import type { Context } from "../shared/ports/context.ts";
+import { type Consumer, type PushConsumer, resolveConsumer } from "../shared/protocol/groups/consumer.ts";
+import { released } from "../shared/protocol/groups/cursor.ts";
+import { partitionsOf } from "../shared/protocol/groups/group.ts";
+import { changeCursors, readCursors } from "../shared/store/table/cursors.ts";
 import { sleep } from "../shared/waiting.ts";
 import { loadHandler } from "./push-handler.ts";
 

@@ -1,7 +1,7 @@
 import { auditMessage } from "../functions/api/access/audit.ts";
 import { LogError } from "../shared/errors.ts";
-import { StoreError } from "../shared/ports/store-error.ts";
 import type { LogFields, Telemetry } from "../shared/ports/telemetry.ts";
+import { StoreError } from "../shared/store-error.ts";
 
 export const logLevels = ["info", "warn", "error", "silent"] as const;
 export type LogLevel = (typeof logLevels)[number];

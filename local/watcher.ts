@@ -1,4 +1,4 @@
-import type { Clock } from "../shared/ports/clock.ts";
+import type { Clock } from "../shared/clock.ts";
 import type { Key } from "../shared/ports/table.ts";
 import type { Watch, Watcher } from "../shared/ports/watch.ts";
 

@@ -1,4 +1,4 @@
-import { StoreError } from "./ports/store-error.ts";
+import { StoreError } from "./store-error.ts";
 
 /** Each code's HTTP status. */
 export const errorStatus = {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Clock, Random } from "./ports/clock.ts";
+import type { Clock, Random } from "./clock.ts";
 
 export const systemClock: Clock = {
   now: () => Date.now(),

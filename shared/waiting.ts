@@ -1,5 +1,5 @@
-import type { Clock, Random } from "./ports/clock.ts";
-import { attempt, StoreError } from "./ports/store-error.ts";
+import type { Clock, Random } from "./clock.ts";
+import { attempt, StoreError } from "./store-error.ts";
 
 export const timedOut = Symbol("timedOut");
 

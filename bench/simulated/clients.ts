@@ -1,11 +1,11 @@
-import { fetchBatches } from "../../functions/leader/fetch.ts";
-import { type Payload, payloadOfRecords } from "../../functions/leader/payload.ts";
-import { deliver, produceToTopic } from "../../functions/leader/produce-topic.ts";
+import { fetchBatches } from "../../engine/leader/fetch.ts";
+import { type Payload, payloadOfRecords } from "../../engine/leader/payload.ts";
+import { deliver, produceToTopic } from "../../engine/leader/produce-topic.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
-import { tokenFor } from "../../shared/store/tokens.ts";
-import { requirePartition, requireTopic } from "../../shared/store/topics.ts";
+import { tokenFor } from "../../shared/store/table/tokens.ts";
+import { requirePartition, requireTopic } from "../../shared/store/table/topics.ts";
 import type { Deployment } from "./deployment.ts";
 
 export type Target = Readonly<{ topic: string; partition: number }>;

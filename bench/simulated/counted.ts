@@ -1,9 +1,9 @@
-import { createTopic } from "../../functions/controller/topics.ts";
-import { fetchBatches } from "../../functions/leader/fetch.ts";
-import { deliver } from "../../functions/leader/produce-topic.ts";
+import { createTopic } from "../../engine/admin/topics.ts";
+import { fetchBatches } from "../../engine/leader/fetch.ts";
+import { deliver } from "../../engine/leader/produce-topic.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import { requirePartition } from "../../shared/store/topics.ts";
+import { requirePartition } from "../../shared/store/table/topics.ts";
 import { Cluster, type ClusterOptions, type Work } from "../../test/simulator/kernel/cluster.ts";
 import { payloadOf } from "./clients.ts";
 import { Meter } from "./meter.ts";

@@ -1,9 +1,9 @@
 import { frontUnitsOf, memoryGib } from "../../cli/cost/usage.ts";
+import { createTopic } from "../../engine/admin/topics.ts";
 import { Keyring } from "../../functions/api/access/keyring.ts";
-import { createTopic } from "../../functions/controller/topics.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import { readTopicAhead } from "../../shared/store/topics.ts";
+import { readTopicAhead } from "../../shared/store/table/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import type { Call } from "../../test/simulator/kernel/call.ts";
 import { Cluster, type Work } from "../../test/simulator/kernel/cluster.ts";

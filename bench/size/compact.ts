@@ -2,15 +2,15 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { maintainNow } from "../../functions/controller/maintenance.ts";
-import { createTopic } from "../../functions/controller/topics.ts";
-import { payloadOfRecords } from "../../functions/leader/payload.ts";
-import { produce } from "../../functions/leader/produce.ts";
+import { createTopic } from "../../engine/admin/topics.ts";
+import { payloadOfRecords } from "../../engine/leader/payload.ts";
+import { produce } from "../../engine/leader/produce.ts";
+import { maintainNow } from "../../engine/segments/maintenance.ts";
 import { FileObjects } from "../../local/objects/file-objects.ts";
 import { limits } from "../../shared/limits.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
-import { readHead } from "../../shared/store/heads.ts";
-import { readCatalog } from "../../shared/store/manifests.ts";
+import { readCatalog } from "../../shared/store/objects/manifests.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
 import { memoryContext } from "../../test/support/memory-context.ts";
 import { peakMib } from "./peak.ts";
 

@@ -2,7 +2,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { type BrokerLocation, type Settings, settingsVariable } from "../../functions/lambda/settings.ts";
+import { type BrokerLocation, type Settings, settingsVariable } from "../../shared/lambda/settings.ts";
 
 const major = 24;
 const childMsMax = 30 * 60_000;

@@ -4,7 +4,7 @@ import type { Consumer, ReadOptions } from "../../client/consumer.ts";
 import { GroupConsumer } from "../../client/group-consumer.ts";
 import { type Start, TopicConsumer } from "../../client/topic-consumer.ts";
 import type { PositionReset } from "../../client/types.ts";
-import { timeMistake } from "../../shared/groups/offset-or-time.ts";
+import { timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
 import { chosenPartitions, examples, naturals, positive, separator, start } from "../arguments.ts";
 import { recordLine } from "../record-line.ts";
 import type { Session } from "../session.ts";

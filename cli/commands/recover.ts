@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Plan } from "../../functions/recovery/plan.ts";
+import type { Plan } from "../../engine/recovery/plan.ts";
 import { examples, naturals, positive } from "../arguments.ts";
 import type { RecoveryFlags } from "../recovery-target.ts";
 import type { Session } from "../session.ts";
@@ -46,8 +46,8 @@ export function addRecover(program: Command, session: Session): void {
 async function run(session: Session, flags: Flags): Promise<void> {
   const [{ withRecoveryTarget }, { planRecovery }, { checkReachable, recover, releaseHeld }] = await Promise.all([
     import("../recovery-target.ts"),
-    import("../../functions/recovery/plan.ts"),
-    import("../../functions/recovery/recover.ts"),
+    import("../../engine/recovery/plan.ts"),
+    import("../../engine/recovery/recover.ts"),
   ]);
   await withRecoveryTarget({ ...session.flags, ...flags }, async (ctx, quietMs) => {
     if (flags.release) {

@@ -1,6 +1,6 @@
 import type { ProducerRecord } from "../../client/producer-record.ts";
-import { JsonScanner } from "../../functions/api/http/json-scanner.ts";
 import { quote } from "../../shared/quote.ts";
+import { JsonScanner } from "../../shared/text/json-scanner.ts";
 import { looksLikeRecordLine, membersOf, parseRecordLine } from "../record-line.ts";
 import { UserError, usageExitCode } from "../user-error.ts";
 

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import type { ConsoleAssets } from "../../functions/api/routes/console.ts";
+import type { ConsoleAssets } from "../assets.ts";
 
 /** Only the local edition holds the fault buttons. */
 export type Edition = "local" | "deployed";

@@ -1,13 +1,13 @@
 import { loadConsole } from "../../console/assets/deployed.ts";
 import { createSqsClient, SqsQueue } from "../../shared/aws/sqs.ts";
-import { AdminKeys } from "../lambda/admin-keys.ts";
-import { createContext, lambdaHandler } from "../lambda/context.ts";
-import { bodyWasDecoded, type HttpEvent, requestOf, resultOf } from "../lambda/http.ts";
-import { connectPeers } from "../lambda/peers.ts";
-import { secretReader } from "../lambda/secret.ts";
-import { readSettings, required } from "../lambda/settings.ts";
-import { signedCallers } from "../lambda/signed-callers.ts";
+import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
+import { connectPeers } from "../../shared/lambda/peers.ts";
+import { readSettings, required } from "../../shared/lambda/settings.ts";
 import { createApp } from "./app.ts";
+import { AdminKeys } from "./lambda/admin-keys.ts";
+import { bodyWasDecoded, type HttpEvent, requestOf, resultOf } from "./lambda/http.ts";
+import { secretReader } from "./lambda/secret.ts";
+import { signedCallers } from "./lambda/signed-callers.ts";
 
 const settings = readSettings();
 const queue = new SqsQueue(createSqsClient(), required(settings.queueUrl, "a queue"));

@@ -1,12 +1,12 @@
 import type { DynamoDBStreamEvent } from "aws-lambda";
+import { onHeadChanges } from "../../engine/controller/stream.ts";
+import { runTask } from "../../engine/controller/tasks.ts";
+import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
+import { connectPeers, ownFunctionName } from "../../shared/lambda/peers.ts";
+import { readSettings } from "../../shared/lambda/settings.ts";
+import { changesOf } from "../../shared/lambda/stream.ts";
+import { createCaches, objectCacheBytes } from "../../shared/ports/caches.ts";
 import type { Task } from "../../shared/ports/tasks.ts";
-import { createCaches, objectCacheBytes } from "../../shared/store/caches.ts";
-import { createContext, lambdaHandler } from "../lambda/context.ts";
-import { connectPeers, ownFunctionName } from "../lambda/peers.ts";
-import { readSettings } from "../lambda/settings.ts";
-import { changesOf } from "../lambda/stream.ts";
-import { onHeadChanges } from "./stream.ts";
-import { runTask } from "./tasks.ts";
 
 /** Other partitions' changes wait behind a batch, so it gets little more than the default lag time. */
 const streamBudgetMs = 20_000;

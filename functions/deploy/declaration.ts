@@ -1,6 +1,6 @@
-import type { PushConsumer } from "../../shared/groups/consumer.ts";
-import type { Scope } from "../api/access/scopes.ts";
-import type { BrokerLocation } from "../lambda/settings.ts";
+import type { BrokerLocation } from "../../shared/lambda/settings.ts";
+import type { PushConsumer } from "../../shared/protocol/groups/consumer.ts";
+import type { Grant } from "../../shared/store/table/grants.ts";
 
 export type LayoutDeclaration = Readonly<{ kind: "layout"; tableName: string; brokers: readonly BrokerLocation[] }>;
 
@@ -13,7 +13,7 @@ export type TopicDeclaration = Readonly<{
   deleteOnRemoval: boolean;
 }>;
 
-export type GrantDeclaration = Readonly<{ kind: "grant"; principalArn: string; scopes: readonly Scope[] }>;
+export type GrantDeclaration = Readonly<{ kind: "grant" }> & Grant;
 
 export type ConsumerDeclaration = Readonly<{ kind: "consumer"; consumer: PushConsumer; pushFunction: string }>;
 

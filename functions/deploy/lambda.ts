@@ -2,10 +2,10 @@ import { InvokeCommand } from "@aws-sdk/client-lambda";
 import type { CloudFormationCustomResourceEvent as ResourceEvent } from "aws-lambda";
 import { callAws } from "../../shared/aws/calls.ts";
 import { createLambdaClient } from "../../shared/aws/lambda.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
+import { readSettings } from "../../shared/lambda/settings.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
-import { createContext, lambdaHandler } from "../lambda/context.ts";
-import { readSettings } from "../lambda/settings.ts";
 import { changeResource } from "./resource.ts";
 
 const sweepMsMax = 90_000;

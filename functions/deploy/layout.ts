@@ -1,7 +1,7 @@
+import { listPartitions } from "../../engine/admin/describe.ts";
+import type { BrokerLocation } from "../../shared/lambda/settings.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { checkFormat, formats } from "../../shared/store/format.ts";
-import { listPartitions } from "../controller/diagnosis.ts";
-import type { BrokerLocation } from "../lambda/settings.ts";
 import type { LayoutDeclaration } from "./declaration.ts";
 
 const layoutKey = { pk: "deploy#layout", sk: "layout" };

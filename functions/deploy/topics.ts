@@ -1,6 +1,6 @@
+import { alterTopic, createTopic, deleteTopic } from "../../engine/admin/topics.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import { findTopic } from "../../shared/store/topics.ts";
-import { alterTopic, createTopic, deleteTopic } from "../controller/topics.ts";
+import { findTopic } from "../../shared/store/table/topics.ts";
 import type { TopicDeclaration } from "./declaration.ts";
 
 const replicationFactorDefault = 3;

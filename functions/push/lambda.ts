@@ -1,13 +1,13 @@
 import type { DynamoDBStreamEvent } from "aws-lambda";
+import type { PushContext, PushTask } from "../../engine/push/ports.ts";
+import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
 import { createLambdaClient } from "../../shared/aws/lambda.ts";
 import { createHandlerClient, lambdaHandlers, lambdaPushTasks } from "../../shared/aws/push-lambda.ts";
-import { readConsumers } from "../deploy/consumers.ts";
-import { createContext, lambdaHandler } from "../lambda/context.ts";
-import { connectPeers, ownFunctionName } from "../lambda/peers.ts";
-import { readSettings, required } from "../lambda/settings.ts";
-import { changesOf } from "../lambda/stream.ts";
-import type { PushContext, PushTask } from "./ports.ts";
-import { onTableChanges, runPushTask } from "./push.ts";
+import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
+import { connectPeers, ownFunctionName } from "../../shared/lambda/peers.ts";
+import { readSettings, required } from "../../shared/lambda/settings.ts";
+import { changesOf } from "../../shared/lambda/stream.ts";
+import { readConsumers } from "../../shared/store/table/consumers.ts";
 
 const settings = readSettings();
 const lambda = createLambdaClient();

@@ -1,8 +1,8 @@
 import type { SQSEvent } from "aws-lambda";
-import { createContext, lambdaHandler } from "../lambda/context.ts";
-import { connectPeers } from "../lambda/peers.ts";
-import { readSettings } from "../lambda/settings.ts";
-import { deliverQueued } from "./worker.ts";
+import { deliverQueued } from "../../engine/leader/dequeue.ts";
+import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
+import { connectPeers } from "../../shared/lambda/peers.ts";
+import { readSettings } from "../../shared/lambda/settings.ts";
 
 const settings = readSettings();
 const ctx = createContext(settings, connectPeers(settings));

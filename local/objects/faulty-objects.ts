@@ -1,6 +1,6 @@
-import type { Clock } from "../../shared/ports/clock.ts";
+import type { Clock } from "../../shared/clock.ts";
 import { type ByteRange, type KeyPage, type ObjectStore, objectCallMsMax } from "../../shared/ports/objects.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 
 export type Fault = Readonly<{ mode: "none" | "down" } | { mode: "slow"; delayMs: number }>;

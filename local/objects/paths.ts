@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { unlessMissing } from "./folders.ts";
 
 /** A long topic name with its id passes the limit of file systems, so such a name is split over two levels. */

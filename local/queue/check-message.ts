@@ -1,5 +1,5 @@
 import type { QueueMessage } from "../../shared/ports/queue.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { StoreError } from "../../shared/store-error.ts";
 
 const bodyBytesMax = 1024 * 1024;
 const namePattern = /^[!-~]{1,128}$/;

@@ -1,6 +1,6 @@
-import type { Clock } from "../../shared/ports/clock.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import type { Clock } from "../../shared/clock.ts";
 import { type Key, type Table, tableCallMsMax } from "../../shared/ports/table.ts";
+import { StoreError } from "../../shared/store-error.ts";
 
 /** Tells `changed` of every item that a write may have changed. With a `StreamPump`, it stands in for the stream. */
 export function reportingTable(table: Table, clock: Clock, changed: (key: Key) => void): Table {

@@ -1,5 +1,5 @@
-import { StoreError } from "../../shared/ports/store-error.ts";
 import type { Path, Value } from "../../shared/ports/table.ts";
+import { StoreError } from "../../shared/store-error.ts";
 
 export type ValueMap = Readonly<{ [name: string]: Value | undefined }>;
 export type Step = string | number;

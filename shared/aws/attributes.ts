@@ -1,5 +1,5 @@
-import { StoreError } from "../ports/store-error.ts";
 import type { Item, Value } from "../ports/table.ts";
+import { StoreError } from "../store-error.ts";
 
 /** DynamoDB's JSON for the types that cairnlog writes. */
 export type Attribute =

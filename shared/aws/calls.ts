@@ -1,4 +1,4 @@
-import { StoreError } from "../ports/store-error.ts";
+import { StoreError } from "../store-error.ts";
 import { systemClock, systemRandom } from "../system.ts";
 import { backOff, type Deadline, timedOut, within } from "../waiting.ts";
 import { storeErrorOf } from "./failures.ts";

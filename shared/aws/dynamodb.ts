@@ -8,7 +8,6 @@ import {
   QueryCommand,
   UpdateItemCommand,
 } from "@aws-sdk/client-dynamodb";
-import { StoreError } from "../ports/store-error.ts";
 import {
   all,
   type Condition,
@@ -22,6 +21,7 @@ import {
   tableCallMsMax,
   type Written,
 } from "../ports/table.ts";
+import { StoreError } from "../store-error.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { imageOf, itemOf } from "./attributes.ts";

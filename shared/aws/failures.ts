@@ -1,4 +1,4 @@
-import { StoreError, type StoreFailure } from "../ports/store-error.ts";
+import { StoreError, type StoreFailure } from "../store-error.ts";
 
 type SdkError = Error & Readonly<{ code?: string; syscall?: string; $metadata?: { httpStatusCode?: number } }>;
 

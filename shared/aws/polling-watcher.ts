@@ -1,4 +1,4 @@
-import type { Clock } from "../ports/clock.ts";
+import type { Clock } from "../clock.ts";
 import type { Key } from "../ports/table.ts";
 import type { Watch, Watcher } from "../ports/watch.ts";
 

@@ -1,5 +1,5 @@
 import { InvokeCommand, LambdaClient, type LambdaClientConfig } from "@aws-sdk/client-lambda";
-import { type Handlers, handlerCallSlackMs, type PushTasks } from "../groups/push-ports.ts";
+import { type Handlers, handlerCallSlackMs, type PushTasks } from "../ports/push.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";

@@ -7,7 +7,7 @@ import {
   type S3ClientConfig,
 } from "@aws-sdk/client-s3";
 import { type ByteRange, type KeyPage, keysPerCallMax, type ObjectStore, objectCallMsMax } from "../ports/objects.ts";
-import { StoreError } from "../ports/store-error.ts";
+import { StoreError } from "../store-error.ts";
 import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws, type Send } from "./calls.ts";

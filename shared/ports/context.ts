@@ -1,7 +1,8 @@
+import type { Clock, Random } from "../clock.ts";
 import type { BrokerId } from "../protocol/head.ts";
-import type { Caches } from "../store/caches.ts";
+import { StoreError } from "../store-error.ts";
 import type { Tuning } from "../tuning.ts";
-import type { Clock, Random } from "./clock.ts";
+import type { Caches } from "./caches.ts";
 import type { Followers } from "./followers.ts";
 import type { ObjectStore } from "./objects.ts";
 import type { Queue } from "./queue.ts";
@@ -35,3 +36,11 @@ export type Context = Readonly<{
   tuning: Tuning;
   caches: Caches;
 }>;
+
+/** A broker that this deployment does not know, perhaps not yet, is one whose store refuses every call. */
+export function objectsOf(ctx: Context, id: BrokerId): ObjectStore {
+  const objects = ctx.brokers.get(id)?.objects;
+  if (objects) return objects;
+  const refuse = () => Promise.reject(new StoreError("refused", `broker ${id} is not configured`));
+  return { put: refuse, get: refuse, list: refuse, listFolders: refuse, delete: refuse };
+}

@@ -1,5 +1,5 @@
 import type { BrokerId, PartitionId } from "../protocol/head.ts";
-import type { StoreFailure } from "./store-error.ts";
+import type { StoreFailure } from "../store-error.ts";
 
 export type StoreRequest = Readonly<{ broker: BrokerId; key: string; bytes: Uint8Array }>;
 

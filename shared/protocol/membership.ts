@@ -1,3 +1,4 @@
+import { endOf, placedTail } from "./epoch-history.ts";
 import {
   assignedTo,
   type BrokerId,
@@ -9,7 +10,6 @@ import {
   replicaOn,
   withReplica,
 } from "./head.ts";
-import { endOf, placedTail } from "./lineage.ts";
 
 /** The head after its pending change. A change whose conditions no longer hold is only cleared. */
 export function applyPending(head: Head, now: number): Head {

@@ -1,5 +1,5 @@
+import { endOf, placedTail } from "./epoch-history.ts";
 import { type BrokerId, type EpochStart, emptyReplica, type Head, newHead, type Replica } from "./head.ts";
-import { endOf, placedTail } from "./lineage.ts";
 
 /** A manifest found in a bucket, and the offsets `[start, sealedEnd)` for which its segments are all there. */
 export type Checkpoint = Readonly<{

@@ -1,3 +1,4 @@
+import { endOf, placedTail } from "./epoch-history.ts";
 import {
   type BrokerId,
   type Head,
@@ -7,7 +8,6 @@ import {
   replicaOn,
   withReplica,
 } from "./head.ts";
-import { endOf, placedTail } from "./lineage.ts";
 import { isAboveFloor } from "./object-id.ts";
 
 /**

@@ -1,7 +1,7 @@
-import { storeErrorOf } from "../../shared/aws/failures.ts";
 import { beforeEach, describe, expect, test } from "vitest";
 import { imageOf } from "../../shared/aws/attributes.ts";
 import { createDynamoClient, DynamoTable } from "../../shared/aws/dynamodb.ts";
+import { storeErrorOf } from "../../shared/aws/failures.ts";
 import { createS3Client, S3Objects } from "../../shared/aws/s3.ts";
 import { equals, itemIsNew, set } from "../../shared/ports/table.ts";
 import {
@@ -150,7 +150,10 @@ describe("S3", () => {
   });
 
   test("a missing bucket or a closed port is never a missing object or an empty listing", async () => {
-    for (const [client, failure] of [[aws.s3, "refused"], [createS3Client(await closedEndpoint()), "unreachable"]]) {
+    for (const [client, failure] of [
+      [aws.s3, "refused"],
+      [createS3Client(await closedEndpoint()), "unreachable"],
+    ]) {
       const gone = new S3Objects(client, { bucket: "missing", prefix: "" });
       const calls = [gone.get("k"), gone.put("k", bytes), gone.list(""), gone.listFolders(""), gone.delete(["k"])];
       expect(await Promise.all(calls.map(failureOf))).toEqual(times(5, failure));

@@ -13,7 +13,7 @@ import {
   set,
   type Table,
 } from "../../shared/ports/table.ts";
-import { queryAll } from "../../shared/store/paging.ts";
+import { queryAll } from "../../shared/store/table/paging.ts";
 
 const key = { pk: "p", sk: "s" };
 const item = {

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { CountedCluster, fetching, producing } from "../../bench/simulated/counted.ts";
-import { maintainNow } from "../../functions/controller/maintenance.ts";
-import { offsetForTime } from "../../functions/leader/offsets.ts";
+import { offsetForTime } from "../../engine/leader/offsets.ts";
+import { maintainNow } from "../../engine/segments/maintenance.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
-import { readHead } from "../../shared/store/heads.ts";
-import { requirePartition } from "../../shared/store/topics.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
+import { requirePartition } from "../../shared/store/table/topics.ts";
 
 const putMs = 100;
 

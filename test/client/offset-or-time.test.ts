@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { timeMistake } from "../../shared/groups/offset-or-time.ts";
+import { timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
 import { all, useCluster } from "./cluster.ts";
 
 const cluster = useCluster();

@@ -4,11 +4,11 @@ import { expect, test } from "vitest";
 import { LogError } from "../../shared/errors.ts";
 import { encodeBatch, stampBatch } from "../../shared/kafka/batch.ts";
 import { crc32c } from "../../shared/kafka/crc32c.ts";
-import { objectsOf } from "../../shared/store/brokers.ts";
-import { findSegments, putManifest, readCatalog } from "../../shared/store/manifests.ts";
-import { manifestKey } from "../../shared/store/object-keys.ts";
-import { Unreadable } from "../../shared/store/replica-objects.ts";
-import { putSegment } from "../../shared/store/segments.ts";
+import { objectsOf } from "../../shared/ports/context.ts";
+import { findSegments, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { manifestKey } from "../../shared/store/objects/object-keys.ts";
+import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
+import { putSegment } from "../../shared/store/objects/segments.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { anyDamage, record, runs } from "./support.ts";
 

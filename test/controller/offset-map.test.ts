@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { OffsetMap } from "../../functions/controller/offset-map.ts";
+import { OffsetMap } from "../../engine/segments/offset-map.ts";
 
 test("an offset map that is filled to its limit agrees with a Map, for empty, similar and long keys", () => {
   const key = fc.tuple(fc.constantFrom(0, 19, 20, 40), fc.uint8Array({ max: 2, maxLength: 3 }));

@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { payloadOfBatches, payloadOfRecords } from "../../functions/leader/payload.ts";
-import { produce } from "../../functions/leader/produce.ts";
+import { payloadOfBatches, payloadOfRecords } from "../../engine/leader/payload.ts";
+import { produce } from "../../engine/leader/produce.ts";
 import { encodeBatch } from "../../shared/kafka/batch.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
-import { createCaches } from "../../shared/store/caches.ts";
-import { decodeDocument, encodeDocument } from "../../shared/store/document.ts";
-import { listEvents } from "../../shared/store/events.ts";
-import { readCatalog } from "../../shared/store/manifests.ts";
-import { requireTopic } from "../../shared/store/topics.ts";
+import { decodeDocument, encodeDocument } from "../../shared/store/objects/document.ts";
+import { readCatalog } from "../../shared/store/objects/manifests.ts";
+import { listEvents } from "../../shared/store/table/events.ts";
+import { requireTopic } from "../../shared/store/table/topics.ts";
 import { hourMs, memoryLog } from "../support/memory-log.ts";
 
 const dayMs = 24 * hourMs;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { assignorNames, assignors } from "../../shared/groups/assignors.ts";
+import { assignorNames, assignors } from "../../shared/protocol/groups/assignors.ts";
 
 const membersOf = (wants) => Object.entries(wants).map(([id, topics]) => ({ id, topics: [...topics] }));
 const unowned = (counts) => new Map(Object.entries(counts).map(([topic, count]) => [topic, Array(count).fill(null)]));

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { bytesOf } from "../../local/table/values.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
-import { groupLimits, rebalance } from "../../shared/groups/group.ts";
-import { findOrCreateGroup, groupKey, replaceGroup } from "../../shared/groups/group-store.ts";
+import { groupLimits, rebalance } from "../../shared/protocol/groups/group.ts";
+import { findOrCreateGroup, groupKey, replaceGroup } from "../../shared/store/table/groups.ts";
 import { reliably } from "../simulator/kernel/pumps.ts";
 import { pushRig } from "./push-rig.ts";
 import { at, range, stage } from "./stage.ts";

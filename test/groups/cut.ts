@@ -1,5 +1,5 @@
-import { requestElection } from "../../functions/controller/operations.ts";
-import { readHead } from "../../shared/store/heads.ts";
+import { requestElection } from "../../engine/admin/operations.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
 
 /**
  * Commits `values` on the leader alone, runs `meanwhile`, and then loses them in an unclean election. The topic needs

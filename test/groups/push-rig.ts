@@ -1,7 +1,7 @@
-import type { PushContext } from "../../functions/push/ports.ts";
-import { onTableChanges, runPushTask } from "../../functions/push/push.ts";
-import { type PushConsumer, resolveConsumer } from "../../shared/groups/consumer.ts";
-import { handlerCallSlackMs, type PushTask } from "../../shared/groups/push-ports.ts";
+import type { PushContext } from "../../engine/push/ports.ts";
+import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
+import { handlerCallSlackMs, type PushTask } from "../../shared/ports/push.ts";
+import { type PushConsumer, resolveConsumer } from "../../shared/protocol/groups/consumer.ts";
 import type { Cluster } from "../simulator/kernel/cluster.ts";
 import { dispatch } from "../simulator/kernel/dispatch.ts";
 import { callFunction } from "../simulator/kernel/ports.ts";

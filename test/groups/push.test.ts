@@ -1,9 +1,9 @@
 import { kafkaConsumer } from "@aws-lambda-powertools/kafka";
 import { KafkaMskEventSchema } from "@aws-lambda-powertools/parser/schemas/kafka";
 import { describe, expect, test } from "vitest";
-import { deleteRecords } from "../../functions/controller/operations.ts";
-import { announce } from "../../functions/coordinator/admin.ts";
-import { resolveConsumer } from "../../shared/groups/consumer.ts";
+import { deleteRecords } from "../../engine/admin/operations.ts";
+import { announce } from "../../engine/groups/admin.ts";
+import { resolveConsumer } from "../../shared/protocol/groups/consumer.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { always, gate, once } from "../simulator/kernel/pause.ts";
 import { reliably } from "../simulator/kernel/pumps.ts";

@@ -1,6 +1,6 @@
-import { announce } from "../../functions/coordinator/admin.ts";
-import { resetOffsets } from "../../functions/coordinator/reset.ts";
-import { settleGroup } from "../../functions/coordinator/settle.ts";
+import { announce } from "../../engine/groups/admin.ts";
+import { resetOffsets } from "../../engine/groups/reset.ts";
+import { settleGroup } from "../../engine/groups/settle.ts";
 import { Violation } from "../simulator/check/violation.ts";
 import type { Workload } from "../simulator/workload.ts";
 import { Ledger } from "./workload/ledger.ts";

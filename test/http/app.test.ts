@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { deliverQueued } from "../../engine/leader/dequeue.ts";
 import { isSameKey, keyCacheMs } from "../../functions/api/access/keyring.ts";
-import { onTopic } from "../../functions/api/access/scopes.ts";
 import { createApp } from "../../functions/api/app.ts";
-import { deliverQueued } from "../../functions/worker/worker.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { onTopic } from "../../shared/protocol/scopes.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { Api, assertProblem, range } from "./api.ts";
 

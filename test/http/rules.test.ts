@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { digestOf, payloadOfRecords } from "../../engine/leader/payload.ts";
 import { listVisible } from "../../functions/api/access/visible.ts";
-import { isJsonValue } from "../../functions/api/http/json-scanner.ts";
-import { parseTime } from "../../functions/api/http/time.ts";
-import { digestOf, payloadOfRecords } from "../../functions/leader/payload.ts";
 import { splitBatches } from "../../shared/kafka/batch.ts";
 import { placeReplicas } from "../../shared/protocol/placement.ts";
 import { defaultConfig, resolveConfig } from "../../shared/protocol/topic-config.ts";
+import { isJsonValue } from "../../shared/text/json-scanner.ts";
+import { parseTime } from "../../shared/text/time.ts";
 import { range } from "./api.ts";
 
 const seeded = (numRuns) => ({ seed: 20_260_101, numRuns });

@@ -5,8 +5,8 @@ import {
   outageMsMax,
   previousKeyMs,
   unknownKeyCacheMs,
-} from "../../functions/lambda/admin-keys.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+} from "../../functions/api/lambda/admin-keys.ts";
+import { StoreError } from "../../shared/store-error.ts";
 
 function secretHolding(key: string) {
   const secret = { now: 10 * previousKeyMs, reads: 0, down: false, stages: { AWSCURRENT: { key, createdAt: 0 } } };

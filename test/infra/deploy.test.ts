@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { createTopic, deleteTopic } from "../../functions/controller/topics.ts";
-import { readConsumers } from "../../functions/deploy/consumers.ts";
-import { identityOf, readScopes } from "../../functions/deploy/grants.ts";
+import { createTopic, deleteTopic } from "../../engine/admin/topics.ts";
 import { changeResource } from "../../functions/deploy/resource.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
-import { findTopic } from "../../shared/store/topics.ts";
+import { readConsumers } from "../../shared/store/table/consumers.ts";
+import { identityOf, readScopes } from "../../shared/store/table/grants.ts";
+import { findTopic } from "../../shared/store/table/topics.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { CustomResource } from "./custom-resource.ts";
 

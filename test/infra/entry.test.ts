@@ -1,10 +1,10 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { createTopic } from "../../engine/admin/topics.ts";
 import { createApp } from "../../functions/api/app.ts";
-import { createTopic } from "../../functions/controller/topics.ts";
-import { putGrant } from "../../functions/deploy/grants.ts";
-import { bodyWasDecoded, requestOf, resultOf } from "../../functions/lambda/http.ts";
-import { signedCallers } from "../../functions/lambda/signed-callers.ts";
+import { bodyWasDecoded, requestOf, resultOf } from "../../functions/api/lambda/http.ts";
+import { signedCallers } from "../../functions/api/lambda/signed-callers.ts";
+import { putGrant } from "../../shared/store/table/grants.ts";
 import { memoryContext } from "../support/memory-context.ts";
 
 const hosts = ["abc.execute-api.us-east-1.amazonaws.com", "abc.lambda-url.us-east-1.on.aws"];

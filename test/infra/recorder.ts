@@ -1,8 +1,8 @@
 import type { Template } from "aws-cdk-lib/assertions";
-import { followerRole } from "../../functions/follower/follower.ts";
+import { followerRole } from "../../engine/follower/follower.ts";
 import { tableSchema } from "../../shared/aws/table-schema.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
-import { createCaches } from "../../shared/store/caches.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { deployedFunction } from "./synth.ts";
 

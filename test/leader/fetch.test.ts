@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { payloadOfBatches, payloadOfRecords } from "../../functions/leader/payload.ts";
-import { produce } from "../../functions/leader/produce.ts";
+import { payloadOfBatches, payloadOfRecords } from "../../engine/leader/payload.ts";
+import { produce } from "../../engine/leader/produce.ts";
 import { encodeBatch, joinBatches } from "../../shared/kafka/batch.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
 import { memoryLog } from "../support/memory-log.ts";

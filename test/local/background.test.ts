@@ -5,7 +5,7 @@ import { StreamPump } from "../../local/background/stream-pump.ts";
 import { Database } from "../../local/database.ts";
 import { LmdbQueue } from "../../local/queue/lmdb-queue.ts";
 import { reportingTable } from "../../local/table/reporting-table.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { endOf, epochAt, epochEnd, inLineage, oldestEpochOfTail } from "../../shared/protocol/epoch-history.ts";
 import { assignedTo, hasQuorum, isComplete, replicaOn } from "../../shared/protocol/head.ts";
-import { endOf, epochAt, epochEnd, inLineage, oldestEpochOfTail } from "../../shared/protocol/lineage.ts";
 import { settle } from "../../shared/protocol/settle.ts";
 import { dropSpilled, progress, trim } from "../../shared/protocol/transitions.ts";
-import { decodeHead, encodeHead } from "../../shared/store/head-item.ts";
+import { decodeHead, encodeHead } from "../../shared/store/table/head-item.ts";
 import { append, change, endsOf, headOf } from "./heads.ts";
 
 test("an append whose holders cover the ISR commits in that same write", () => {

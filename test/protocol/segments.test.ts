@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { objectCacheBytes } from "../../shared/ports/caches.ts";
 import { nextPass, purgeable } from "../../shared/protocol/cleaning.ts";
 import { withReplica } from "../../shared/protocol/head.ts";
 import { retainedFrom } from "../../shared/protocol/retention.ts";
 import { nextMerge, rollEntries } from "../../shared/protocol/rolling.ts";
 import { replaceSegments, totalBytes } from "../../shared/protocol/segment.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
-import { objectCacheBytes } from "../../shared/store/caches.ts";
-import { findSegments, putManifest, readCatalog } from "../../shared/store/manifests.ts";
+import { findSegments, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { headOf, segmentOf as plainSegmentOf } from "./heads.ts";
 

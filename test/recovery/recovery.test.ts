@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { deleteRecords } from "../../functions/controller/operations.ts";
-import { runTask } from "../../functions/controller/tasks.ts";
-import { alterTopic, createTopic, deleteTopic } from "../../functions/controller/topics.ts";
-import { planRecovery } from "../../functions/recovery/plan.ts";
-import { recover, releaseHeld } from "../../functions/recovery/recover.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
-import { readHead } from "../../shared/store/heads.ts";
-import { requireTopic } from "../../shared/store/topics.ts";
+import { deleteRecords } from "../../engine/admin/operations.ts";
+import { alterTopic, createTopic, deleteTopic } from "../../engine/admin/topics.ts";
+import { runTask } from "../../engine/controller/tasks.ts";
+import { planRecovery } from "../../engine/recovery/plan.ts";
+import { recover, releaseHeld } from "../../engine/recovery/recover.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
+import { requireTopic } from "../../shared/store/table/topics.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { range } from "../http/api.ts";
 import { hourMs, memoryLog } from "../support/memory-log.ts";
 

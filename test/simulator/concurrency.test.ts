@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { createTopic } from "../../functions/controller/topics.ts";
-import { enqueue } from "../../functions/leader/enqueue.ts";
-import { fetchBatches, recordsOf } from "../../functions/leader/fetch.ts";
-import { payloadOfRecords } from "../../functions/leader/payload.ts";
-import { produce } from "../../functions/leader/produce.ts";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { createTopic } from "../../engine/admin/topics.ts";
+import { enqueue } from "../../engine/leader/enqueue.ts";
+import { fetchBatches, recordsOf } from "../../engine/leader/fetch.ts";
+import { payloadOfRecords } from "../../engine/leader/payload.ts";
+import { produce } from "../../engine/leader/produce.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { Checker } from "./check/checker.ts";
 import { Cluster, type Work } from "./kernel/cluster.ts";
 import { startPumps } from "./kernel/pumps.ts";

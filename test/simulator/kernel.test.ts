@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { attempt } from "../../shared/ports/store-error.ts";
 import { tableCallMsMax } from "../../shared/ports/table.ts";
+import { attempt } from "../../shared/store-error.ts";
 import { sleep, timedOut, within } from "../../shared/waiting.ts";
 import { Cluster } from "./kernel/cluster.ts";
 import { FunctionDied } from "./kernel/invocation.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { set } from "../../shared/ports/table.ts";
 import { formats } from "../../shared/store/format.ts";
-import { headKey, transition } from "../../shared/store/heads.ts";
+import { headKey, transition } from "../../shared/store/table/heads.ts";
 import { refused, u, x } from "./steps.ts";
 import { at, story } from "./story.ts";
 

@@ -1,6 +1,6 @@
 // Failures that Jepsen has found in Kafka and in systems that speak its protocol.
 import assert from "node:assert/strict";
-import { StoreError } from "../../shared/ports/store-error.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { always, once } from "../simulator/kernel/pause.ts";
 import { pumpControllerStream, pumpSweeps, pumpTasks, reliably } from "../simulator/kernel/pumps.ts";
 import {

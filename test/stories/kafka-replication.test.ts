@@ -1,6 +1,6 @@
 // Failures that Kafka's replication has had, by the name of the proposal or ticket that mended each.
 import assert from "node:assert/strict";
-import { offsetForEpoch } from "../../functions/leader/offsets.ts";
+import { offsetForEpoch } from "../../engine/leader/offsets.ts";
 import {
   A,
   B,

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { deleteTopic } from "../../functions/controller/topics.ts";
+import { deleteTopic } from "../../engine/admin/topics.ts";
 import { gate, nth, once } from "../simulator/kernel/pause.ts";
 import {
   B,

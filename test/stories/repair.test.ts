@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { requestElection } from "../../functions/controller/operations.ts";
+import { requestElection } from "../../engine/admin/operations.ts";
 import { startPumps } from "../simulator/kernel/pumps.ts";
 import {
   A,

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "vitest";
-import { createTopic } from "../../functions/controller/topics.ts";
+import { createTopic } from "../../engine/admin/topics.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, replicaOn } from "../../shared/protocol/head.ts";
 import { partitionOf, type TopicConfig } from "../../shared/protocol/topic.ts";

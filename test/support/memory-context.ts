@@ -1,8 +1,8 @@
 import { ChangeWatcher } from "../../local/watcher.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Task } from "../../shared/ports/tasks.ts";
 import type { LogFields } from "../../shared/ports/telemetry.ts";
-import { createCaches } from "../../shared/store/caches.ts";
 import { systemClock, systemRandom } from "../../shared/system.ts";
 import { defaultTuning, type Tuning } from "../../shared/tuning.ts";
 import { MemoryObjects, type MemoryObjectsOptions } from "./memory-objects.ts";

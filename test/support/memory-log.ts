@@ -1,12 +1,12 @@
 import { expect } from "vitest";
-import { maintainNow } from "../../functions/controller/maintenance.ts";
-import { runTask } from "../../functions/controller/tasks.ts";
-import { createTopic } from "../../functions/controller/topics.ts";
-import { fetchBatches, recordsOf } from "../../functions/leader/fetch.ts";
-import { payloadOfRecords } from "../../functions/leader/payload.ts";
-import { produce } from "../../functions/leader/produce.ts";
+import { createTopic } from "../../engine/admin/topics.ts";
+import { runTask } from "../../engine/controller/tasks.ts";
+import { fetchBatches, recordsOf } from "../../engine/leader/fetch.ts";
+import { payloadOfRecords } from "../../engine/leader/payload.ts";
+import { produce } from "../../engine/leader/produce.ts";
+import { maintainNow } from "../../engine/segments/maintenance.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
-import { readHead } from "../../shared/store/heads.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
 import { memoryContext } from "./memory-context.ts";
 
 export const hourMs = 3_600_000;

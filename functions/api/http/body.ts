@@ -3,8 +3,8 @@ import { gunzipSync } from "node:zlib";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { quote } from "../../../shared/quote.ts";
+import { JsonFault, JsonScanner } from "../../../shared/text/json-scanner.ts";
 import { type Lease, memoryOfBody } from "../../../shared/work-budget.ts";
-import { JsonFault, JsonScanner } from "./json-scanner.ts";
 
 export type BodyLimit = Readonly<{ bytesMax: number; name: string }>;
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { limits } from "../../../shared/limits.ts";
 import { checkTopicName, topicNameLengthMax } from "../../../shared/protocol/topic-name.ts";
-import { parseTime, timeMax } from "./time.ts";
+import { parseTime, timeMax } from "../../../shared/text/time.ts";
 
 export const natural = z.int().min(0);
 export const brokerId = z.int().meta({ examples: [1] });

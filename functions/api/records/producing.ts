@@ -1,5 +1,5 @@
+import type { Outcome } from "../../../engine/leader/produce-topic.ts";
 import { LogError } from "../../../shared/errors.ts";
-import type { Outcome } from "../../leader/produce-topic.ts";
 import { jsonResponse } from "../http/respond.ts";
 import { idempotencyKeyLengthMax } from "./schemas.ts";
 

@@ -1,13 +1,13 @@
+import { checkRecordCount } from "../../../engine/leader/payload.ts";
+import type { RoutedRecord } from "../../../engine/leader/produce-topic.ts";
 import { LogError } from "../../../shared/errors.ts";
 import type { RecordHeader } from "../../../shared/kafka/record.ts";
 import { quote } from "../../../shared/quote.ts";
-import { checkRecordCount } from "../../leader/payload.ts";
-import type { RoutedRecord } from "../../leader/produce-topic.ts";
+import { textOf } from "../../../shared/text/decode.ts";
+import { JsonFault, JsonScanner } from "../../../shared/text/json-scanner.ts";
+import { parseTime, timeMax } from "../../../shared/text/time.ts";
 import { asUtf8, invalidJson, lineAt } from "../http/body.ts";
-import { JsonFault, JsonScanner } from "../http/json-scanner.ts";
 import { type Encoding, encodings, timeForms } from "../http/schemas.ts";
-import { textOf } from "../http/text.ts";
-import { parseTime, timeMax } from "../http/time.ts";
 
 export const ndjsonType = "application/x-ndjson";
 

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
+import { responseWeightMax, weigh } from "../../../engine/leader/response-size.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
-import { responseWeightMax, weigh } from "../../leader/response-size.ts";
-import { isJsonValue } from "../http/json-scanner.ts";
+import { textOf } from "../../../shared/text/decode.ts";
+import { isJsonValue } from "../../../shared/text/json-scanner.ts";
 import { jsonResponse } from "../http/respond.ts";
 import type { Encoding } from "../http/schemas.ts";
-import { textOf } from "../http/text.ts";
 
 type Source = Readonly<{ topic: string; partition: number }>;
 

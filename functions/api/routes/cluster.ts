@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { listPartitions } from "../../../engine/admin/describe.ts";
+import { setBrokerState } from "../../../engine/admin/operations.ts";
 import { ailments } from "../../../shared/protocol/health.ts";
-import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/brokers.ts";
-import { listPartitions } from "../../controller/diagnosis.ts";
-import { setBrokerState } from "../../controller/operations.ts";
-import { allows, onEverything, onTopic } from "../access/scopes.ts";
+import { allows, onEverything, onTopic } from "../../../shared/protocol/scopes.ts";
+import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/table/brokers.ts";
 import { listVisible } from "../access/visible.ts";
 import { route } from "../http/route.ts";
 import { brokerId, nextCursor, pagingQuery } from "../http/schemas.ts";

@@ -1,8 +1,6 @@
 import { Hono } from "hono";
+import type { ConsoleAssets, LoadConsole } from "../../../console/assets.ts";
 import { shortHash } from "../../../shared/hash.ts";
-
-export type ConsoleAssets = Readonly<{ script: string; style: string }>;
-export type LoadConsole = () => Promise<ConsoleAssets>;
 
 /** Trusted Types with no policy make every way of turning a string into markup or code throw. */
 const contentSecurityPolicy = [

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { type Fetched, fetchBatches, recordsOf } from "../../../engine/leader/fetch.ts";
 import { joinBatches } from "../../../shared/kafka/batch.ts";
 import { limits } from "../../../shared/limits.ts";
-import { requirePartition } from "../../../shared/store/topics.ts";
-import { type Fetched, fetchBatches, recordsOf } from "../../leader/fetch.ts";
-import { onTopic } from "../access/scopes.ts";
+import { onTopic } from "../../../shared/protocol/scopes.ts";
+import { requirePartition } from "../../../shared/store/table/topics.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { respond } from "../http/respond.ts";
 import { route } from "../http/route.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { labelOf } from "../../../engine/groups/commit.ts";
 import { errorStatus, LogError } from "../../../shared/errors.ts";
-import { assignorNames } from "../../../shared/groups/assignors.ts";
-import { jumpReasons } from "../../../shared/groups/cursor.ts";
-import { checkGroupName, groupLimits } from "../../../shared/groups/group.ts";
-import { labelOf } from "../../coordinator/commit.ts";
+import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
+import { jumpReasons } from "../../../shared/protocol/groups/cursor.ts";
+import { checkGroupName, groupLimits } from "../../../shared/protocol/groups/group.ts";
 import { natural, topicName } from "../http/schemas.ts";
 
 const groupName = z

@@ -1,19 +1,19 @@
 import * as z from "zod";
+import { announce, deleteGroup, requireSettled } from "../../../engine/groups/admin.ts";
+import { describeGroup } from "../../../engine/groups/describe.ts";
+import { type ResetTarget, resetOffsets } from "../../../engine/groups/reset.ts";
 import { LogError } from "../../../shared/errors.ts";
-import { partitionsOf } from "../../../shared/groups/group.ts";
-import { listGroups } from "../../../shared/groups/group-store.ts";
 import type { Context } from "../../../shared/ports/context.ts";
+import { partitionsOf } from "../../../shared/protocol/groups/group.ts";
 import type { PartitionId } from "../../../shared/protocol/head.ts";
+import { allows, authorize, onGroup, onTopic, type Principal } from "../../../shared/protocol/scopes.ts";
 import { partitionOf } from "../../../shared/protocol/topic.ts";
-import { requirePartition, requireTopic } from "../../../shared/store/topics.ts";
-import { announce, deleteGroup, requireSettled } from "../../coordinator/admin.ts";
-import { describeGroup } from "../../coordinator/describe.ts";
-import { type ResetTarget, resetOffsets } from "../../coordinator/reset.ts";
-import { allows, authorize, onGroup, onTopic, type Principal } from "../access/scopes.ts";
+import { listGroups } from "../../../shared/store/table/groups.ts";
+import { requirePartition, requireTopic } from "../../../shared/store/table/topics.ts";
+import { parseTime } from "../../../shared/text/time.ts";
 import { listVisible } from "../access/visible.ts";
 import { type Route, route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, topicName } from "../http/schemas.ts";
-import { parseTime } from "../http/time.ts";
 import { memberRoutes } from "./groups-members.ts";
 import { groupDescription, groupPath, groupSummary, topicPartition } from "./groups-schemas.ts";
 

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { LogError } from "../../../shared/errors.ts";
+import { actions, allows, authorize, type Principal } from "../../../shared/protocol/scopes.ts";
 import { quote } from "../../../shared/quote.ts";
-import { findKey, listKeys, type StoredKey } from "../../../shared/store/keys.ts";
+import { findKey, listKeys, type StoredKey } from "../../../shared/store/table/keys.ts";
 import { keyCacheMs, keyIdPattern } from "../access/keyring.ts";
-import { actions, allows, authorize, type Principal } from "../access/scopes.ts";
 import { listVisible } from "../access/visible.ts";
 import { route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, time } from "../http/schemas.ts";

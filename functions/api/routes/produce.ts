@@ -1,19 +1,19 @@
 import * as z from "zod";
-import { LogError } from "../../../shared/errors.ts";
-import { limits } from "../../../shared/limits.ts";
-import type { Telemetry } from "../../../shared/ports/telemetry.ts";
-import { tokenFor } from "../../../shared/store/tokens.ts";
-import { requirePartition, requireTopic } from "../../../shared/store/topics.ts";
-import { type Lease, memoryOfRecords } from "../../../shared/work-budget.ts";
-import { payloadOfBatches, payloadOfRecords } from "../../leader/payload.ts";
+import { payloadOfBatches, payloadOfRecords } from "../../../engine/leader/payload.ts";
 import {
   type Acks,
   deliver,
   produceToTopic,
   type RoutedRecord,
   type ShareOutcome,
-} from "../../leader/produce-topic.ts";
-import { onTopic } from "../access/scopes.ts";
+} from "../../../engine/leader/produce-topic.ts";
+import { LogError } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import type { Telemetry } from "../../../shared/ports/telemetry.ts";
+import { onTopic } from "../../../shared/protocol/scopes.ts";
+import { tokenFor } from "../../../shared/store/table/tokens.ts";
+import { requirePartition, requireTopic } from "../../../shared/store/table/topics.ts";
+import { type Lease, memoryOfRecords } from "../../../shared/work-budget.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { type Problem, problemOf, problemResponse } from "../http/problem.ts";
 import { route } from "../http/route.ts";

@@ -1,12 +1,12 @@
 import * as z from "zod";
+import { digestOf } from "../../../engine/leader/payload.ts";
+import { produceToTopic } from "../../../engine/leader/produce-topic.ts";
 import { LogError } from "../../../shared/errors.ts";
 import type { RecordHeader } from "../../../shared/kafka/record.ts";
 import { limits } from "../../../shared/limits.ts";
-import { requireTopic } from "../../../shared/store/topics.ts";
-import { digestOf } from "../../leader/payload.ts";
-import { produceToTopic } from "../../leader/produce-topic.ts";
+import { onTopic } from "../../../shared/protocol/scopes.ts";
+import { requireTopic } from "../../../shared/store/table/topics.ts";
 import { presentedKey } from "../access/authenticate.ts";
-import { onTopic } from "../access/scopes.ts";
 import { type Call, route } from "../http/route.ts";
 import { natural, topicPath } from "../http/schemas.ts";
 import { idempotencyKeyIn, producedResponse } from "../records/producing.ts";

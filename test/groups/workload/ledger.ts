@@ -1,7 +1,7 @@
-import { decodeGroup, groupKey } from "../../../shared/groups/group-store.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
 import type { PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
+import { decodeGroup, groupKey } from "../../../shared/store/table/groups.ts";
 import { recordsIn, type TrueLog, textOf } from "../../simulator/check/true-log.ts";
 import { Violation } from "../../simulator/check/violation.ts";
 import type { Invocation } from "../../simulator/kernel/invocation.ts";

@@ -1,7 +1,7 @@
-import { commitOffsets } from "../../../functions/coordinator/commit.ts";
-import { joinGroup, leaveGroup } from "../../../functions/coordinator/membership.ts";
-import { poll } from "../../../functions/coordinator/poll.ts";
-import { assignorNames } from "../../../shared/groups/assignors.ts";
+import { commitOffsets } from "../../../engine/groups/commit.ts";
+import { joinGroup, leaveGroup } from "../../../engine/groups/membership.ts";
+import { poll } from "../../../engine/groups/poll.ts";
+import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { isFailure } from "../../simulator/seed/world.ts";
 import type { Stage } from "../../simulator/workload.ts";
 import { ListSink } from "../sink.ts";

@@ -1,5 +1,5 @@
-import { createTopic } from "../../../functions/controller/topics.ts";
-import { withdraw } from "../../../functions/push/enrol.ts";
+import { createTopic } from "../../../engine/admin/topics.ts";
+import { withdraw } from "../../../engine/push/enrol.ts";
 import { recordsIn, textOf } from "../../simulator/check/true-log.ts";
 import { Violation } from "../../simulator/check/violation.ts";
 import type { Stage } from "../../simulator/workload.ts";

@@ -1,7 +1,7 @@
 import type { ItemChange } from "../../../local/table/writes.ts";
 import type { Head, PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted, type Topic } from "../../../shared/protocol/topic.ts";
-import { attribute, decodeHead, headKey } from "../../../shared/store/head-item.ts";
+import { attribute, decodeHead, headKey } from "../../../shared/store/table/head-item.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import { checkLineage, checkShape, checkStep, describeHead } from "./head-rules.ts";
 import { checkPages, checkTokenRecord } from "./items.ts";

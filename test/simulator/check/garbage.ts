@@ -1,6 +1,12 @@
 import { leastSealedEnd, replicaOn } from "../../../shared/protocol/head.ts";
 import { hasRetention, type TopicConfig } from "../../../shared/protocol/topic.ts";
-import { canaryKey, descriptionKey, manifestKey, probeKey, topicFolder } from "../../../shared/store/object-keys.ts";
+import {
+  canaryKey,
+  descriptionKey,
+  manifestKey,
+  probeKey,
+  topicFolder,
+} from "../../../shared/store/objects/object-keys.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import type { Checker } from "./checker.ts";
 import { pagesOf } from "./items.ts";

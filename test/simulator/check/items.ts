@@ -1,7 +1,7 @@
 // What the table must hold about entries that have left the tail.
-import type { StoredEntry } from "../../../shared/store/head-item.ts";
-import { historyPk } from "../../../shared/store/history.ts";
-import { tokensPk } from "../../../shared/store/tokens.ts";
+import type { StoredEntry } from "../../../shared/store/table/head-item.ts";
+import { historyPk } from "../../../shared/store/table/history.ts";
+import { tokensPk } from "../../../shared/store/table/tokens.ts";
 import type { MemoryTable } from "../../support/memory-table.ts";
 import type { TrueEntry, TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";

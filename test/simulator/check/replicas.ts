@@ -1,8 +1,8 @@
 import { joinBatches, splitBatches, stampBatch } from "../../../shared/kafka/batch.ts";
 import type { Entry, Head, Replica } from "../../../shared/protocol/head.ts";
 import type { Segment } from "../../../shared/protocol/segment.ts";
-import { type Chunk, type Manifest, parseList } from "../../../shared/store/manifests.ts";
-import { activeKey, manifestKey, partitionFolder, segmentKey } from "../../../shared/store/object-keys.ts";
+import { type Chunk, type Manifest, parseList } from "../../../shared/store/objects/manifests.ts";
+import { activeKey, manifestKey, partitionFolder, segmentKey } from "../../../shared/store/objects/object-keys.ts";
 import type { Call } from "../kernel/call.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import { describeHead } from "./head-rules.ts";

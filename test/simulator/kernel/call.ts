@@ -1,6 +1,6 @@
 import type { ByteRange } from "../../../shared/ports/objects.ts";
-import type { StoreFailure } from "../../../shared/ports/store-error.ts";
 import type { Condition, Edit, Item } from "../../../shared/ports/table.ts";
+import type { StoreFailure } from "../../../shared/store-error.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** One call from a function to a service. */

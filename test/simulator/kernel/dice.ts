@@ -1,4 +1,4 @@
-import type { Random } from "../../../shared/ports/clock.ts";
+import type { Random } from "../../../shared/clock.ts";
 
 const alphabet = "0123456789abcdefghijklmnopqrstuv";
 

@@ -1,7 +1,7 @@
 import { followerCallSlackMs } from "../../../shared/ports/followers.ts";
 import { objectCallMsMax } from "../../../shared/ports/objects.ts";
-import { StoreError, type StoreFailure } from "../../../shared/ports/store-error.ts";
 import { tableCallMsMax } from "../../../shared/ports/table.ts";
+import { StoreError, type StoreFailure } from "../../../shared/store-error.ts";
 import { type Call, describeCall, type Fate } from "./call.ts";
 import type { Cluster } from "./cluster.ts";
 

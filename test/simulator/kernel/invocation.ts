@@ -1,6 +1,6 @@
-import type { Clock } from "../../../shared/ports/clock.ts";
-import { StoreError } from "../../../shared/ports/store-error.ts";
-import type { Caches } from "../../../shared/store/caches.ts";
+import type { Clock } from "../../../shared/clock.ts";
+import type { Caches } from "../../../shared/ports/caches.ts";
+import { StoreError } from "../../../shared/store-error.ts";
 import type { Scheduler } from "./scheduler.ts";
 
 /** What the caller of a function sees when it is killed or runs out of time. */

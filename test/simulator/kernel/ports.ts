@@ -1,10 +1,10 @@
-import { followerRole } from "../../../functions/follower/follower.ts";
+import { followerRole } from "../../../engine/follower/follower.ts";
 import type { Broker, Context } from "../../../shared/ports/context.ts";
 import { type Followers, followerCallSlackMs } from "../../../shared/ports/followers.ts";
 import { type ObjectStore, objectCallMsMax } from "../../../shared/ports/objects.ts";
-import { StoreError } from "../../../shared/ports/store-error.ts";
 import type { Table } from "../../../shared/ports/table.ts";
 import type { Watcher } from "../../../shared/ports/watch.ts";
+import { StoreError } from "../../../shared/store-error.ts";
 import type { MemoryObjects } from "../../support/memory-objects.ts";
 import type { Cluster } from "./cluster.ts";
 import { dispatch } from "./dispatch.ts";

@@ -1,6 +1,6 @@
-import { onHeadChanges } from "../../../functions/controller/stream.ts";
-import { runTask } from "../../../functions/controller/tasks.ts";
-import { deliverQueued } from "../../../functions/worker/worker.ts";
+import { onHeadChanges } from "../../../engine/controller/stream.ts";
+import { runTask } from "../../../engine/controller/tasks.ts";
+import { deliverQueued } from "../../../engine/leader/dequeue.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Item } from "../../../shared/ports/table.ts";
 import type { Task } from "../../../shared/ports/tasks.ts";

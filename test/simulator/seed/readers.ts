@@ -1,6 +1,6 @@
-import { type Fetched, fetchBatches, recordsOf } from "../../../functions/leader/fetch.ts";
+import { type Fetched, fetchBatches, recordsOf } from "../../../engine/leader/fetch.ts";
 import { LogError } from "../../../shared/errors.ts";
-import type { StoreError } from "../../../shared/ports/store-error.ts";
+import type { StoreError } from "../../../shared/store-error.ts";
 import { checkTruncation, type Position } from "../check/answers.ts";
 import type { Poll } from "../check/history.ts";
 import type { TrueLog } from "../check/true-log.ts";

@@ -1,11 +1,11 @@
 import { inspect } from "node:util";
-import { maintainNow } from "../../../functions/controller/maintenance.ts";
-import { deleteRecords, setBrokerState } from "../../../functions/controller/operations.ts";
-import { alterTopic } from "../../../functions/controller/topics.ts";
-import { recordsOf } from "../../../functions/leader/fetch.ts";
-import { offsetForTime } from "../../../functions/leader/offsets.ts";
+import { deleteRecords, setBrokerState } from "../../../engine/admin/operations.ts";
+import { alterTopic } from "../../../engine/admin/topics.ts";
+import { recordsOf } from "../../../engine/leader/fetch.ts";
+import { offsetForTime } from "../../../engine/leader/offsets.ts";
+import { maintainNow } from "../../../engine/segments/maintenance.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
-import { readBrokers } from "../../../shared/store/brokers.ts";
+import { readBrokers } from "../../../shared/store/table/brokers.ts";
 import { describeHead } from "../check/head-rules.ts";
 import { type TrueLog, textOf } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";

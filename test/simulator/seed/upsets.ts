@@ -1,7 +1,7 @@
-import { maintainNow } from "../../../functions/controller/maintenance.ts";
-import { deleteRecords, reassign, requestElection, setBrokerState } from "../../../functions/controller/operations.ts";
-import { runTask } from "../../../functions/controller/tasks.ts";
-import { alterTopic, createTopic, deleteTopic } from "../../../functions/controller/topics.ts";
+import { deleteRecords, reassign, requestElection, setBrokerState } from "../../../engine/admin/operations.ts";
+import { alterTopic, createTopic, deleteTopic } from "../../../engine/admin/topics.ts";
+import { runTask } from "../../../engine/controller/tasks.ts";
+import { maintainNow } from "../../../engine/segments/maintenance.ts";
 import { replicaOn } from "../../../shared/protocol/head.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import type { Call, Fate } from "../kernel/call.ts";

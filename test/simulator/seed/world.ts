@@ -1,5 +1,5 @@
 import { LogError } from "../../../shared/errors.ts";
-import { StoreError } from "../../../shared/ports/store-error.ts";
+import { StoreError } from "../../../shared/store-error.ts";
 import { Checker } from "../check/checker.ts";
 import { watchGarbage } from "../check/garbage.ts";
 import type { History } from "../check/history.ts";

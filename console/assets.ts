@@ -1,0 +1,3 @@
+export type ConsoleAssets = Readonly<{ script: string; style: string }>;
+
+export type LoadConsole = () => Promise<ConsoleAssets>;

@@ -1,0 +1,137 @@
+import type { Context } from "../../shared/ports/context.ts";
+import { assignedTo, type BrokerId, type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
+import { type Ailment, ailmentsOf } from "../../shared/protocol/health.ts";
+import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
+import { readCatalog } from "../../shared/store/objects/manifests.ts";
+import { segmentKey } from "../../shared/store/objects/object-keys.ts";
+import { checkBrokerIsKnown } from "../../shared/store/table/brokers.ts";
+import { findHead, readHead } from "../../shared/store/table/heads.ts";
+import { badCursor, decodeCursor, encodeCursor, type Paging } from "../../shared/store/table/paging.ts";
+import { findTopic, firstPartition, partitionsFrom } from "../../shared/store/table/topics.ts";
+import { ailingPartitions } from "../../shared/store/table/unhealthy.ts";
+import { mapLimited } from "../../shared/waiting.ts";
+import { requireReplica } from "../leader/fetch.ts";
+import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
+import { lagMsOf } from "../replicas/lag.ts";
+
+export type PartitionState = Readonly<{
+  partition: number;
+  leader: BrokerId | null;
+  leaderEpoch: number;
+  isr: BrokerId[];
+  osr: BrokerId[];
+  logStartOffset: number;
+  highWatermark: number;
+  logEndOffset: number;
+  replicas: Readonly<{ broker: BrokerId; logEndOffset: number; lagMs: number; damaged: boolean }>[];
+  targetReplicas: BrokerId[] | null;
+  epochs: Readonly<{ epoch: number; startOffset: number }>[];
+}>;
+
+export type PartitionFilter = Readonly<{ health?: Ailment; broker?: BrokerId }>;
+
+/** Some partitions that may match, and where the rest begin. */
+type Candidates = Readonly<{ ids: readonly PartitionId[]; next?: string }>;
+
+const headsAtOnce = 32;
+/** A filter that matches little gives a short page, rather than read every head in one request. */
+const scansPerPageMax = 8;
+
+export async function describePartition(ctx: Context, id: PartitionId): Promise<PartitionState> {
+  return stateOf(ctx, await readHead(ctx, id));
+}
+
+export function describePartitions(ctx: Context, topic: Topic): Promise<PartitionState[]> {
+  const ids = Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
+  return mapLimited(ids, headsAtOnce, (id) => describePartition(ctx, id));
+}
+
+export async function listPartitions(ctx: Context, filter: PartitionFilter, paging: Paging) {
+  const { health, broker } = filter;
+  if (broker !== undefined) checkBrokerIsKnown(ctx, broker);
+  const matches = (head: Head) =>
+    (!health || ailmentsOf(head).includes(health)) && (broker === undefined || replicaOn(head, broker));
+  const partitions: (Readonly<{ topic: string }> & PartitionState)[] = [];
+  let position = paging.cursor === undefined ? undefined : decodeCursor(paging.cursor);
+  for (let scans = 0; scans < scansPerPageMax && partitions.length < paging.limit; scans++) {
+    const limit = paging.limit - partitions.length;
+    const { ids, next } = await (health ? ailingFrom(ctx, health, position, limit) : everyFrom(ctx, position, limit));
+    const states = await mapLimited(ids, headsAtOnce, async (id) => {
+      const head = await findHead(ctx, id);
+      return head && matches(head) ? [{ topic: id.topic, ...(await stateOf(ctx, head)) }] : [];
+    });
+    partitions.push(...states.flat());
+    position = next;
+    if (position === undefined) break;
+  }
+  return { partitions, nextCursor: position === undefined ? undefined : encodeCursor(position) };
+}
+
+async function ailingFrom(
+  ctx: Context,
+  ailment: Ailment,
+  from: string | undefined,
+  limit: number,
+): Promise<Candidates> {
+  const ids: PartitionId[] = [];
+  let topic: Topic | undefined;
+  for await (const { id, ailments, sk } of ailingPartitions(ctx, from)) {
+    if (!ailments.includes(ailment)) continue;
+    if (ids.length === limit) return { ids, next: sk };
+    // A deleted topic's partitions are listed until the sweep has purged them.
+    if (topic?.name !== id.topic) topic = await findTopic(ctx, id.topic);
+    if (topic?.id === id.topicId) ids.push(id);
+  }
+  return { ids };
+}
+
+async function everyFrom(ctx: Context, from: string | undefined, limit: number): Promise<Candidates> {
+  const [, topic, partition] = /^([^#]+)#(\d{1,9})$/.exec(from ?? `${firstPartition.topic}#0`) ?? [];
+  if (topic === undefined) throw badCursor();
+  const { ids, next } = await partitionsFrom(ctx, { topic, partition: Number(partition) }, limit);
+  return { ids, next: next && `${next.topic}#${next.partition}` };
+}
+
+/** The leader's segments, or those of the replica on `broker`. */
+export function listSegments(ctx: Context, id: PartitionId, broker: BrokerId | undefined, paging: Paging) {
+  const from = paging.cursor === undefined ? 0 : Number(decodeCursor(paging.cursor));
+  if (!Number.isSafeInteger(from)) throw badCursor();
+  return withFreshHead(ctx, id, (head) =>
+    readAnywhere(
+      ctx,
+      head,
+      broker === undefined ? readOrder(head, -1) : [requireReplica(ctx, head, broker)],
+      async (view) => {
+        const listed = (await readCatalog(view)).segments.filter((segment) => segment.endOffset > from);
+        const segments = listed.slice(0, paging.limit).map((segment) => {
+          const { baseOffset, endOffset, bytes } = segment;
+          return { baseOffset, endOffset, bytes, key: segmentKey(id, view.replica, segment, "log") };
+        });
+        const next = listed[paging.limit];
+        return { segments, nextCursor: next && encodeCursor(String(next.baseOffset)) };
+      },
+    ),
+  );
+}
+
+async function stateOf(ctx: Context, head: Head): Promise<PartitionState> {
+  const replicas = head.replicas.map(async (replica) => ({
+    broker: replica.broker,
+    logEndOffset: replica.end,
+    lagMs: await lagMsOf(ctx, head, replica),
+    damaged: replica.damaged,
+  }));
+  return {
+    partition: head.id.partition,
+    leader: head.leader,
+    leaderEpoch: head.leaderEpoch,
+    isr: assignedTo(head).filter((broker) => head.isr.includes(broker)),
+    osr: assignedTo(head).filter((broker) => !head.isr.includes(broker)),
+    logStartOffset: head.visibleStart,
+    highWatermark: head.hw,
+    logEndOffset: head.logEnd,
+    replicas: await Promise.all(replicas),
+    targetReplicas: head.target && [...head.target],
+    epochs: head.epochs.map(({ epoch, startOffset }) => ({ epoch, startOffset })),
+  };
+}

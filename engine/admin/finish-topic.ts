@@ -1,0 +1,62 @@
+import type { Context } from "../../shared/ports/context.ts";
+import { type Head, newHead, startedOn } from "../../shared/protocol/head.ts";
+import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic.ts";
+import { putDescription } from "../../shared/store/objects/description.ts";
+import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
+import { createHead, readHead } from "../../shared/store/table/heads.ts";
+import { createAgenda, scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { writeTopic } from "../../shared/store/table/topics.ts";
+import { attempt, StoreError } from "../../shared/store-error.ts";
+import { mapLimited, retrying, within } from "../../shared/waiting.ts";
+import { changeMembership } from "../isr/membership.ts";
+
+const partitionsAtOnce = 32;
+/** A broker that misses the description gets it with its first manifest. */
+const descriptionWaitMs = 1_000;
+
+/**
+ * Brings the heads into line with a topic's item, and only then lets its new partitions be seen. Anyone may do this,
+ * any number of times. Gives what holds the topic's name afterwards.
+ */
+export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | undefined> {
+  const { unfinished, ...finished } = topic;
+  if (!unfinished) return topic;
+  const cluster = await readCluster(ctx);
+  const now = ctx.clock.now();
+
+  await mapLimited(unfinished.newPartitions, partitionsAtOnce, async (assigned, index) => {
+    const id = partitionOf(topic, topic.partitionCount + index);
+    const statuses = assigned.map((broker) => statusOf(cluster, broker));
+    const isWell = statuses.every(({ state, healthy }) => state === "online" && healthy);
+    // The agenda comes first: a visit is what removes a head that outlives its topic.
+    await createAgenda(ctx, id, isWell ? null : now);
+    const inService = statuses.filter(({ state }) => state !== "offline").map((status) => status.id);
+    await retrying(ctx, () => createHead(ctx, startedOn(newHead(id, assigned, settingsOf(topic), now), inService)));
+  });
+  const existing = Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
+  await mapLimited(existing, partitionsAtOnce, (id) =>
+    retrying(ctx, async () => {
+      await applySettings(ctx, await readHead(ctx, id), topic);
+      // Retention or compaction may be due sooner than was planned.
+      await scheduleVisit(ctx, id, now + ctx.tuning.topicCacheMs);
+    }),
+  );
+  const described = Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putDescription(ctx, broker, topic))));
+  await within(ctx.clock, descriptionWaitMs, described);
+  return writeTopic(
+    ctx,
+    { ...finished, partitionCount: topic.partitionCount + unfinished.newPartitions.length },
+    topic,
+  );
+}
+
+async function applySettings(ctx: Context, head: Head, topic: Topic): Promise<void> {
+  if (head.settings.topicVersion >= topic.version) return;
+  const next = await changeMembership(
+    ctx,
+    head,
+    { kind: "configure", settings: settingsOf(topic) },
+    "the config changed",
+  );
+  if (next.settings.topicVersion < topic.version) throw new StoreError("unknown", "an election got in the way");
+}

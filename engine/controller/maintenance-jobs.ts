@@ -1,0 +1,86 @@
+import { damagedReplicas } from "../../shared/protocol/health.ts";
+import type { Topic } from "../../shared/protocol/topic.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
+import { type Agenda, planScrub, type ReplicaOffset } from "../../shared/store/table/schedule.ts";
+import { readTopicItem } from "../../shared/store/table/topics.ts";
+import { never } from "../../shared/waiting.ts";
+import { purgeItems } from "../admin/purge.ts";
+import { readCurrentHead } from "../isr/membership.ts";
+import { reconcile } from "../isr/reconcile.ts";
+import { finishMove } from "../repair/retire.ts";
+import { scrub, verifyReplica } from "../repair/verify.ts";
+import { collectIfDue } from "../segments/garbage-collection.ts";
+import { maintain } from "../segments/maintenance.ts";
+import type { VisitRun } from "./maintenance-run.ts";
+
+/** What a visit leaves in the agenda. */
+export type Findings = Pick<Agenda, "verifying" | "scrubAt" | "unchanged" | "scrubNext" | "collection" | "moveCheck"> &
+  Readonly<{ dueAt: number }>;
+
+/** Runs the jobs of a visit that holds the lease. Undefined if the topic has been deleted. */
+export async function runJobs(
+  run: VisitRun,
+  agenda: Agenda,
+  reports: readonly ReplicaOffset[],
+): Promise<Findings | undefined> {
+  const { ctx, deadline } = run;
+  const { id } = agenda;
+  const topic = await readTopicItem(ctx, id.topic);
+  if (topic?.id !== id.topicId) {
+    await purgeItems(ctx, id, deadline);
+    return undefined;
+  }
+  // The topic's own turn comes when its heads have been made.
+  if (id.partition >= topic.partitionCount) {
+    const { verifying, scrubAt, scrubNext, collection, moveCheck } = agenda;
+    return { verifying, scrubAt, scrubNext, collection, moveCheck, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };
+  }
+  return tend(run, topic, agenda, reports);
+}
+
+/** Each job gets a share of the time, so that a long one starves none of the others. */
+async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readonly ReplicaOffset[]): Promise<Findings> {
+  const { ctx, deadline } = run;
+  const { id } = agenda;
+  // What a reader is waiting for comes first.
+  for (const report of reports) await verifyReplica(ctx, id, report, deadline.share(0.3), report.offset + 1);
+  const repaired = await verifyAll(run, agenda);
+  const { head: reconciled, unfinished } = await reconcile({ ...run, deadline: deadline.share(0.6) }, id);
+  const moveCheck = await finishMove(ctx, reconciled, agenda.moveCheck, deadline.share(0.6));
+  const maintained = await maintain({
+    ctx,
+    topic,
+    partition: id.partition,
+    deadline: deadline.share(0.8),
+    eager: false,
+  });
+
+  const head = await readCurrentHead(ctx, id);
+  const collection = await collectIfDue(ctx, head, agenda.collection, deadline);
+  const isScrubDue = agenda.scrubAt <= ctx.clock.now();
+  return {
+    verifying: repaired.verifying,
+    collection,
+    moveCheck,
+    scrubNext: isScrubDue ? await scrub(ctx, head, agenda.scrubNext) : agenda.scrubNext,
+    ...(isScrubDue ? planScrub(ctx, agenda, head) : { scrubAt: agenda.scrubAt }),
+    dueAt: Math.min(unfinished || repaired.unfinished ? 0 : never, maintained.dueAt, collection.dueAt),
+  };
+}
+
+/** A replica with records that nobody can supply stays on the list, and is tried again at each visit. */
+async function verifyAll({ ctx, deadline }: VisitRun, { id, verifying }: Agenda) {
+  const share = deadline.share(0.5);
+  const left: ReplicaOffset[] = [];
+  let unfinished = false;
+  // Whoever marked a replica as damaged may have died before reporting it.
+  const unreported = damagedReplicas(await readHead(ctx, id))
+    .filter((broker) => !verifying.some((start) => start.broker === broker))
+    .map((broker) => ({ broker, offset: 0 }));
+  for (const start of [...verifying, ...unreported]) {
+    const { outcome, offset } = await verifyReplica(ctx, id, start, share);
+    if (outcome !== "whole") left.push({ broker: start.broker, offset });
+    unfinished ||= outcome === "unfinished";
+  }
+  return { verifying: left, unfinished };
+}

@@ -1,0 +1,78 @@
+import type { Context } from "../../shared/ports/context.ts";
+import type { Item } from "../../shared/ports/table.ts";
+import { assignedTo, type Head, newHead, replicaOn } from "../../shared/protocol/head.ts";
+import { ailmentsOf, isAtRest } from "../../shared/protocol/health.ts";
+import { decodeHead, isHeadKey } from "../../shared/store/table/head-item.ts";
+import { scheduleVisit, visitSoon } from "../../shared/store/table/schedule.ts";
+import { findTopic } from "../../shared/store/table/topics.ts";
+import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { Liveness } from "../isr/liveness.ts";
+import { reconcile } from "../isr/reconcile.ts";
+import { sealDelayMs } from "../segments/maintenance-due.ts";
+import { succeeded } from "./isolated.ts";
+import type { VisitRun } from "./maintenance-run.ts";
+
+export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
+
+/** What a run of changes to one head calls for. A visit is wanted at once, by the next sweep, or when a seal is due. */
+type Wants = Readonly<{ head: Head; reconcile: boolean; visits: ReadonlySet<"now" | "nextSweep" | "toSeal"> }>;
+
+const partitionsAtOnce = 32;
+
+/**
+ * Handles a batch from the table's stream. Most changes call for nothing and cost no call. The writes made here come
+ * back through the stream, and end there because each brings the head closer to rest.
+ */
+export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[], budgetMs: number): Promise<void> {
+  const byPartition = new Map<string, Wants>();
+  for (const { before, after } of changes) {
+    if (!isHeadKey(after)) continue;
+    const head = decodeHead(after);
+    // With no earlier image, nothing can be assumed to have been seen to.
+    const was = before ? decodeHead(before) : newHead(head.id, assignedTo(head), head.settings, 0);
+    byPartition.set(after.pk, wantsOf(ctx, was, head, byPartition.get(after.pk)));
+  }
+  const run = { ctx, liveness: new Liveness(ctx), deadline: new Deadline(ctx.clock, budgetMs) };
+  await mapLimited([...byPartition.values()], partitionsAtOnce, async (wants) => {
+    const { id } = wants.head;
+    // A visit does all that this would have, and retrying the batch would hold up every other partition in it.
+    if (!(await succeeded(ctx, "handling a change", id, act(run, wants))))
+      await scheduleVisit(ctx, id, ctx.clock.now());
+  });
+}
+
+function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undefined): Wants {
+  const visits = new Set(earlier?.visits);
+  const sealsOf = (head: Head) => Math.floor(head.spills / ctx.tuning.sealEverySpills);
+  const hasNewLeader = after.leader !== before.leader;
+  const hasNewMember = after.isr.some((broker) => !before.isr.includes(broker));
+  if (sealsOf(after) > sealsOf(before)) visits.add("now");
+  // A new leader or member may lack segments, and a replica that has left leaves garbage.
+  if (after.logEnd > 0 && (hasNewLeader || hasNewMember || after.replicas.length < before.replicas.length))
+    visits.add("nextSweep");
+  if (hasUnsealed(after) && !hasUnsealed(before)) visits.add("toSeal");
+  const hasNewHealth = String(ailmentsOf(before)) !== String(ailmentsOf(after));
+  return {
+    head: after,
+    reconcile: !isAtRest(after) || hasNewLeader || hasNewHealth || earlier?.reconcile === true,
+    visits,
+  };
+}
+
+const hasUnsealed = (head: Head): boolean => (replicaOn(head, head.leader)?.sealedEnd ?? head.hw) < head.hw;
+
+async function act(run: VisitRun, { head, visits, ...wants }: Wants): Promise<void> {
+  const { ctx } = run;
+  const { id } = head;
+  const reconciled = wants.reconcile ? await reconcile({ ...run, hurried: true }, id) : undefined;
+  if (visits.has("now") || (reconciled?.unfinished && !isOnlyCopying(head, reconciled.head))) await visitSoon(ctx, id);
+  else if (visits.size > 0) {
+    const topic = visits.has("nextSweep") ? undefined : await findTopic(ctx, id.topic);
+    await scheduleVisit(ctx, id, ctx.clock.now() + (topic ? sealDelayMs(ctx, topic.config) : 0));
+  }
+}
+
+/** Followers that trail appends which keep coming need no visit, since each append brings its own event. */
+function isOnlyCopying(seen: Head, now: Head): boolean {
+  return now.logEnd > seen.logEnd && now.isr.length === now.replicas.length && !now.target;
+}

@@ -1,0 +1,107 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
+import {
+  expiresAt,
+  type Group,
+  isExpired,
+  type Member,
+  pushMemberId,
+  renewEveryMs,
+  topicNamesOf,
+} from "../../shared/protocol/groups/group.ts";
+import { quote } from "../../shared/quote.ts";
+import { findGroup } from "../../shared/store/table/groups.ts";
+import { findMember, readRoll, renewMember } from "../../shared/store/table/members.ts";
+import { agreesWithRoll, agreesWithTopics, settleGroup } from "./settle.ts";
+
+export type MemberCall = Readonly<{
+  group: string;
+  memberId: MemberId;
+  /** Throws unless the caller may read the topic. A member's id is no secret, so it grants nothing. */
+  checkTopic?: (topic: string) => void;
+}>;
+
+/** A live member in a generation that includes it. */
+export type Seat = Readonly<{
+  group: Group;
+  member: Member;
+  /** When the first of the other members would expire, as far as the last roll call showed. */
+  nextExpiry: number;
+}>;
+
+/** The roll of a group this small costs one read unit, as one member's item does. */
+const smallRollMax = 16;
+
+const unknownMember = (group: string, memberId: MemberId) =>
+  new LogError(
+    "UNKNOWN_MEMBER_ID",
+    `The group ${quote(group)} has no member ${quote(memberId)}. If its session expired, join again`,
+  );
+
+/** Finds the caller's member without renewing its session. */
+export async function findSeat(ctx: Context, call: MemberCall): Promise<Seat> {
+  const group = call.memberId === pushMemberId ? undefined : await findGroup(ctx, call.group);
+  if (!group?.members.includes(call.memberId)) throw unknownMember(call.group, call.memberId);
+  const seat = await readSeat(ctx, group, call.memberId);
+  for (const topic of topicNamesOf(seat.member)) call.checkTopic?.(topic);
+  return followTopics(ctx, seat);
+}
+
+async function readSeat(ctx: Context, group: Group, memberId: MemberId): Promise<Seat> {
+  if (group.members.length <= smallRollMax) return callRoll(ctx, group, memberId);
+  const member = await findMember(ctx, group, memberId);
+  const isLive = member && !isExpired(member, ctx.clock.now());
+  return isLive ? { group, member, nextExpiry: Infinity } : settleSeat(ctx, group, memberId);
+}
+
+/** Nothing runs between requests, so it is the members who notice that one of them has expired. */
+async function callRoll(ctx: Context, group: Group, memberId: MemberId): Promise<Seat> {
+  const roll = await readRoll(ctx, group);
+  if (agreesWithRoll(group, roll, ctx.clock.now())) return seatAmong(group, roll, memberId);
+  return settleSeat(ctx, group, memberId);
+}
+
+async function settleSeat(ctx: Context, group: Group, memberId: MemberId): Promise<Seat> {
+  const settled = await settleGroup(ctx, group.name);
+  return seatAmong(settled?.group ?? group, settled?.members ?? [], memberId);
+}
+
+function seatAmong(group: Group, members: readonly Member[], memberId: MemberId): Seat {
+  const member = members.find(({ id }) => id === memberId);
+  if (!member) throw unknownMember(group.name, memberId);
+  return { group, member, nextExpiry: Math.min(...members.filter((other) => other !== member).map(expiresAt)) };
+}
+
+async function followTopics(ctx: Context, seat: Seat): Promise<Seat> {
+  const { group, member } = seat;
+  return (await agreesWithTopics(ctx, group, topicNamesOf(member))) ? seat : settleSeat(ctx, group, member.id);
+}
+
+/** Throws if the member has gone or expired since its seat was found. */
+export async function confirmSeat(ctx: Context, { group, member: { id } }: Seat): Promise<void> {
+  const member = await findMember(ctx, group, id);
+  if (!member || isExpired(member, ctx.clock.now())) await settleSeat(ctx, group, id);
+}
+
+/** Writes a heartbeat unless the last is younger than `afterMs`. */
+export async function renew(ctx: Context, seat: Seat, afterMs = renewEveryMs(seat.member)): Promise<Seat> {
+  if (ctx.clock.now() - seat.member.renewedAt < afterMs) return seat;
+  const member = await renewMember(ctx, seat.group, seat.member);
+  if (!member) throw unknownMember(seat.group.name, seat.member.id);
+  // A large group's roll is called once a heartbeat, however fast its members poll.
+  return seat.group.members.length > smallRollMax ? callRoll(ctx, seat.group, member.id) : { ...seat, member };
+}
+
+/** How often a waiting poll renews its member's session. */
+export const waitingRenewalMs = (member: Member): number => Math.floor(member.sessionTimeoutMs / 2);
+
+/** What a waiting poll does each time that it wakes. While nothing changes, it reads only the group's item. */
+export async function refreshSeat(ctx: Context, earlier: Seat): Promise<Seat> {
+  const seat = await renew(ctx, earlier, waitingRenewalMs(earlier.member));
+  const { member } = seat;
+  const group = await findGroup(ctx, seat.group.name);
+  if (!group?.members.includes(member.id)) throw unknownMember(seat.group.name, member.id);
+  const isQuiet = group.generation === seat.group.generation && ctx.clock.now() < seat.nextExpiry;
+  return followTopics(ctx, isQuiet ? seat : await callRoll(ctx, group, member.id));
+}

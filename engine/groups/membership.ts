@@ -1,0 +1,122 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
+import type { AssignorName } from "../../shared/protocol/groups/assignors.ts";
+import {
+  checkGroupName,
+  type Group,
+  groupLimits,
+  isExpired,
+  type Member,
+  type ResetPolicy,
+  topicNamesOf,
+} from "../../shared/protocol/groups/group.ts";
+import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
+import { quote } from "../../shared/quote.ts";
+import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
+import { findOrCreateGroup } from "../../shared/store/table/groups.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
+import { putMember, readRoll, removeMember } from "../../shared/store/table/members.ts";
+import { requireTopic } from "../../shared/store/table/topics.ts";
+import { attempt } from "../../shared/store-error.ts";
+import { mapLimited } from "../../shared/waiting.ts";
+import { findSeat, type MemberCall } from "./member-session.ts";
+import { again, contend, type Settled, settleGroup, topicNamesIn } from "./settle.ts";
+
+export type JoinRequest = Readonly<{
+  group: string;
+  topics: readonly string[];
+  /** By default that of the present members, and sticky for the first. */
+  assignor?: AssignorName;
+  sessionTimeoutMs: number;
+  reset: ResetPolicy;
+}>;
+
+const memberIdLength = 16;
+
+export async function joinGroup(ctx: Context, request: JoinRequest): Promise<MemberId> {
+  const { group: name, reset, sessionTimeoutMs } = request;
+  checkGroupName(name);
+  const topics = await mapLimited([...new Set(request.topics)], callsAtOnceMax, (topic) => requireTopic(ctx, topic));
+  return contend(ctx, name, async () => {
+    const group = await findOrCreateGroup(ctx, name);
+    const members = (await readRoll(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
+    const assignor = chooseAssignor({ group, members }, request.assignor);
+    checkRoom({ group, members }, topics);
+    if (reset === "latest") {
+      const subscribed = members.flatMap(topicNamesOf);
+      const unread = topics.filter((topic) => !subscribed.includes(topic.name));
+      await startAtEnd(ctx, group, unread);
+    }
+    const member: Member = {
+      id: ctx.random.text(memberIdLength),
+      topics: topics.map(({ name, id }) => ({ name, id })),
+      assignor,
+      reset,
+      sessionTimeoutMs,
+      renewedAt: ctx.clock.now(),
+      generation: 0,
+    };
+    try {
+      await putMember(ctx, group, member);
+      const settled = await settleGroup(ctx, name);
+      return settled?.group.members.includes(member.id) ? member.id : again;
+    } catch (error) {
+      // Nobody learns this member's id, so it would keep its share from the others for a whole session.
+      await attempt(removeMember(ctx, group, member.id));
+      throw error;
+    }
+  });
+}
+
+function chooseAssignor({ group, members }: Settled, wanted: AssignorName | undefined): AssignorName {
+  const present = members[0]?.assignor;
+  if (present === "push") {
+    throw new LogError("NON_EMPTY_GROUP", `The group ${quote(group.name)} belongs to a push consumer`);
+  }
+  if (present && wanted && present !== wanted) {
+    throw new LogError("INVALID_REQUEST", `assignor is ${wanted}, but the group's members use ${present}`);
+  }
+  return present ?? wanted ?? "sticky";
+}
+
+function checkRoom(settled: Settled, topics: readonly Topic[]): void {
+  const names = topics.map((topic) => topic.name);
+  checkLimit("members", settled.members.length + 1, groupLimits.membersMax);
+  checkLimit("topics", topicNamesIn(settled, names).size, groupLimits.topicsMax);
+  const counts = new Map(settled.group.topics.map(({ name, targets }) => [name, targets.length]));
+  // Topics that have grown past the limit since do not keep members out.
+  if (names.every((name) => counts.has(name))) return;
+  for (const { name, partitionCount } of topics) counts.set(name, partitionCount);
+  const total = [...counts.values()].reduce((sum, count) => sum + count);
+  checkLimit("partitions", total, groupLimits.partitionsMax);
+}
+
+export function checkLimit(what: string, count: number, max: number): void {
+  if (count > max) throw new LogError("INVALID_REQUEST", `The group would have ${count} ${what}; the limit is ${max}`);
+}
+
+/**
+ * Commits the present end of each partition that has no offset yet. Fixing it now means that a lost response skips
+ * nothing, and that a partition added later is read from its first record.
+ */
+export async function startAtEnd(ctx: Context, group: Group, topics: readonly Topic[]): Promise<void> {
+  const ids = topics.flatMap((topic) =>
+    Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition)),
+  );
+  const unset = (await readCursors(ctx, group, ids)).filter((cursor) => !cursor.committed);
+  await mapLimited(unset, callsAtOnceMax, async (seen) => {
+    const { hw, leaderEpoch } = await readHead(ctx, seen.id);
+    await changeCursor(ctx, group, seen, (cursor) =>
+      cursor.committed || cursor.version !== seen.version
+        ? undefined
+        : { ...cursor, committed: { offset: hw, leaderEpoch } },
+    );
+  });
+}
+
+export async function leaveGroup(ctx: Context, call: MemberCall): Promise<void> {
+  const { group } = await findSeat(ctx, call);
+  await removeMember(ctx, group, call.memberId);
+  await settleGroup(ctx, group.name);
+}

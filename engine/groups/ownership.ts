@@ -1,0 +1,65 @@
+import type { Context } from "../../shared/ports/context.ts";
+import { type Cursor, released } from "../../shared/protocol/groups/cursor.ts";
+import { partitionsMeantFor, partitionsOf, targetOf, topicNamesOf } from "../../shared/protocol/groups/group.ts";
+import { callsAtOnceMax, changeCursors, readCursors } from "../../shared/store/table/cursors.ts";
+import { acknowledgeGeneration, findMember } from "../../shared/store/table/members.ts";
+import { mapLimited } from "../../shared/waiting.ts";
+import type { Seat } from "./member-session.ts";
+
+/** A member with the cursors that it owns or waits for. */
+export type Holding = Readonly<{ seat: Seat; cursors: readonly Cursor[] }>;
+
+const isMeantFor = ({ group, member }: Seat, cursor: Cursor): boolean => targetOf(group, cursor.id) === member.id;
+
+export const isOwnedBy = ({ member }: Seat, cursor: Cursor): boolean => cursor.owner === member.id;
+
+/** The cursors that the member owns or is meant to. After a rebalance that takes a look at all in its topics. */
+export async function readOwnCursors(ctx: Context, seat: Seat): Promise<Cursor[]> {
+  const { group, member } = seat;
+  const subscribed = topicNamesOf(member);
+  const ids =
+    member.generation === group.generation
+      ? partitionsMeantFor(group, member.id)
+      : group.topics.filter((topic) => subscribed.includes(topic.name)).flatMap(partitionsOf);
+  const cursors = await readCursors(ctx, group, ids);
+  return cursors.filter((cursor) => isMeantFor(seat, cursor) || isOwnedBy(seat, cursor));
+}
+
+/** Takes those of the partitions meant for the member that nobody is working on. */
+export async function claim(ctx: Context, seat: Seat, cursors: readonly Cursor[]): Promise<Cursor[]> {
+  const { group, member } = seat;
+  const isWanted = (cursor: Cursor) =>
+    isMeantFor(seat, cursor) && !isOwnedBy(seat, cursor) && cursor.generation <= group.generation;
+  const absent = await absentOwners(ctx, seat, cursors.filter(isWanted));
+  return changeCursors(ctx, group, cursors, (cursor) => {
+    if (!isWanted(cursor) || (cursor.leaseUntil ?? 0) > ctx.clock.now()) return undefined;
+    if (cursor.owner !== undefined && !absent.has(cursor.owner)) return undefined;
+    const remembersNamesake = !member.topics.some(({ id }) => id === cursor.id.topicId);
+    return { ...released(cursor, group.generation), owner: member.id, untold: remembersNamesake || undefined };
+  });
+}
+
+/**
+ * Owners that will never release these cursors, because their claim landed after they had left, or after they had
+ * looked for partitions to release.
+ */
+async function absentOwners(ctx: Context, { group }: Seat, cursors: readonly Cursor[]): Promise<Set<string>> {
+  const owners = [...new Set(cursors.flatMap(({ owner }) => owner ?? []))];
+  const found = await mapLimited(owners, callsAtOnceMax, (id) => findMember(ctx, group, id));
+  return new Set(owners.filter((_, at) => (found[at]?.generation ?? group.generation) === group.generation));
+}
+
+/** Lets go of the partitions that are meant for others. */
+export async function release(ctx: Context, { seat, cursors }: Holding): Promise<Holding> {
+  const { group, member } = seat;
+  const { generation } = group;
+  await changeCursors(ctx, group, cursors, (cursor) => {
+    const hasMoved = isOwnedBy(seat, cursor) && !isMeantFor(seat, cursor) && cursor.generation <= generation;
+    return hasMoved ? released(cursor, generation) : undefined;
+  });
+  if (member.generation < generation) await acknowledgeGeneration(ctx, group, member.id);
+  return {
+    seat: { ...seat, member: { ...member, generation } },
+    cursors: cursors.filter((cursor) => isMeantFor(seat, cursor)),
+  };
+}

@@ -1,0 +1,122 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import {
+  afterReset,
+  type Cursor,
+  isAt,
+  newCursor,
+  type Offered,
+  type Place,
+} from "../../shared/protocol/groups/cursor.ts";
+import { checkGroupName, type Group, groupLimits } from "../../shared/protocol/groups/group.ts";
+import type { PartitionId } from "../../shared/protocol/head.ts";
+import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
+import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
+import { readHead } from "../../shared/store/table/heads.ts";
+import { requirePartition } from "../../shared/store/table/topics.ts";
+import { mapLimited } from "../../shared/waiting.ts";
+import { offsetForTime } from "../leader/offsets.ts";
+import { announce, checkEmpty, requireSettled } from "./admin.ts";
+import { labelOf, placeOf, type TopicPartition } from "./commit.ts";
+import { checkLimit } from "./membership.ts";
+import { refuseTime, refuseTimes } from "./refuse-times.ts";
+import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
+
+export type ResetTarget = "earliest" | "latest" | Readonly<{ offset: number } | { time: number }>;
+
+export type ResetRequest = Readonly<{ group: string; ids: readonly PartitionId[]; to: ResetTarget; dryRun: boolean }>;
+
+/** The end of the log that an offset was moved to, when the log does not hold what was asked for. */
+type Clamp = "start" | "end" | null;
+
+export type ResetOutcome = TopicPartition &
+  Readonly<{ offset: number; previous: number | null; expired: boolean; clamped: Clamp }>;
+
+/** Moves offsets whoever owns them. A group that does not exist yet is created, so that it can start from there. */
+export async function resetOffsets(
+  ctx: Context,
+  { group: name, ids, to, dryRun }: ResetRequest,
+): Promise<ResetOutcome[]> {
+  if (typeof to === "object" && "offset" in to) await refuseTime(ctx, ids, to.offset);
+  const group = dryRun ? await findGroup(ctx, name) : (await groupWithTopics(ctx, name, ids)).group;
+  const before = group ? await readCursors(ctx, group, ids) : ids.map(newCursor);
+  const plans = await mapLimited(before, callsAtOnceMax, async (cursor) => ({
+    cursor,
+    ...(await locate(ctx, cursor.id, to)),
+  }));
+  if (group && !dryRun) {
+    try {
+      await mapLimited(plans, callsAtOnceMax, ({ cursor, place }) => resetCursor(ctx, group, cursor, place));
+    } finally {
+      await announce(ctx, name);
+    }
+  }
+  return plans.map(({ cursor: { id, committed }, place, clamped }) => ({
+    topic: id.topic,
+    partition: id.partition,
+    offset: place.offset,
+    previous: committed?.offset ?? null,
+    expired: clamped === "start",
+    clamped,
+  }));
+}
+
+async function resetCursor(ctx: Context, group: Group, seen: Cursor, place: Place): Promise<void> {
+  const time = ctx.clock.now();
+  const isDone = ({ resetCount, lastReset }: Cursor) =>
+    resetCount > seen.resetCount && lastReset?.time === time && lastReset.offset === place.offset;
+  await changeCursor(ctx, group, seen, (cursor) => (isDone(cursor) ? undefined : afterReset(cursor, place, time)));
+}
+
+/** The nearest offset that the log holds. A time is clamped to the start if records since then may have been deleted. */
+async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{ place: Place; clamped: Clamp }> {
+  const { visibleStart, hw, leaderEpoch } = await readHead(ctx, id);
+  const at = (offset: number, clamped: Clamp = null) => ({ place: { offset, leaderEpoch }, clamped });
+  if (to === "earliest") return at(visibleStart);
+  if (to === "latest") return at(hw);
+  if ("offset" in to) {
+    if (to.offset < visibleStart) return at(visibleStart, "start");
+    return to.offset > hw ? at(hw, "end") : at(to.offset);
+  }
+  const found = await offsetForTime(ctx, id, to.time);
+  const offset = found ?? hw;
+  if (visibleStart > 0 && offset <= visibleStart) return at(offset, "start");
+  return at(offset, found === null ? "end" : null);
+}
+
+/** A group lists every topic that it has offsets in, which is how they are found again. */
+async function groupWithTopics(ctx: Context, name: string, partitions: readonly TopicPartition[]): Promise<Settled> {
+  checkGroupName(name);
+  const topics = partitions.map(({ topic }) => topic);
+  const group = await findOrCreateGroup(ctx, name);
+  checkLimit("topics", topicNamesIn({ group, members: [] }, topics).size, groupLimits.topicsMax);
+  return requireSettled(ctx, name, topics);
+}
+
+/** Sets the offsets of a group with no members. */
+export async function setOffsets(ctx: Context, name: string, offers: readonly Offered[]): Promise<void> {
+  const refused = "only a member or a reset can set its offsets";
+  const found = await mapLimited(offers, callsAtOnceMax, (offer) =>
+    requirePartition(ctx, offer.topic, offer.partition),
+  );
+  const ids = found.map(({ id }) => id);
+  await refuseTimes(ctx, ids, offers);
+  const present = await settleGroup(ctx, name);
+  if (present) checkEmpty(present, refused);
+  const settled = await groupWithTopics(ctx, name, offers);
+  checkEmpty(settled, refused);
+  const { group } = settled;
+  const cursors = await readCursors(ctx, group, ids);
+  await mapLimited(offers, callsAtOnceMax, async (offered, at) => {
+    const seen = cursors[at];
+    if (!seen) return;
+    const place = await placeOf(ctx, seen, offered);
+    await changeCursor(ctx, group, seen, (cursor) => {
+      // Whoever has joined since the group was seen empty claims in a later generation.
+      if (cursor.generation > group.generation) {
+        throw new LogError("NON_EMPTY_GROUP", `A member has just taken ${labelOf(offered)}, so ${refused}`);
+      }
+      return isAt(cursor, place) ? undefined : afterReset(cursor, place, ctx.clock.now());
+    });
+  });
+}

@@ -1,0 +1,99 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { released } from "../../shared/protocol/groups/cursor.ts";
+import {
+  type Group,
+  hasMembers,
+  hasShape,
+  isExpired,
+  type Member,
+  partitionsOf,
+  rebalance,
+  topicNamesOf,
+} from "../../shared/protocol/groups/group.ts";
+import { quote } from "../../shared/quote.ts";
+import { callsAtOnceMax, changeCursors, readCursors, removeCursors } from "../../shared/store/table/cursors.ts";
+import { findGroup, replaceGroup } from "../../shared/store/table/groups.ts";
+import { expelMember, readRoll } from "../../shared/store/table/members.ts";
+import { findTopic, readTopicItem } from "../../shared/store/table/topics.ts";
+import { backOff, mapLimited } from "../../shared/waiting.ts";
+
+/** A group together with its live members. */
+export type Settled = Readonly<{ group: Group; members: readonly Member[] }>;
+
+/** Each lost race is a rival's progress, and a rival admits every member that it finds, so few tries are needed. */
+const triesMax = 12;
+
+/** Repeats a change to a group, with a growing pause, for as long as it loses a race and returns `again`. */
+export async function contend<T>(ctx: Context, name: string, change: () => Promise<T | typeof again>): Promise<T> {
+  for (let tries = 0; tries < triesMax; tries++) {
+    const result = await change();
+    if (result !== again) return result;
+    await backOff(ctx, tries);
+  }
+  throw new LogError("THROTTLED", `Too many requests are changing the group ${quote(name)} at once`);
+}
+
+export const again = Symbol("again");
+
+/**
+ * Brings a group in line with its members' items and with its topics, and writes nothing if it already is. Anyone may
+ * run this at any time, so whatever a dead function left half done is finished by the next. Undefined if there is no
+ * such group.
+ */
+export function settleGroup(
+  ctx: Context,
+  name: string,
+  addedTopics: readonly string[] = [],
+): Promise<Settled | undefined> {
+  return contend(ctx, name, async () => {
+    // The group is read first: if the write finds it unchanged, it rests on nothing newer than the reads that follow.
+    const group = await findGroup(ctx, name);
+    if (!group) return undefined;
+    const roll = await readRoll(ctx, group);
+    const now = ctx.clock.now();
+    const expired = roll.filter((member) => isExpired(member, now));
+    const expelled = await mapLimited(expired, callsAtOnceMax, (member) => expelMember(ctx, group, member));
+    if (expelled.includes(false)) return again;
+    for (const { id } of expired) ctx.telemetry.log("info", "A member's session expired", { group: name, member: id });
+
+    const members = roll.filter((member) => !expired.includes(member));
+    const names = [...topicNamesIn({ group, members }, addedTopics)].sort();
+    const found = await mapLimited(names, callsAtOnceMax, (topic) => readTopicItem(ctx, topic));
+    const topics = found.flatMap((topic, at) =>
+      topic && topic.name === names[at] && topic.partitionCount > 0 ? topic : [],
+    );
+    const next = rebalance(group, members, topics);
+    if (next === group) return { group, members };
+    await clearLeftovers(ctx, group, next);
+    return (await replaceGroup(ctx, group, next)) ? { group: next, members } : again;
+  });
+}
+
+export const topicNamesIn = ({ group, members }: Settled, added: readonly string[] = []): Set<string> =>
+  new Set([...group.topics.map((topic) => topic.name), ...members.flatMap(topicNamesOf), ...added]);
+
+/** By the time a group shows that a member is gone, no commit of that member's can land any more. */
+async function clearLeftovers(ctx: Context, group: Group, next: Group): Promise<void> {
+  const deleted = group.topics.filter((topic) => !next.topics.some(({ id }) => id === topic.id));
+  await removeCursors(ctx, group, deleted.flatMap(partitionsOf));
+
+  const departed = new Set<string | undefined>(group.members.filter((id) => !next.members.includes(id)));
+  if (departed.size === 0) return;
+  const cursors = await readCursors(ctx, group, next.topics.flatMap(partitionsOf));
+  await changeCursors(ctx, group, cursors, (cursor) =>
+    departed.has(cursor.owner) ? released(cursor, next.generation) : undefined,
+  );
+}
+
+export const agreesWithRoll = (group: Group, roll: readonly Member[], now: number): boolean =>
+  hasMembers(group, roll) && !roll.some((member) => isExpired(member, now));
+
+/** Asks the topic cache, so a mismatch is only a reason to settle the group. */
+export async function agreesWithTopics(ctx: Context, group: Group, names: readonly string[]): Promise<boolean> {
+  const verdicts = await mapLimited(names, callsAtOnceMax, async (name) => {
+    const known = group.topics.find((topic) => topic.name === name);
+    return hasShape(known, await findTopic(ctx, name));
+  });
+  return !verdicts.includes(false);
+}

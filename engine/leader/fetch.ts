@@ -1,0 +1,154 @@
+import { LogError } from "../../shared/errors.ts";
+import { decodeRecords, rewriteBatch } from "../../shared/kafka/batch.ts";
+import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
+import { limits } from "../../shared/limits.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { type BrokerId, type Head, type PartitionId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
+import { checkBrokerIsKnown } from "../../shared/store/table/brokers.ts";
+import { endOfEpoch } from "../../shared/store/table/epochs.ts";
+import { headKey } from "../../shared/store/table/heads.ts";
+import { StaleHead } from "../../shared/store/table/pages.ts";
+import { StoreError } from "../../shared/store-error.ts";
+import { Deadline, timedOut } from "../../shared/waiting.ts";
+import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
+import { readReplica } from "../replicas/read-replica.ts";
+
+export type FetchRequest = Readonly<{
+  id: PartitionId;
+  offset: number | "earliest" | "latest";
+  maxRecords: number;
+  maxBytes: number;
+  waitMs: number;
+  replica?: BrokerId;
+  /** From the fetch that gave `offset`. */
+  leaderEpoch?: number;
+}>;
+
+export type Fetched = Readonly<{
+  /** Whole, so the first may begin before `startOffset`, and the last run past `maxRecords`. */
+  batches: readonly Batch[];
+  startOffset: number;
+  nextOffset: number;
+  highWatermark: number;
+  logStartOffset: number;
+  leaderEpoch: number;
+}>;
+
+/** With the longest wait before it, this still ends inside the gateway's timeout. */
+const fetchMsMax = 28_000;
+/** A fetch that has records answers with them rather than go on for longer than this. */
+const fillMsMax = 5_000;
+const readsPerFetchMax = 256;
+
+export async function fetchBatches(ctx: Context, request: FetchRequest): Promise<Fetched> {
+  const fetched = await new Deadline(ctx.clock, fetchMsMax).race(longPoll(ctx, request));
+  if (fetched === timedOut) throw new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
+  return fetched;
+}
+
+export function* recordsOf({ batches, startOffset }: Fetched): Generator<LogRecord> {
+  for (const batch of batches) {
+    for (const record of decodeRecords(batch)) if (record.offset >= startOffset) yield record;
+  }
+}
+
+async function longPoll(ctx: Context, first: FetchRequest): Promise<Fetched> {
+  const wait = new Deadline(ctx.clock, first.waitMs);
+  const watch = first.waitMs > 0 ? ctx.watcher.watch([headKey(first.id)]) : undefined;
+  try {
+    for (let request = first; ; ) {
+      const fetched = await withFreshHead(ctx, request.id, (head) => fetchFrom(ctx, head, request));
+      if (!watch || fetched.batches.length > 0 || wait.passed) return fetched;
+      // `latest` means the end as the request found it.
+      if (first.offset !== "earliest")
+        request = { ...first, offset: fetched.nextOffset, leaderEpoch: fetched.leaderEpoch };
+      await watch.next(wait.remainingMs);
+    }
+  } finally {
+    watch?.close();
+  }
+}
+
+async function fetchFrom(ctx: Context, head: Head, request: FetchRequest): Promise<Fetched> {
+  const only = request.replica === undefined ? undefined : requireReplica(ctx, head, request.replica);
+  const startOffset = await resolveOffset(ctx, head, request);
+  const { batches, nextOffset } = await fill(ctx, head, request, startOffset, only);
+  return {
+    batches: batches.map((batch) => withoutDeleted(batch, head.visibleStart)),
+    startOffset,
+    nextOffset,
+    highWatermark: head.hw,
+    logStartOffset: head.visibleStart,
+    leaderEpoch: head.leaderEpoch,
+  };
+}
+
+export function requireReplica(ctx: Context, head: Head, broker: BrokerId): Replica {
+  const replica = replicaOn(head, broker);
+  if (replica) return replica;
+  checkBrokerIsKnown(ctx, broker);
+  throw new LogError("REPLICA_NOT_AVAILABLE", `broker ${broker} holds no replica of partition ${head.id.partition}`);
+}
+
+async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: FetchRequest): Promise<number> {
+  if (offset === "earliest") return head.visibleStart;
+  if (offset === "latest") return head.hw;
+  if (leaderEpoch !== undefined && leaderEpoch < head.leaderEpoch) {
+    const divergedAt = await endOfEpoch(ctx, head, leaderEpoch);
+    const detail = `the log was cut at offset ${divergedAt} after epoch ${leaderEpoch}, below this position of ${offset}`;
+    if (offset > divergedAt) throw new LogError("LOG_TRUNCATED", detail, { divergedAt });
+  }
+  if (offset >= head.visibleStart && offset <= head.logEnd) return offset;
+  const detail = `offset ${offset} is outside the log, which runs from ${head.visibleStart} to ${head.hw}`;
+  throw new LogError("OFFSET_OUT_OF_RANGE", detail, { logStartOffset: head.visibleStart, highWatermark: head.hw });
+}
+
+async function fill(ctx: Context, head: Head, request: FetchRequest, startOffset: number, only: Replica | undefined) {
+  const to = Math.min(head.hw, only?.end ?? head.hw);
+  const bytesMax = Math.min(request.maxBytes, limits.storedBatchBytesMax);
+  const time = new Deadline(ctx.clock, fillMsMax);
+  const batches: Batch[] = [];
+  let [nextOffset, records, bytes] = [startOffset, 0, 0];
+  const isFull = () => records >= request.maxRecords || (records > 0 && bytes >= bytesMax);
+  const hasRoomFor = (batch?: Batch) =>
+    !isFull() && (records === 0 || bytes + (batch?.bytes.length ?? 0) <= limits.storedBatchBytesMax);
+
+  // The next batch is probably as large as the last, and is not worth a read if it would then be left out.
+  for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && hasRoomFor(batches.at(-1)); reads++) {
+    const wanted = { from: nextOffset, records: request.maxRecords - records, bytes: Math.max(1, bytesMax - bytes) };
+    const reading = readAnywhere(ctx, head, only ? [only] : readOrder(head, nextOffset), (view) =>
+      readReplica(view, { ...wanted, to: Math.min(to, view.replica.end) }),
+    );
+    // What is in hand is served. The next fetch begins at the trouble, and reports it.
+    const found = records === 0 ? await reading : await time.race(reading.catch(nothingIfExpected));
+    if (found === timedOut || found.length === 0) break;
+    for (const read of found) {
+      // Of a compacted batch, the header does not say how many records are left past an offset inside it.
+      const isThinned = read.count < read.endOffset - read.baseOffset;
+      const batch = isThinned && read.baseOffset < nextOffset ? recordsFrom(read, nextOffset) : read;
+      if (!hasRoomFor(batch)) return { batches, nextOffset };
+      if (batch.count > 0) {
+        batches.push(batch);
+        records += Math.min(batch.count, batch.endOffset - nextOffset);
+        bytes += batch.bytes.length;
+      }
+      nextOffset = Math.min(batch.endOffset, to);
+    }
+  }
+  return { batches, nextOffset };
+}
+
+function nothingIfExpected(error: unknown): Batch[] {
+  if (error instanceof LogError || error instanceof StoreError || error instanceof StaleHead) return [];
+  throw error;
+}
+
+/** Deleted records are not served even as part of a whole batch. */
+function withoutDeleted(batch: Batch, visibleStart: number): Batch {
+  return batch.baseOffset < visibleStart ? recordsFrom(batch, visibleStart) : batch;
+}
+
+function recordsFrom(batch: Batch, offset: number): Batch {
+  const kept = decodeRecords(batch).filter((record) => record.offset >= offset);
+  return kept.length === batch.count ? batch : rewriteBatch(batch, kept, batch.deleteHorizon);
+}

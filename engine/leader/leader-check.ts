@@ -1,0 +1,22 @@
+import type { Context } from "../../shared/ports/context.ts";
+import type { Head } from "../../shared/protocol/head.ts";
+import { claimLeaderCheck } from "../../shared/store/table/leader-checks.ts";
+import { attempt } from "../../shared/store-error.ts";
+import type { Deadline } from "../../shared/waiting.ts";
+
+/** Several times S3's p99, even after a second copy has been sent. */
+const suspectAfterMs = 1_000;
+
+/**
+ * Waits for `work`, which waits for a store that may hang. A request can end before the lag time has passed, and its
+ * function stops with it. So once the wait is unusually long, the controller is asked to watch the leader as well.
+ */
+export function withLeaderCheck<T>(ctx: Context, head: Head, deadline: Deadline, work: Promise<T>): Promise<T> {
+  const waitMs = Math.ceil(Math.min(suspectAfterMs, head.settings.lagMsMax / 2, deadline.remainingMs / 2));
+  return work.finally(ctx.clock.after(waitMs, () => void requestLeaderCheck(ctx, head, waitMs)));
+}
+
+export async function requestLeaderCheck(ctx: Context, head: Head, waitedMs: number): Promise<void> {
+  if ((await attempt(claimLeaderCheck(ctx, head))) !== true) return;
+  await attempt(ctx.tasks.start({ kind: "checkLeader", partition: head.id, epoch: head.leaderEpoch, waitedMs }));
+}

@@ -1,0 +1,171 @@
+import { asLogError, LogError } from "../../shared/errors.ts";
+import type { HandlerOutcome } from "../../shared/ports/push.ts";
+import type { Consumer } from "../../shared/protocol/groups/consumer.ts";
+import { type Cursor, isAt, jumped, movedTo, type Place } from "../../shared/protocol/groups/cursor.ts";
+import { type Group, pushMemberId, targetOf } from "../../shared/protocol/groups/group.ts";
+import { afterRefusal, afterSetback } from "../../shared/protocol/groups/retry.ts";
+import type { Head, PartitionId } from "../../shared/protocol/head.ts";
+import { readCursor } from "../../shared/store/table/cursors.ts";
+import { findGroup } from "../../shared/store/table/groups.ts";
+import { findHead } from "../../shared/store/table/heads.ts";
+import { attempt, StoreError } from "../../shared/store-error.ts";
+import { Deadline, sleep, timedOut, within } from "../../shared/waiting.ts";
+import { follow, needsFetch, startOf, takeRecords } from "../groups/follow.ts";
+import { sendDeadLetter } from "./dead-letter.ts";
+import { eventBytesMax, KafkaEvent } from "./event.ts";
+import { isDue, Lease } from "./lease.ts";
+import type { PushContext } from "./ports.ts";
+
+/** A run begins steps for this long. `pushRunOverheadMs` allows for that, and for its last fetch and dead letter. */
+const runMsMax = 10_000;
+const fetchMsMax = 20_000;
+
+/** A longer pause is left to the sweep, because a sleeping function is paid for. */
+const sleepMsMax = 7_000;
+
+/** Sleeping runs may be what has used up the account's concurrency. */
+const throttledSleepMsMax = 1_000;
+
+/** In base64, about what one event holds. */
+const fetchBytesMax = 4 * 1024 * 1024;
+
+type Run = Readonly<{ ctx: PushContext; consumer: Consumer; group: Group; lease: Lease }>;
+
+export const isPushed = (consumer: Consumer, group: Group, id: PartitionId): boolean =>
+  !group.paused && consumer.topics.includes(id.topic) && targetOf(group, id) === pushMemberId;
+
+/** Delivers one partition's backlog, unless another run is doing so. What time leaves over goes to a new run. */
+export async function deliver(ctx: PushContext, consumer: Consumer, id: PartitionId): Promise<void> {
+  const deadline = new Deadline(ctx.clock, runMsMax);
+  const first = await look(ctx, consumer, id);
+  if (!first) return;
+  const { group } = first;
+  const lease = new Lease(ctx, consumer, group, await readCursor(ctx, group, id));
+  await lease.take(first.head);
+  if (!lease.isHeld) return;
+
+  const run = { ctx, consumer, group, lease };
+  try {
+    for (let seen: Look | undefined = first; seen?.group.id === group.id; seen = await look(ctx, consumer, id)) {
+      const next = await step(run, seen.head);
+      if (next === "abandon") return;
+      const pauseMs = (lease.cursor.failure?.retryAt ?? 0) - ctx.clock.now();
+      if (next === "stop" || !lease.isHeld || pauseMs > (next === "throttled" ? throttledSleepMsMax : sleepMsMax))
+        break;
+      if (pauseMs > 0) await sleep(ctx.clock, pauseMs);
+      if (deadline.passed) break;
+    }
+  } catch (error) {
+    await attempt(lease.release());
+    throw error;
+  }
+  await lease.release();
+
+  // Whatever came while the lease was held has woken nobody.
+  const last = await look(ctx, consumer, id);
+  if (last && isDue(lease.cursor, last.head, ctx.clock.now())) {
+    await ctx.pushTasks.start({ kind: "deliver", group: consumer.group, partition: id });
+  }
+}
+
+type Look = Readonly<{ group: Group; head: Head }>;
+
+async function look(ctx: PushContext, consumer: Consumer, id: PartitionId): Promise<Look | undefined> {
+  const [group, head] = await Promise.all([findGroup(ctx, consumer.group), findHead(ctx, id)]);
+  return group && head && isPushed(consumer, group, id) ? { group, head } : undefined;
+}
+
+/** One batch. After `abandon` the handler may still be running, so the lease is left to run out. */
+async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop" | "abandon"> {
+  const { ctx, consumer, lease } = run;
+  const place = lease.cursor.committed ?? startOf(head);
+  if (!needsFetch(head, place)) return "stop";
+  const batch = await readBatch(run, head, place).catch(asLogError);
+  if (batch instanceof LogError) {
+    await noteSetback(run, `The partition cannot be read: ${batch.message}`);
+    return "go on";
+  }
+  if (!batch) return "go on";
+
+  const { event, next } = batch;
+  if (event.records.length > 0) {
+    if (!(await lease.coversCall())) return "go on";
+    const outcome = await attempt(call(ctx, consumer, event));
+    if (outcome instanceof StoreError) {
+      await noteSetback(run, outcome.message);
+      if (outcome.failure === "unknown") return "abandon";
+      return outcome.failure === "throttled" ? "throttled" : "go on";
+    }
+    if (outcome.kind === "failed" && !(await setAside(run, event, outcome.error))) return "go on";
+  }
+  await lease.record((cursor) => movedTo(cursor, next));
+  return "go on";
+}
+
+/** Undefined when the place had to jump, which is stored first. */
+async function readBatch(
+  { ctx, consumer, lease }: Run,
+  head: Head,
+  from: Place,
+): Promise<Readonly<{ event: KafkaEvent; next: Place }> | undefined> {
+  const maxRecords = Math.min(consumer.batchSize, lease.cursor.suspect?.batchSize ?? Infinity);
+  const reading = { head, from, policy: "earliest", maxRecords, maxBytes: fetchBytesMax } as const;
+  const followed = await within(ctx.clock, fetchMsMax, follow(ctx, reading));
+  if (followed === timedOut) throw new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
+  const { fetched, jump } = followed;
+  if (jump) {
+    ctx.telemetry.log("warn", "A group's position jumped", { group: consumer.group, ...head.id, ...jump });
+    await lease.record((cursor) => jumped(cursor, jump.reason, followed.from, ctx.clock.now()));
+    return undefined;
+  }
+  const event = new KafkaEvent(ctx.sourceArn, head.id, consumer.headerBytes);
+  const isAppendTime = (offset: number) => fetched.batches.find((batch) => offset < batch.endOffset)?.logAppendTime;
+  const next = takeRecords(fetched, maxRecords, (record) => event.add(record, isAppendTime(record.offset) === true));
+  if (isAt(lease.cursor, next)) throw new LogError("REPLICA_NOT_AVAILABLE", `no replica holds offset ${next.offset}`);
+  return { event, next };
+}
+
+async function call(ctx: PushContext, { target, timeoutMs }: Consumer, event: KafkaEvent): Promise<HandlerOutcome> {
+  if (event.isTooLarge) return { kind: "failed", error: `The record's event would pass ${eventBytesMax} bytes` };
+  return ctx.handlers.invoke({ target, timeoutMs, event: event.toString() });
+}
+
+/** Counts a refusal. True if that made one record poison, and it is now in the dead-letter topic. */
+async function setAside(run: Run, { records }: KafkaEvent, error: string): Promise<boolean> {
+  const { ctx, consumer, group, lease } = run;
+  const record = records.at(-1);
+  if (!record) return false;
+  const refusal = { count: records.length, end: record.offset + 1, error };
+  if (!(await lease.record((cursor) => afterRefusal(cursor, refusal, ctx.clock.now())))) return false;
+  const { cursor } = lease;
+  const { failure } = cursor;
+  const topic = consumer.deadLetterTopic;
+  // The error is left out, since it may quote the record.
+  ctx.telemetry.log("warn", "A handler refused a batch", { ...fieldsOf(run, cursor), records: records.length });
+  if (topic === undefined || !failure || failure.refusals <= consumer.retryAttempts) return false;
+  try {
+    await sendDeadLetter(ctx, { topic, group, cursor, record, error: failure.error });
+  } catch (thrown) {
+    const cause = asLogError(thrown).message;
+    await noteSetback(
+      run,
+      `The dead-letter topic ${topic} did not take the record (${cause}): ${failure.error}`,
+      cause,
+    );
+    return false;
+  }
+  ctx.telemetry.log("warn", "A record was dead-lettered", { ...fieldsOf(run, cursor), offset: record.offset });
+  return true;
+}
+
+async function noteSetback(run: Run, error: string, reason = error): Promise<void> {
+  const { ctx, lease } = run;
+  ctx.telemetry.log("warn", "Push delivery is held up", { ...fieldsOf(run, lease.cursor), reason });
+  await lease.record((cursor) => afterSetback(cursor, error, ctx.clock.now()));
+}
+
+const fieldsOf = ({ group }: Run, { id, committed }: Cursor) => ({
+  group: group.name,
+  ...id,
+  offset: committed?.offset,
+});

@@ -1,0 +1,74 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import type { BrokerId } from "../../shared/protocol/head.ts";
+import { putMark } from "../../shared/store/objects/canary.ts";
+import { reviseCluster } from "../../shared/store/table/brokers.ts";
+import { createHead, readHead, restoreHead } from "../../shared/store/table/heads.ts";
+import { reviseFence } from "../../shared/store/table/restore-guard.ts";
+import { createAgenda, scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { writeTopic } from "../../shared/store/table/topics.ts";
+import { attempt } from "../../shared/store-error.ts";
+import { mapLimited, retrying, sleep } from "../../shared/waiting.ts";
+import { type PartitionPlan, type Plan, planRecovery, type TopicPlan } from "./plan.ts";
+
+const partitionsAtOnce = 16;
+
+/**
+ * Rebuilds the table's topics and heads from the brokers. The log stays frozen until the last write, so a run that is
+ * interrupted can simply be repeated. `quietMs` is how long requests that were already under way may still take.
+ */
+export async function recover(ctx: Context, quietMs: number, lost: readonly BrokerId[] = []): Promise<Plan> {
+  await reviseFence(ctx, (fence) => ({ ...fence, frozen: fence.frozen ?? "a recovery is under way" }));
+  if (quietMs > 0) await sleep(ctx.clock, quietMs);
+  const plan = await planRecovery(ctx);
+  checkReachable(ctx, plan, lost);
+  for (const topic of plan.topics) await restoreTopic(ctx, topic);
+
+  // What the table says of the brokers is as old as the rest, and some may have been wiped.
+  await reviseCluster(ctx, (cluster) => ({ ...cluster, review: null, reviewWanted: { wiped: [] } }));
+  const born = Math.max(ctx.clock.now(), ...plan.marks.map((mark) => mark.born + 1));
+  // An object's id can be a little ahead of this clock.
+  const heldUntil = ctx.clock.now() + ctx.tuning.sweepEveryMs;
+  const fence = await reviseFence(ctx, () => ({ born, tick: 0, recovered: true, frozen: null, heldUntil }));
+  await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putMark(ctx, broker, fence))));
+  return plan;
+}
+
+/** A broker that is left out may hold the longest copy, and once a partition has resumed short of it that is final. */
+export function checkReachable(ctx: Context, { unreachable }: Plan, lost: readonly BrokerId[]): void {
+  const missed = unreachable.find(({ broker }) => !lost.includes(broker) || unreachable.length === ctx.brokers.size);
+  if (!missed) return;
+  const advice = lost.includes(missed.broker)
+    ? "nor can any other"
+    : `if it is gone for good, pass --without ${missed.broker}`;
+  throw new LogError("STORAGE_ERROR", `broker ${missed.broker} cannot be read (${missed.reason}); ${advice}`);
+}
+
+/** Lets collection have the objects from before the last recovery. */
+export async function releaseHeld(ctx: Context): Promise<boolean> {
+  let wasHolding = false;
+  await reviseFence(ctx, (fence) => {
+    wasHolding ||= fence.heldUntil > 0;
+    return fence.heldUntil > 0 ? { ...fence, heldUntil: 0 } : undefined;
+  });
+  return wasHolding;
+}
+
+async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPlan): Promise<void> {
+  const written = await writeTopic(ctx, topic, holder);
+  if (written?.id !== topic.id || written.version !== topic.version) throw changedMeanwhile(`topic ${topic.name}`);
+  // After the topic, since a visit that is still under way purges a partition that has none.
+  await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => recoverPartition(ctx, partition)));
+}
+
+async function recoverPartition(ctx: Context, { head, known }: PartitionPlan): Promise<void> {
+  await createAgenda(ctx, head.id, null);
+  if (known) await restoreHead(ctx, known, head);
+  else await createHead(ctx, head);
+  const { leaderEpoch } = await readHead(ctx, head.id);
+  if (leaderEpoch < head.leaderEpoch) throw changedMeanwhile(`partition ${head.id.partition} of ${head.id.topic}`);
+  await scheduleVisit(ctx, head.id, ctx.clock.now());
+}
+
+const changedMeanwhile = (what: string) =>
+  new LogError("STORAGE_ERROR", `${what} changed during the recovery; run it again`);

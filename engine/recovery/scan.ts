@@ -1,0 +1,99 @@
+import { CorruptData } from "../../shared/kafka/record.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { objectsOf } from "../../shared/ports/context.ts";
+import type { KeyPage } from "../../shared/ports/objects.ts";
+import type { BrokerId, PartitionId } from "../../shared/protocol/head.ts";
+import type { Checkpoint } from "../../shared/protocol/recovery.ts";
+import type { Topic } from "../../shared/protocol/topic.ts";
+import { decodeDocument } from "../../shared/store/objects/document.ts";
+import { type Chunk, type Manifest, parseList } from "../../shared/store/objects/manifests.ts";
+import {
+  descriptionKey,
+  manifestKey,
+  parseReplicaKey,
+  partitionFolder,
+  segmentKey,
+} from "../../shared/store/objects/object-keys.ts";
+import { mapLimited } from "../../shared/waiting.ts";
+
+/** A topic's folder on one broker. Without a readable description there is no telling how to keep its records. */
+export type TopicFolder = Readonly<{ folder: string; topic: Topic | undefined }>;
+
+/** `unsealed` counts the active objects, some of which may hold records that no segment does. */
+export type ReplicaSurvey = Readonly<{ checkpoints: Checkpoint[]; unsealed: number }>;
+
+const readsAtOnce = 16;
+
+export async function surveyTopics(ctx: Context, broker: BrokerId): Promise<TopicFolder[]> {
+  const objects = objectsOf(ctx, broker);
+  const folders = await listAll((cursor) => objects.listFolders("", cursor));
+  return mapLimited(folders, readsAtOnce, async (folder) => {
+    const key = `${folder}topic.json`;
+    const topic = ifSound(await objects.get(key), (bytes) => decodeDocument<Topic>("topic description", bytes));
+    return {
+      folder,
+      topic: topic && descriptionKey({ topic: topic.name, topicId: topic.id }) === key ? topic : undefined,
+    };
+  });
+}
+
+export async function surveyReplica(ctx: Context, broker: BrokerId, id: PartitionId): Promise<ReplicaSurvey> {
+  const objects = objectsOf(ctx, broker);
+  const keys = await listAll((cursor) => objects.list(partitionFolder(id), cursor));
+  const listed = keys.flatMap((key) => {
+    const parsed = parseReplicaKey(id, key);
+    return parsed && key === manifestKey(id, parsed, parsed.object) ? [{ key, ...parsed }] : [];
+  });
+  const documents = await mapLimited(listed, readsAtOnce, async (each) => ({
+    ...each,
+    bytes: await objects.get(each.key),
+  }));
+  const chunks = new Map(
+    documents.map(({ key, object, bytes }) => [
+      key,
+      ifSound(bytes, (sound) => parseList<Chunk>(sound, object, "chunk")),
+    ]),
+  );
+  const present = new Set(keys);
+
+  const checkpoints = documents.flatMap(({ object, since, bytes }) => {
+    const manifest = ifSound(bytes, (sound) => parseList<Manifest>(sound, object, "manifest"));
+    if (!manifest) return [];
+    const { assigned, headVersion, leaderEpoch, epochs, visibleStart, sealedEnd } = manifest;
+    const chunkOf = (chunk: string) => chunks.get(manifestKey(id, { since }, chunk));
+    const segments = [...manifest.chunks.flatMap((chunk) => chunkOf(chunk.id)?.segments ?? []), ...manifest.segments];
+    const missing = [
+      ...manifest.chunks.filter((chunk) => !chunkOf(chunk.id)),
+      ...segments.filter((segment) => !present.has(segmentKey(id, { since }, segment, "log"))),
+    ];
+    // A log has no holes, so what counts is the part after the last thing that is missing.
+    const start = missing.reduce(
+      (max, { endOffset }) => Math.max(max, endOffset),
+      segments[0]?.baseOffset ?? sealedEnd,
+    );
+    return [
+      { broker, since, manifest: object, assigned, headVersion, leaderEpoch, epochs, visibleStart, start, sealedEnd },
+    ];
+  });
+  return { checkpoints, unsealed: keys.filter((key) => key.includes("/active/")).length };
+}
+
+async function listAll(list: (cursor: string | undefined) => Promise<KeyPage>): Promise<string[]> {
+  const keys: string[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await list(cursor);
+    keys.push(...page.keys);
+    cursor = page.cursor;
+  } while (cursor !== undefined);
+  return keys;
+}
+
+function ifSound<T>(bytes: Uint8Array | undefined, parse: (bytes: Uint8Array) => T): T | undefined {
+  try {
+    return bytes && parse(bytes);
+  } catch (error) {
+    if (error instanceof CorruptData) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,129 @@
+import type { Batch } from "../../shared/kafka/record.ts";
+import { isComplete, type PlacedEntry, type Replica } from "../../shared/protocol/head.ts";
+import { mayReset } from "../../shared/protocol/membership.ts";
+import { combinedTimes, type Segment } from "../../shared/protocol/segment.ts";
+import { activeObjectsAtOnce, putActive, readActive } from "../../shared/store/objects/active.ts";
+import { type Catalog, findSegments, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
+import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
+import { recordEvents } from "../../shared/store/table/events.ts";
+import { mapPrefix } from "../../shared/waiting.ts";
+import { extendSegments } from "../follower/copy-segments.ts";
+import { changeMembership } from "../isr/membership.ts";
+import { commitSegments } from "../replicas/commit-segments.ts";
+import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
+import { activeStretch, startsIntact } from "../replicas/scrub.ts";
+
+/**
+ * - `retry`: something changed, most likely for the better. Check the same place again.
+ * - `blocked`: a replica that may have a good copy cannot be reached.
+ * - `lost`: no replica has one. The rest of the log is left alone, for an operator to decide.
+ */
+export type Mended = "retry" | "blocked" | "lost";
+
+/** A copy that compaction has not reached may be much larger than the segment that it stands in for. */
+const rebuiltGrowthMax = 2;
+
+/** Copies back what `damage` found missing or corrupt; failing that, has the replica start again. */
+export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Mended> {
+  const view = { ...cached, uncached: true };
+  const { ctx, head, replica } = view;
+  if (!(await isLost(ctx, head, damage))) return "retry";
+  const catalog = await readCatalog(view).catch(unlessUnreadable);
+  if (!catalog) return resetIfSafe(view, head.logStart, damage.message);
+
+  const segment = catalog.segments.find(({ endOffset }) => endOffset > damage.offset);
+  const lostFrom = segment?.baseOffset ?? damage.offset;
+  const others = sourcesOf(head, replica, damage.offset);
+  // Only an index may be at fault, and then the segment's own log will do.
+  const sources = segment ? [replica, ...others] : others;
+  let mended: Mended = "lost";
+  for (const source of sources) {
+    try {
+      const from = { ...view, replica: source };
+      await (segment ? restoreSegment(view, catalog, segment, from) : restoreActive(view, damage.offset, from));
+      await tell(view, "repair", `${damage.message}; restored from broker ${source.broker}`);
+      return "retry";
+    } catch (error) {
+      if (error instanceof BrokerError) mended = "blocked";
+      else if (error instanceof TooLargeToRebuild) return resetIfSafe(view, lostFrom, damage.message);
+      else if (!(error instanceof Unreadable)) throw error;
+      else if (!(await isLost(ctx, head, error))) return "retry";
+    }
+  }
+  if (mended === "blocked") return mended;
+  // Starting again would not bring a committed record back, and would give up all that follows it.
+  if (damage.offset >= head.hw || head.settings.unclean) return resetIfSafe(view, lostFrom, damage.message);
+  await tell(view, "damage", `${damage.message}, and no other replica can supply offset ${damage.offset}`);
+  return "lost";
+}
+
+async function restoreActive(view: ReplicaView, offset: number, from: ReplicaView): Promise<void> {
+  if (from.replica.sealedEnd > offset) {
+    await extendSegments(view, from.replica);
+    return;
+  }
+  // After a wipe the objects that follow are gone too, so they are restored in the same round.
+  const entries = (await activeStretch(view, offset)).filter((entry) => entry.offset < from.replica.end);
+  const restore = async (entry: PlacedEntry) => {
+    if (await readActive(view, entry).catch(unlessUnreadable)) return;
+    await putActive(view, entry, (await readActive(from, entry)).bytes);
+  };
+  await mapPrefix(entries, activeObjectsAtOnce, restore);
+}
+
+async function restoreSegment(view: ReplicaView, catalog: Catalog, segment: Segment, from: ReplicaView): Promise<void> {
+  const [theirs] = await findSegments(from, (span) => span.endOffset >= segment.endOffset);
+  const isSame = theirs?.origin === segment.origin;
+  const start = isSame ? segment.baseOffset : Math.max(segment.baseOffset, view.head.logStart);
+  const batches = isSame ? await readSegment(from, theirs) : await readRange(from, start, segment.endOffset);
+  const provenance = isSame ? segment : combinedTimes([segment]);
+  const copy = await putSegment(view, batches, { from: start, to: segment.endOffset }, provenance);
+  // Another replica's records may be less compacted, which is safe only while that replica still holds them itself.
+  await commitSegments(view, catalog, [copy], isSame ? undefined : from.replica.broker);
+}
+
+class TooLargeToRebuild extends Error {}
+
+async function readRange(from: ReplicaView, start: number, to: number): Promise<Batch[]> {
+  const { broker, end } = from.replica;
+  if (end < to) throw new Unreadable(broker, end, `broker ${broker} holds only part of the segment`);
+  const batches: Batch[] = [];
+  let bytes = from.ctx.tuning.segmentBytesMax * rebuiltGrowthMax;
+  for (let next = start; next < to; next = batches.at(-1)?.endOffset ?? to) {
+    if (bytes <= 0) throw new TooLargeToRebuild();
+    for (const batch of await readReplica(from, { from: next, to, records: Number.MAX_SAFE_INTEGER, bytes })) {
+      batches.push(batch);
+      bytes -= batch.bytes.length;
+    }
+  }
+  return batches;
+}
+
+/** On paper a wiped replica is complete, so the one that this reset relies on is looked at first. */
+async function resetIfSafe(view: ReplicaView, lostFrom: number, reason: string): Promise<Mended> {
+  const { ctx, head, replica } = view;
+  const isWitness = (other: Replica) => other !== replica && isComplete(head, other);
+  const intact = await Promise.all(
+    head.replicas.filter(isWitness).map((other) => startsIntact({ ...view, replica: other })),
+  );
+  // Unclean election gives up what follows the damage, but what comes before it must first be safe elsewhere.
+  const restIsKept =
+    lostFrom <= head.logStart || head.replicas.some((other) => other !== replica && other.end >= lostFrom);
+  if (mayReset(head, replica.broker) && (intact.includes(true) || (head.settings.unclean && restIsKept))) {
+    await changeMembership(ctx, head, { kind: "reset", broker: replica.broker }, reason);
+    return "retry";
+  }
+  await tell(view, "damage", `${reason}, and no other replica is known to be complete and intact`);
+  return intact.length > 0 || (head.settings.unclean && head.replicas.length > 1) ? "blocked" : "lost";
+}
+
+function tell({ ctx, head, replica }: ReplicaView, type: "repair" | "damage", reason: string): Promise<void> {
+  const event = { time: ctx.clock.now(), type, broker: replica.broker, leaderEpoch: head.leaderEpoch, reason };
+  return recordEvents(ctx, head, [event]);
+}
+
+function unlessUnreadable(error: unknown): undefined {
+  if (error instanceof Unreadable) return undefined;
+  throw error;
+}

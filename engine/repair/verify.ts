@@ -1,0 +1,88 @@
+import type { Context } from "../../shared/ports/context.ts";
+import { type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
+import { setDamaged } from "../../shared/protocol/transitions.ts";
+import { type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
+import { transition } from "../../shared/store/table/heads.ts";
+import { StaleHead } from "../../shared/store/table/pages.ts";
+import type { ReplicaOffset } from "../../shared/store/table/schedule.ts";
+import { StoreError } from "../../shared/store-error.ts";
+import { type Deadline, never } from "../../shared/waiting.ts";
+import { readCurrentHead } from "../isr/membership.ts";
+import { markDamaged } from "../replicas/read-replica.ts";
+import { reportingLoss, startsIntact, verifyStretch } from "../replicas/scrub.ts";
+import { type Mended, mend } from "./repair.ts";
+
+/** `offset` is where to go on, unless the replica was found or made whole. */
+export type Verified = Readonly<{ outcome: "whole" | "unfinished" | "lost"; offset: number }>;
+
+const stepsMax = 10_000;
+/** Repairs of one place that lose a race, or do not hold. */
+const retriesMax = 6;
+
+/**
+ * Reads a replica from `start.offset` to its end, or to `to`, and mends what it finds. A replica that is read to its
+ * end no longer counts as damaged, so the caller must then have read all that is below `start.offset`.
+ */
+export async function verifyReplica(
+  ctx: Context,
+  id: PartitionId,
+  start: ReplicaOffset,
+  deadline: Deadline,
+  to = never,
+): Promise<Verified> {
+  let { offset } = start;
+  let end = to;
+  let retries = 0;
+  for (let steps = 0; steps < stepsMax && !deadline.passed && retries < retriesMax; steps++) {
+    const head = await readCurrentHead(ctx, id);
+    const replica = replicaOn(head, start.broker);
+    offset = Math.max(offset, head.logStart);
+    // What is appended from now on is stored after the damage, and would keep this going for ever.
+    end = Math.min(end, replica?.end ?? 0);
+    if (!replica || offset >= end) {
+      if (replica && to === never) await transition(ctx, head, setDamaged(replica, false));
+      return { outcome: "whole", offset };
+    }
+    const step = await verifyStep({ ctx, head, replica }, offset).catch((error: unknown): Step => {
+      if (error instanceof StaleHead || error instanceof StoreError) return { mended: "retry", offset };
+      throw error;
+    });
+    if (step.mended === "lost" || step.mended === "blocked") await markDamaged(ctx, head, start.broker);
+    if (step.mended === "lost") return { outcome: "lost", offset };
+    if (step.mended === "blocked") break;
+    retries = step.offset > offset ? 0 : retries + 1;
+    offset = step.offset;
+  }
+  return { outcome: "unfinished", offset };
+}
+
+type Step = Readonly<{ offset: number; mended?: Mended }>;
+
+async function verifyStep(view: ReplicaView, offset: number): Promise<Step> {
+  try {
+    return { offset: await verifyStretch(view, offset) };
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    return { offset: Math.max(offset, error.offset), mended: await mend(view, error) };
+  }
+}
+
+/**
+ * The routine check: every replica's first object, which shows a wipe, and one stretch of one replica in full.
+ * Gives the stretch whose turn is next.
+ */
+export async function scrub(ctx: Context, head: Head, turn: ReplicaOffset | null): Promise<ReplicaOffset | null> {
+  await Promise.all(head.replicas.map((replica) => startsIntact({ ctx, head, replica })));
+  const at = Math.max(
+    0,
+    head.replicas.findIndex(({ broker }) => broker === turn?.broker),
+  );
+  const [replica, following] = [head.replicas[at], head.replicas[(at + 1) % head.replicas.length]];
+  if (!replica || !following) return null;
+  const view = { ctx, head, replica };
+  const from = Math.max(head.logStart, turn?.offset ?? 0);
+  const offset = from < replica.end ? await reportingLoss(view, verifyStretch(view, from)) : undefined;
+  return offset !== undefined && offset < replica.end
+    ? { broker: replica.broker, offset }
+    : { broker: following.broker, offset: 0 };
+}

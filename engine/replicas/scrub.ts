@@ -1,0 +1,63 @@
+import { endOf } from "../../shared/protocol/epoch-history.ts";
+import { firstWithin } from "../../shared/protocol/segment.ts";
+import { activeObjectsAtOnce, readActive } from "../../shared/store/objects/active.ts";
+import { findSegments } from "../../shared/store/objects/manifests.ts";
+import { type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
+import { touchSegment, verifySegment } from "../../shared/store/objects/segments.ts";
+import { readEntries, readEntryAt, StaleHead } from "../../shared/store/table/pages.ts";
+import { StoreError } from "../../shared/store-error.ts";
+import { reportIfLost } from "./read-replica.ts";
+
+const stretchBytesMax = 16 * 1024 * 1024;
+const stretchSegmentsMax = 8;
+
+/** Whether the replica's first object is there, which it is not after a wipe. A loss is reported for repair. */
+export function startsIntact(cached: ReplicaView): Promise<boolean> {
+  const view = { ...cached, uncached: true };
+  return reportingLoss(view, touchFirstObject(view)).then((touched) => touched === true);
+}
+
+async function touchFirstObject(view: ReplicaView): Promise<true> {
+  const { ctx, head, replica } = view;
+  const [segment] = await findSegments(view, (span) => span.endOffset > head.logStart);
+  const entry = !segment && replica.end > head.logStart ? await readEntryAt(ctx, head, head.logStart) : undefined;
+  if (segment) await touchSegment(view, segment);
+  if (entry) await readActive(view, entry);
+  return true;
+}
+
+/** Reads a stretch of the replica in full, from `offset` on, and gives the offset after it. Throws the first damage. */
+export async function verifyStretch(cached: ReplicaView, offset: number): Promise<number> {
+  const view = { ...cached, uncached: true };
+  const { replica } = view;
+  if (offset < replica.sealedEnd) {
+    const segments = (await findSegments(view, (span) => span.endOffset > offset)).slice(0, stretchSegmentsMax);
+    const stretch = firstWithin(segments, stretchBytesMax);
+    await allInOrder(stretch.map((segment) => verifySegment(view, segment)));
+    return stretch.at(-1)?.endOffset ?? replica.sealedEnd;
+  }
+  const stretch = await activeStretch(view, offset);
+  await allInOrder(stretch.map((entry) => readActive(view, entry)));
+  return Math.max(offset, ...stretch.map(endOf));
+}
+
+export async function activeStretch({ ctx, head, replica }: ReplicaView, offset: number) {
+  return firstWithin(await readEntries(ctx, head, offset, replica.end, activeObjectsAtOnce), stretchBytesMax);
+}
+
+/** Undefined when the check could not be finished, or found damage, which is then reported. */
+export async function reportingLoss<T>({ ctx, head }: ReplicaView, check: Promise<T>): Promise<T | undefined> {
+  try {
+    return await check;
+  } catch (error) {
+    if (error instanceof StoreError || error instanceof StaleHead) return undefined;
+    if (!(error instanceof Unreadable)) throw error;
+    await reportIfLost(ctx, head, error);
+    return undefined;
+  }
+}
+
+/** Fails as the first in the list to fail does, not the quickest. */
+async function allInOrder(checks: readonly Promise<unknown>[]): Promise<void> {
+  for (const check of await Promise.allSettled(checks)) if (check.status === "rejected") throw check.reason;
+}

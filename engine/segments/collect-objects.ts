@@ -1,0 +1,59 @@
+import { LogError } from "../../shared/errors.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { objectsOf } from "../../shared/ports/context.ts";
+import type { BrokerId, Head } from "../../shared/protocol/head.ts";
+import { whyBehind } from "../../shared/protocol/restore-guard.ts";
+import { raiseFloor } from "../../shared/protocol/transitions.ts";
+import { readMark } from "../../shared/store/objects/canary.ts";
+import { partitionFolder } from "../../shared/store/objects/object-keys.ts";
+import { transition } from "../../shared/store/table/heads.ts";
+import { readFence } from "../../shared/store/table/restore-guard.ts";
+import type { Deadline } from "../../shared/waiting.ts";
+import { judge, type Survey, surveyOf } from "./referenced-objects.ts";
+
+/** `cursor` is set if the deadline came first: where the listing goes on, or null for its start. */
+export type Swept = Readonly<{ head: Head; leftSome: boolean; cursor?: string | null }>;
+
+/** Deletes a partition's garbage from one broker, from the listing's cursor `from` on. */
+export async function collectObjects(
+  ctx: Context,
+  start: Head,
+  broker: BrokerId,
+  from: string | undefined,
+  deadline: Deadline,
+): Promise<Swept> {
+  const objects = objectsOf(ctx, broker);
+  const heldUntil = await holdOn(ctx, broker);
+  const abandonedBefore = ctx.clock.now() - ctx.tuning.collectAfterMs;
+  let survey = await surveyOf(ctx, start, broker, deadline);
+  let leftSome = false;
+  let cursor = from;
+  while (survey) {
+    const page = await objects.list(partitionFolder(start.id), cursor);
+    const unnamedBy = (by: Survey) => page.keys.flatMap((key) => judge(by, broker, key, heldUntil) ?? []);
+    const { gcFloor } = survey.head;
+    // The floor is raised only when that frees something, so an idle partition's head is left alone.
+    if (unnamedBy(survey).some(({ floorNeeded }) => floorNeeded > gcFloor && floorNeeded <= abandonedBefore)) {
+      const { head } = await transition(ctx, survey.head, raiseFloor(abandonedBefore));
+      survey = await surveyOf(ctx, head, broker, deadline);
+      if (!survey) break;
+    }
+    const { head } = survey;
+    const candidates = unnamedBy(survey);
+    const garbage = candidates.filter(({ floorNeeded }) => floorNeeded <= head.gcFloor).map(({ key }) => key);
+    if (garbage.length > 0) await objects.delete(garbage);
+    leftSome ||= garbage.length < candidates.length;
+    cursor = page.cursor;
+    if (cursor === undefined || deadline.passed) return { head, leftSome, cursor };
+  }
+  return { head: start, leftSome: true, cursor: cursor ?? null };
+}
+
+/** The time up to which objects must be kept whatever the head says. Throws if the table cannot be trusted at all. */
+async function holdOn(ctx: Context, broker: BrokerId): Promise<number> {
+  const mark = await readMark(ctx, broker);
+  const fence = await readFence(ctx);
+  const why = fence?.frozen ?? (mark && whyBehind(fence, mark));
+  if (why) throw new LogError("STORAGE_ERROR", `nothing is collected because ${why}`);
+  return fence?.heldUntil ?? 0;
+}

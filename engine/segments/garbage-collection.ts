@@ -1,0 +1,56 @@
+import { shortHash } from "../../shared/hash.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import type { Head } from "../../shared/protocol/head.ts";
+import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
+import { collectEpochs } from "../../shared/store/table/epochs.ts";
+import { collectPages, StaleHead } from "../../shared/store/table/pages.ts";
+import type { CollectionPlan } from "../../shared/store/table/schedule.ts";
+import { StoreError } from "../../shared/store-error.ts";
+import type { Deadline } from "../../shared/waiting.ts";
+import { collectObjects, type Swept } from "./collect-objects.ts";
+import { forgetEpochs } from "./prune-epochs.ts";
+
+/** An upload that never entered the log leaves no trace in the head, so even an idle partition is looked through. */
+const idleIntervals = 96;
+
+/** Collects if that is due, and plans the next time. */
+export async function collectIfDue(
+  ctx: Context,
+  start: Head,
+  plan: CollectionPlan,
+  deadline: Deadline,
+): Promise<CollectionPlan> {
+  const { collectAfterMs } = ctx.tuning;
+  const now = ctx.clock.now();
+  const named = namedDigest(start);
+  if (plan.dueAt > now)
+    return named === plan.named ? plan : { ...plan, named, dueAt: Math.min(plan.dueAt, now + collectAfterMs) };
+
+  let head = await forgetEpochs(ctx, start, deadline);
+  // A run that was resumed has not seen what the runs before it left.
+  let leftSome = plan.resume !== null;
+  const brokers = [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0));
+  for (const broker of brokers) {
+    // The first broker is always begun, so that a run with no time left still gets further.
+    if (broker !== brokers[0] && deadline.passed) return { named, dueAt: now, resume: { broker, cursor: null } };
+    const from = broker === plan.resume?.broker ? (plan.resume.cursor ?? undefined) : undefined;
+    const swept: Swept = await collectObjects(ctx, head, broker, from, deadline).catch((error: unknown) => {
+      if (error instanceof StoreError || error instanceof StaleHead || error instanceof Unreadable)
+        return { head, leftSome: true };
+      throw error;
+    });
+    if (swept.cursor !== undefined) return { named, dueAt: now, resume: { broker, cursor: swept.cursor } };
+    head = swept.head;
+    leftSome ||= swept.leftSome;
+  }
+  const itemsAreDone = (await collectPages(ctx, head, deadline)) && (await collectEpochs(ctx, head, deadline));
+  const intervals = leftSome || !itemsAreDone ? 1 : idleIntervals;
+  return { named, dueAt: ctx.clock.now() + collectAfterMs * intervals, resume: null };
+}
+
+function namedDigest({ leaderEpoch, logStart, replicas }: Head): string {
+  return shortHash(
+    8,
+    JSON.stringify([leaderEpoch, logStart, replicas.map(({ broker, manifest }) => [broker, manifest])]),
+  );
+}

@@ -1,0 +1,73 @@
+import { nextPass, purgeable } from "../../shared/protocol/cleaning.ts";
+import { type Segment, segmentLimits, sharedPrefixLength } from "../../shared/protocol/segment.ts";
+import { isCompacted } from "../../shared/protocol/topic.ts";
+import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
+import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
+import { commitSegments, isOutdated } from "../replicas/commit-segments.ts";
+import { clean, purgeTombstones } from "./compaction.ts";
+import type { MaintenanceRun } from "./maintenance.ts";
+import { applyRetention } from "./retention.ts";
+import { mergeSegments, sealEntries } from "./sealing.ts";
+
+export type Step = MaintenanceRun &
+  Readonly<{ view: ReplicaView; catalog: Catalog; startedAt: number; sealTo: number }>;
+
+/** The first of these that has something to do does one step of it. False when none has. */
+export async function workOnLeader(step: Step): Promise<boolean> {
+  const { ctx, view, catalog, eager, deadline, startedAt } = step;
+  const { config } = step.topic;
+  const { head } = view;
+  const limits = segmentLimits(config, ctx.tuning.segmentBytesMax);
+  if (view.replica.sealedEnd < Math.min(step.sealTo, head.hw))
+    return commit(step, await sealEntries(view, step.sealTo, config));
+
+  if (await applyRetention(view, catalog.segments, config, !eager)) return true;
+
+  const pass = isCompacted(config) ? nextPass(catalog.segments, config, startedAt) : undefined;
+  if (pass && (eager || pass.dueAt <= startedAt)) {
+    await clean(view, catalog, pass, ctx.clock.now() + config["delete.retention.ms"], deadline);
+    return true;
+  }
+  const merged = await mergeSegments(view, catalog.segments, limits);
+  return (merged.length > 0 || isOutdated(view, catalog)) && commit(step, merged);
+}
+
+/** True even if it lost a race: either way the head has to be read again. */
+async function commit({ view, catalog }: Step, segments: readonly Segment[]): Promise<true> {
+  await commitSegments(view, catalog, segments);
+  return true;
+}
+
+/** Members of the ISR whose segments are not yet the leader's. The others are seen to when they rejoin. */
+export async function followersBehind({ view, catalog }: Step) {
+  const followers = view.head.replicas.filter(
+    ({ broker }) => broker !== view.head.leader && view.head.isr.includes(broker),
+  );
+  const areBehind = await Promise.all(
+    followers.map(async (replica) => {
+      const follower = { ...view, replica };
+      const theirs = await readCatalog(follower);
+      return (
+        sharedPrefixLength(catalog.segments, theirs.segments) < catalog.segments.length || isOutdated(follower, theirs)
+      );
+    }),
+  );
+  return followers.filter((_, index) => areBehind[index]).map(({ broker }) => broker);
+}
+
+export async function purge(step: Step): Promise<boolean> {
+  const { view, catalog, startedAt } = step;
+  const { head } = view;
+  // Judged by the run's start, so that a tombstone outlives the run that first cleaned it.
+  const hasExpired = catalog.segments.some(({ deleteHorizon }) => deleteHorizon !== null && deleteHorizon < startedAt);
+  if (!hasExpired || !isCompacted(step.topic.config)) return false;
+  const followers = head.replicas.filter((replica) => replica !== view.replica);
+  // A replica outside the ISR may be out of reach, so it counts as having mirrored nothing.
+  const mirrors = await Promise.all(
+    followers.map(async (replica) =>
+      head.isr.includes(replica.broker) ? (await readCatalog({ ...view, replica })).segments : [],
+    ),
+  );
+  const expired = purgeable(catalog.segments, mirrors, startedAt);
+  return expired.length > 0 && commit(step, await purgeTombstones(view, expired, startedAt, step.deadline));
+}

@@ -1,0 +1,65 @@
+import type { Context } from "../../shared/ports/context.ts";
+import { endOf } from "../../shared/protocol/epoch-history.ts";
+import { type BrokerId, type Head, isComplete, type Replica, replicaOn } from "../../shared/protocol/head.ts";
+import { timeOfObject } from "../../shared/protocol/object-id.ts";
+import { readCatalog } from "../../shared/store/objects/manifests.ts";
+import { activeKey, parseReplicaKey } from "../../shared/store/objects/object-keys.ts";
+import { readEntries } from "../../shared/store/table/pages.ts";
+import type { Deadline } from "../../shared/waiting.ts";
+
+const entriesPerRead = 4_096;
+/** Bounds the memory and the time that one survey takes. */
+const entryReadsMax = 32;
+
+/** One head's verdict on one broker's objects. */
+export type Survey = Readonly<{
+  head: Head;
+  named: ReadonlySet<string>;
+  /** False if the replica's entries were not all read. Any of its active objects may then be needed. */
+  knowsActive: boolean;
+}>;
+
+/** For an object that the head does not name: the floor from which it may be deleted. */
+export function judge({ head, named, knowsActive }: Survey, broker: BrokerId, key: string, heldUntil: number) {
+  const parsed = parseReplicaKey(head.id, key);
+  if (!parsed || timeOfObject(parsed.object) <= heldUntil) return undefined;
+  const replica = replicaOn(head, broker);
+  if (parsed.since === replica?.since) {
+    if (named.has(parsed.object)) return undefined;
+    const mayBeNeeded = !knowsActive && key === activeKey(head.id, replica, parsed.object);
+    return { key, floorNeeded: mayBeNeeded ? Number.POSITIVE_INFINITY : timeOfObject(parsed.object) };
+  }
+  // A later folder belongs to a copy that this head knows nothing of. An earlier one is kept until it is not needed.
+  const isObsolete = parsed.since <= head.leaderEpoch && (!replica || isComplete(head, replica));
+  return { key, floorNeeded: isObsolete ? 0 : Number.POSITIVE_INFINITY };
+}
+
+/** Undefined if the deadline came first. */
+export async function surveyOf(
+  ctx: Context,
+  head: Head,
+  broker: BrokerId,
+  deadline: Deadline,
+): Promise<Survey | undefined> {
+  const replica = replicaOn(head, broker);
+  if (!replica) return { head, named: new Set(), knowsActive: true };
+  const { chunks, segments } = await readCatalog({ ctx, head, replica });
+  const named = new Set([...chunks, ...segments].map(({ id }) => id));
+  if (replica.manifest) named.add(replica.manifest);
+  if (isLeftBehind(head, replica)) return { head, named, knowsActive: false };
+  // To the log's end, not the replica's: a copy may be stored and not yet recorded.
+  for (let next = replica.sealedEnd, reads = 0; next < head.logEnd; reads++) {
+    if (reads === entryReadsMax) return { head, named, knowsActive: false };
+    if (reads > 0 && deadline.passed) return undefined;
+    for (const entry of await readEntries(ctx, head, next, head.logEnd, entriesPerRead)) {
+      named.add(entry.objectId);
+      next = endOf(entry);
+    }
+  }
+  return { head, named, knowsActive: true };
+}
+
+/** Its entries past `sealedEnd` grow for as long as it is away, and it will replace them with segments on its return. */
+function isLeftBehind(head: Head, { broker, sealedEnd }: Replica): boolean {
+  return !head.isr.includes(broker) && head.replicas.some((other) => other.sealedEnd > sealedEnd);
+}

@@ -1,0 +1,34 @@
+import type { BrokerSite } from "../ports/context.ts";
+
+/** Where a broker's objects are. */
+export type BrokerLocation = BrokerSite & Readonly<{ bucket: string; prefix: string; region: string }>;
+
+/** What the construct tells a function. A function is told only of the resources that its role may use. */
+export type Settings = Readonly<{
+  /** Tells this log's metrics and log lines from another's. */
+  logName: string;
+  tableName: string;
+  brokers: readonly BrokerLocation[];
+  /** Function names by broker id. Absent with direct replication. */
+  followers?: Readonly<Record<number, string>>;
+  controller?: string;
+  queueUrl?: string;
+  /** The source that push events name. */
+  tableArn?: string;
+  /** Absent on the IAM entry, which takes no keys. */
+  adminKeySecret?: string;
+  corsOrigins?: readonly string[];
+}>;
+
+export const settingsVariable = "CAIRNLOG_SETTINGS";
+
+export const metricNamespace = "Cairnlog";
+
+export function readSettings(): Settings {
+  return JSON.parse(required(process.env[settingsVariable], settingsVariable));
+}
+
+export function required(value: string | undefined, name: string): string {
+  if (!value) throw new Error(`This function was deployed without ${name}`);
+  return value;
+}

@@ -1,0 +1,94 @@
+import { shortHash } from "../../hash.ts";
+import type { PartitionId } from "../head.ts";
+
+/** The next offset to read, with the leader epoch in which the log was seen to reach it. */
+export type Place = Readonly<{ offset: number; leaderEpoch: number }>;
+
+/** A commit or a position as a member sends it. */
+export type Offered = Readonly<{
+  topic: string;
+  partition: number;
+  offset: number;
+  leaderEpoch?: number;
+  /** From the poll that gave this offset. */
+  fence?: string;
+}>;
+
+export const jumpReasons = ["reset", "retention", "truncation", "out-of-range"] as const;
+
+/** A position that moved by other means than reading. */
+export type Jump = Readonly<{ reason: (typeof jumpReasons)[number]; from: number | null; offset: number }>;
+
+/** Why push delivery is held up at the committed offset. */
+export type Failure = Readonly<{
+  error: string;
+  since: number;
+  /** Tries that have failed in a row, for any reason. */
+  attempts: number;
+  /** How often the handler has refused the next record on its own. */
+  refusals: number;
+  retryAt: number;
+}>;
+
+/** A group's state in one partition. Owner and offset share an item, so one conditional write checks and commits. */
+export type Cursor = Readonly<{
+  id: PartitionId;
+  /** Raised by every write, and 0 before the first. */
+  version: number;
+  /** A member, or one run of the push function. */
+  owner?: string;
+  /** Of the last hand-over. Whoever knows only an earlier generation leaves the owner alone. */
+  generation: number;
+  /** Without one, reading begins at the start of the log. */
+  committed?: Place;
+  resetCount: number;
+  /** The owner has yet to be told that the offsets it remembers are void. */
+  untold?: boolean;
+  lastReset?: Jump & Readonly<{ time: number }>;
+  /** Push: no other run may deliver before this time. */
+  leaseUntil?: number;
+  failure?: Failure;
+  /** Push: a failed batch ended at `end`, so until there batches hold at most `batchSize` records. */
+  suspect?: Readonly<{ end: number; batchSize: number }>;
+}>;
+
+export const newCursor = (id: PartitionId): Cursor => ({ id, version: 0, generation: 0, resetCount: 0 });
+
+/** Changes with every reset and when the topic is re-created. */
+export const fenceOf = (cursor: Cursor): string => `${shortHash(6, cursor.id.topicId)}.${cursor.resetCount}`;
+
+/** An offset without a fence is trusted once its sender has been sent word of the last reset. */
+export const isCurrent = (cursor: Cursor, offered: Offered): boolean =>
+  offered.fence === undefined ? !cursor.untold : offered.fence === fenceOf(cursor);
+
+export const isAt = (cursor: Cursor, { offset, leaderEpoch }: Place): boolean =>
+  cursor.committed?.offset === offset && cursor.committed.leaderEpoch === leaderEpoch;
+
+export const released = (cursor: Cursor, generation: number): Cursor => ({
+  ...cursor,
+  owner: undefined,
+  untold: undefined,
+  leaseUntil: undefined,
+  generation: Math.max(cursor.generation, generation),
+});
+
+/** A failure belongs to the record that it was about, so it goes when the offset moves. */
+export const movedTo = (cursor: Cursor, committed: Place): Cursor => ({
+  ...cursor,
+  committed,
+  failure: undefined,
+  suspect: cursor.suspect && committed.offset < cursor.suspect.end ? cursor.suspect : undefined,
+});
+
+export const jumped = (cursor: Cursor, reason: Jump["reason"], to: Place, time: number): Cursor => ({
+  ...movedTo(cursor, to),
+  suspect: undefined,
+  lastReset: { reason, from: cursor.committed?.offset ?? null, offset: to.offset, time },
+});
+
+/** The owner stays, so that a delivery in flight is not joined by a second. Its commit no longer counts. */
+export const afterReset = (cursor: Cursor, to: Place, time: number): Cursor => ({
+  ...jumped(cursor, "reset", to, time),
+  resetCount: cursor.resetCount + 1,
+  untold: cursor.owner === undefined ? undefined : true,
+});

@@ -1,0 +1,110 @@
+import { LogError } from "../../errors.ts";
+import { quote } from "../../quote.ts";
+import type { PartitionId } from "../head.ts";
+import type { MemberId } from "./assignment.ts";
+import { type AssignorName, assignors } from "./assignors.ts";
+
+export const groupLimits = {
+  /** With every topic at its most partitions, these two keep the group's item under DynamoDB's 400 KB. */
+  membersMax: 250,
+  topicsMax: 100,
+  /** A poll reads the head of every partition that its member owns. Checked when a member joins. */
+  partitionsMax: 5_000,
+  sessionTimeoutMsMin: 1_000,
+  sessionTimeoutMsMax: 3_600_000,
+} as const;
+
+export type GroupTopic = Readonly<{
+  name: string;
+  id: string;
+  /** Whom each partition is meant for. Its cursor says who owns it now. */
+  targets: readonly (MemberId | null)[];
+}>;
+
+/** What changes only in a rebalance or at an operator's word, so that polls only read it. */
+export type Group = Readonly<{
+  name: string;
+  /** Tells a re-created group from its namesake. */
+  id: string;
+  /** Raised by every write. */
+  generation: number;
+  paused: boolean;
+  members: readonly MemberId[];
+  /** Those that members subscribe to, and those that the group may have offsets in. */
+  topics: readonly GroupTopic[];
+}>;
+
+export const resetPolicies = ["earliest", "latest", "none"] as const;
+
+export type ResetPolicy = (typeof resetPolicies)[number];
+
+/** A member exists for as long as its item does. The group follows. */
+export type Member = Readonly<{
+  id: MemberId;
+  /** With the id that each had when the member joined. */
+  topics: readonly Readonly<{ name: string; id: string | null }>[];
+  assignor: AssignorName | "push";
+  reset: ResetPolicy;
+  sessionTimeoutMs: number;
+  renewedAt: number;
+  /** It has let go of every partition that this generation did not mean for it. */
+  generation: number;
+}>;
+
+/** A push consumer is its group's only member. No joining member gets this id. */
+export const pushMemberId = "push";
+
+export function checkGroupName(name: string): void {
+  if (/^[A-Za-z0-9._-]{1,249}$/.test(name) && name !== "." && name !== "..") return;
+  throw new LogError(
+    "INVALID_REQUEST",
+    `The group name ${quote(name)} must be 1 to 249 letters, digits, dots, underscores or hyphens, and not "." or ".."`,
+  );
+}
+
+/** A member that polls faster than this does not write a heartbeat each time. Its session is that much longer. */
+export const renewEveryMs = (member: Member): number => Math.min(1_000, Math.floor(member.sessionTimeoutMs / 20));
+
+export const expiresAt = (member: Member): number => member.renewedAt + renewEveryMs(member) + member.sessionTimeoutMs;
+
+export const isExpired = (member: Member, now: number): boolean => now >= expiresAt(member);
+
+export const topicNamesOf = (member: Member): string[] => member.topics.map((topic) => topic.name);
+
+export const partitionsOf = (topic: GroupTopic): PartitionId[] =>
+  topic.targets.map((_, partition) => ({ topic: topic.name, topicId: topic.id, partition }));
+
+export const partitionsMeantFor = (group: Group, member: MemberId): PartitionId[] =>
+  group.topics.flatMap((topic) => partitionsOf(topic).filter(({ partition }) => topic.targets[partition] === member));
+
+export const targetOf = (group: Group, { topicId, partition }: PartitionId): MemberId | null =>
+  group.topics.find((topic) => topic.id === topicId)?.targets[partition] ?? null;
+
+export type TopicShape = Readonly<{ name: string; id: string; partitionCount: number }>;
+
+export const hasShape = (known: GroupTopic | undefined, topic: TopicShape | undefined): boolean =>
+  known?.id === topic?.id && known?.targets.length === topic?.partitionCount;
+
+export const hasMembers = (group: Group, members: readonly Member[]): boolean =>
+  members.length === group.members.length && members.every((member) => group.members.includes(member.id));
+
+/** The next generation, or `group` itself when it already has these members and topics. */
+export function rebalance(group: Group, members: readonly Member[], topics: readonly TopicShape[]): Group {
+  const known = (topic: TopicShape) => group.topics.find(({ id }) => id === topic.id);
+  const sameTopics = topics.length === group.topics.length && topics.every((topic) => hasShape(known(topic), topic));
+  if (sameTopics && hasMembers(group, members)) return group;
+
+  const current = topics.map((topic) => {
+    const targets = known(topic)?.targets ?? [];
+    return [topic.name, Array.from({ length: topic.partitionCount }, (_, at) => targets[at] ?? null)] as const;
+  });
+  const subscribers = members.map((member) => ({ id: member.id, topics: topicNamesOf(member) }));
+  const assignor = members[0]?.assignor ?? "range";
+  const assignment = assignors[assignor === "push" ? "range" : assignor](subscribers, new Map(current));
+  return {
+    ...group,
+    generation: group.generation + 1,
+    members: members.map((member) => member.id),
+    topics: topics.map(({ name, id }) => ({ name, id, targets: assignment.get(name) ?? [] })),
+  };
+}

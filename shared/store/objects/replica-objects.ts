@@ -1,0 +1,79 @@
+import { CorruptData } from "../../kafka/record.ts";
+import type { Context } from "../../ports/context.ts";
+import { objectsOf } from "../../ports/context.ts";
+import type { ByteRange } from "../../ports/objects.ts";
+import type { BrokerId, Head, Replica } from "../../protocol/head.ts";
+import { StoreError } from "../../store-error.ts";
+
+/** One replica as one head describes it. */
+export type ReplicaView = Readonly<{
+  ctx: Context;
+  head: Head;
+  replica: Replica;
+  /** Read the store even for what is cached, as a check for damage must. */
+  uncached?: boolean;
+}>;
+
+/** An object that the head names is missing or corrupt. It is lost only if a fresh head still names it. */
+export class Unreadable extends Error {
+  override readonly name = "Unreadable";
+  readonly broker: BrokerId;
+  readonly offset: number;
+
+  constructor(broker: BrokerId, offset: number, message: string) {
+    super(message);
+    this.broker = broker;
+    this.offset = offset;
+  }
+}
+
+/** A store's failure, with the broker that it counts against. */
+export class BrokerError extends StoreError {
+  readonly broker: BrokerId;
+
+  constructor(broker: BrokerId, cause: StoreError) {
+    super(cause.failure, `broker ${broker}: ${cause.message}`, { cause });
+    this.broker = broker;
+  }
+}
+
+export const blaming = (broker: BrokerId) => (error: unknown) => {
+  throw error instanceof StoreError ? new BrokerError(broker, error) : error;
+};
+
+export function putObject({ ctx, replica }: ReplicaView, key: string, bytes: Uint8Array): Promise<void> {
+  return objectsOf(ctx, replica.broker).put(key, bytes).catch(blaming(replica.broker));
+}
+
+export type ObjectRead<T> = Readonly<{
+  key: string;
+  range?: ByteRange;
+  /** The first offset that depends on this object. */
+  offset: number;
+  /** Throws `CorruptData` unless the bytes are exactly right. */
+  parse: (bytes: Uint8Array) => T;
+}>;
+
+export async function readObject<T>({ ctx, replica }: ReplicaView, read: ObjectRead<T>): Promise<T> {
+  const { broker } = replica;
+  const bytes = await objectsOf(ctx, broker).get(read.key, read.range).catch(blaming(broker));
+  if (!bytes) throw new Unreadable(broker, read.offset, `${read.key} is missing on broker ${broker}`);
+  try {
+    return read.parse(bytes);
+  } catch (error) {
+    if (!(error instanceof CorruptData)) throw error;
+    throw new Unreadable(broker, read.offset, `${read.key} is corrupt on broker ${broker}: ${error.message}`);
+  }
+}
+
+/** For small objects that are read often. A key always holds the same kind of thing, hence the cast. */
+export async function readCached<T extends object>(view: ReplicaView, read: ObjectRead<T>): Promise<T> {
+  const cached = view.uncached ? undefined : view.ctx.caches.objects.get(`${view.replica.broker}/${read.key}`);
+  if (cached) return cached as T;
+  return readObject(view, { ...read, parse: (bytes) => cacheObject(view, read.key, read.parse(bytes), bytes.length) });
+}
+
+export function cacheObject<T extends object>({ ctx, replica }: ReplicaView, key: string, parsed: T, bytes: number): T {
+  ctx.caches.objects.set(`${replica.broker}/${key}`, parsed, { size: key.length + bytes });
+  return parsed;
+}

@@ -1,0 +1,157 @@
+import { LogError } from "../../errors.ts";
+import type { Context } from "../../ports/context.ts";
+import {
+  absent,
+  all,
+  atMost,
+  below,
+  type Condition,
+  type Edit,
+  equals,
+  type Item,
+  itemIsNew,
+  not,
+  set,
+  type Written,
+} from "../../ports/table.ts";
+import type { Entry, Head, PartitionId } from "../../protocol/head.ts";
+import { checkInvariants } from "../../protocol/invariants.ts";
+import { timeOfObject } from "../../protocol/object-id.ts";
+import type { Transition } from "../../protocol/transitions.ts";
+import { attempt, StoreError } from "../../store-error.ts";
+import { backOff } from "../../waiting.ts";
+import { formats } from "../format.ts";
+import { attribute, decodeHead, encodeControl, encodeEntry, encodeHead, headKey } from "./head-item.ts";
+
+export { decodeHead, headKey };
+
+/** `head` is the newest one known, whether or not the write went through. */
+export type HeadWrite = Readonly<{ applied: boolean; head: Head }>;
+
+const transitionTriesMax = 12;
+
+export async function readHead(ctx: Context, id: PartitionId): Promise<Head> {
+  return seen(ctx, id, await ctx.table.get(headKey(id)));
+}
+
+export async function findHead(ctx: Context, id: PartitionId): Promise<Head | undefined> {
+  const item = await ctx.table.get(headKey(id));
+  return item && seen(ctx, id, item);
+}
+
+/** The head as this function last saw it: a guess, which only a condition or a fresh read may turn into a fact. */
+export function rememberedHead(ctx: Context, id: PartitionId): Head | undefined {
+  const remembered = ctx.caches.heads.get(headKey(id).pk);
+  return remembered && ctx.clock.now() - remembered.at < ctx.tuning.headCacheMs ? remembered.value : undefined;
+}
+
+export async function createHead(ctx: Context, head: Head): Promise<void> {
+  checkInvariants(undefined, head);
+  await ctx.table.put(encodeHead(head), itemIsNew);
+}
+
+export type Append = Readonly<{
+  entry: Entry;
+  /** The head that the entry was stored for, and in which its token was not found. */
+  basis: Head;
+  expectedOffset?: number;
+}>;
+
+/** Leaves `version` alone, so appends conflict neither with each other nor with plain transitions. */
+export async function appendEntry(ctx: Context, { entry, basis, expectedOffset }: Append): Promise<HeadWrite> {
+  const { id, leaderEpoch: epoch, logEnd } = basis;
+  checkInvariants(basis, { ...basis, logEnd: logEnd + entry.count, tail: [...basis.tail, entry] });
+  const formatIsKnown = atMost("f", formats.head);
+  const epochIsCurrent = equals(attribute.leaderEpoch, epoch);
+  const nothingIsPending = absent(attribute.pending);
+  const tailHasRoom: Condition = { test: "shorterThan", path: attribute.tail, length: ctx.tuning.tailEntriesMax };
+  const objectIsAboveFloor = below(attribute.gcFloor, timeOfObject(entry.objectId));
+  const tokenIsNotInTail = not({ test: "contains", path: attribute.tokens, value: entry.token });
+  const tokenCannotHaveSpilled = atMost(attribute.tailStart, logEnd);
+  const conditions = [
+    formatIsKnown,
+    epochIsCurrent,
+    nothingIsPending,
+    tailHasRoom,
+    objectIsAboveFloor,
+    tokenIsNotInTail,
+    tokenCannotHaveSpilled,
+  ];
+  if (expectedOffset !== undefined) conditions.push(equals(attribute.logEnd, expectedOffset));
+
+  const edits: Edit[] = [
+    { edit: "add", path: attribute.logEnd, amount: entry.count },
+    { edit: "append", path: attribute.tail, values: [encodeEntry(entry)] },
+    { edit: "append", path: attribute.tokens, values: [entry.token] },
+  ];
+  return headWrite(ctx, id, await ctx.table.update(headKey(id), edits, all(...conditions)));
+}
+
+/**
+ * Writes a plain transition, recomputing it after each conflict or failure. A write whose answer was lost may be
+ * reported as not applied, so a caller that cares looks at the head.
+ */
+export async function transition(ctx: Context, from: Head, plan: Transition): Promise<HeadWrite> {
+  let head = from;
+  for (let tries = 1; ; tries++) {
+    const next = plan(head);
+    if (!next) return { applied: false, head };
+    checkInvariants(head, next);
+    const written = await attempt(ctx.table.update(headKey(head.id), changedPaths(head, next), versionIs(head)));
+    if (written instanceof StoreError) {
+      if (tries >= transitionTriesMax) throw written;
+      await backOff(ctx, tries);
+      head = await readHead(ctx, head.id);
+      continue;
+    }
+    const result = headWrite(ctx, head.id, written);
+    if (result.applied || tries >= transitionTriesMax) return result;
+    head = result.head;
+  }
+}
+
+/** Replaces the whole item, which is safe only while a pending change keeps appends out. */
+export function replaceHead(ctx: Context, frozen: Head, next: Head): Promise<HeadWrite> {
+  checkInvariants(frozen, next);
+  return putOver(ctx, frozen, next);
+}
+
+/** For recovery, which works on a frozen log, and builds a head that need not follow from the one in the table. */
+export function restoreHead(ctx: Context, known: Head, recovered: Head): Promise<HeadWrite> {
+  checkInvariants(undefined, recovered);
+  return putOver(ctx, known, recovered);
+}
+
+async function putOver(ctx: Context, frozen: Head, next: Head): Promise<HeadWrite> {
+  const item = encodeHead({ ...next, version: Math.max(next.version, frozen.version + 1) });
+  return headWrite(ctx, frozen.id, await ctx.table.put(item, versionIs(frozen)));
+}
+
+const versionIs = (head: Head): Condition => equals(attribute.version, head.version);
+
+function changedPaths(before: Head, after: Head): Edit[] {
+  // The control block is always written: it stores what `settle` derived from entries that may be about to go.
+  const edits = [set(attribute.version, before.version + 1), set(attribute.control, encodeControl(after))];
+  if (after.gcFloor !== before.gcFloor) edits.push(set(attribute.gcFloor, after.gcFloor));
+  if (after.pending && !before.pending) edits.push(set(attribute.pending, after.pending));
+  const count = before.tail.length - after.tail.length;
+  if (count > 0) {
+    edits.push(
+      set(attribute.tailStart, after.tailStart),
+      { edit: "dropFirst", path: attribute.tail, count },
+      { edit: "dropFirst", path: attribute.tokens, count },
+    );
+  }
+  return edits;
+}
+
+function headWrite(ctx: Context, id: PartitionId, written: Written): HeadWrite {
+  return { applied: written.applied, head: seen(ctx, id, written.item) };
+}
+
+function seen(ctx: Context, id: PartitionId, item: Item | undefined): Head {
+  if (!item) throw new LogError("UNKNOWN_TOPIC_OR_PARTITION", `topic ${id.topic} has no partition ${id.partition}`);
+  const head = decodeHead(item);
+  if (ctx.tuning.headCacheMs > 0) ctx.caches.heads.set(item.pk, { value: head, at: ctx.clock.now() });
+  return head;
+}

@@ -1,0 +1,138 @@
+import type { Context } from "../../ports/context.ts";
+import type { Key } from "../../ports/table.ts";
+import type { BrokerId, Head, PartitionId } from "../../protocol/head.ts";
+import { attempt } from "../../store-error.ts";
+import { queryFirst, sortable } from "./paging.ts";
+import { reviseState, stateOf } from "./revised.ts";
+
+export type ReplicaOffset = Readonly<{ broker: BrokerId; offset: number }>;
+
+export type CollectionPlan = Readonly<{
+  dueAt: number;
+  /** A digest of what the head named when this was planned. A head that names other things has left garbage. */
+  named: string;
+  resume: Readonly<{ broker: BrokerId; cursor: string | null }> | null;
+}>;
+
+/** How far the leader of `epoch` has been read, before the replicas that a move leaves behind are let go. */
+export type MoveCheck = Readonly<{ epoch: number; offset: number }>;
+
+/** When the controller should next visit a partition, and how far its long jobs have got. Kept out of the head. */
+export type Agenda = Readonly<{
+  id: PartitionId;
+  dueAt: number | null;
+  scrubAt: number;
+  /** Saves work by keeping a second visitor away. Nothing depends on it for safety. */
+  lease: Readonly<{ holder: string; until: number }> | null;
+  /** Damage that readers have met since the last visit began. */
+  reports: readonly ReplicaOffset[];
+  /** Replicas that are being checked from end to end, and how far each has got. */
+  verifying: readonly ReplicaOffset[];
+  scrubNext: ReplicaOffset | null;
+  /** Where the log ended at the last scrub, and how many scrubs before it found the same. Absent until the first. */
+  unchanged?: Readonly<{ logEnd: number; scrubs: number }>;
+  collection: CollectionPlan;
+  moveCheck: MoveCheck | null;
+}>;
+
+/** Scrubs wait in a queue of their own, so that a backlog of them delays nothing that matters. */
+export type AgendaQueue = "due" | "routine";
+
+/** How far a scrub may stray from its period, either way. */
+const scrubSpread = 0.25;
+
+export const agendaKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#${id.partition}`, sk: "agenda" });
+
+export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
+  const scrubAt = nextScrubAt(ctx, ctx.tuning.scrubSlowdownMax);
+  const collection = { dueAt: scrubAt, named: "", resume: null };
+  const agenda: Agenda = {
+    id,
+    dueAt,
+    scrubAt,
+    lease: null,
+    reports: [],
+    verifying: [],
+    scrubNext: null,
+    moveCheck: null,
+    collection,
+  };
+  await write(ctx, id, (existing) => (existing ? undefined : agenda));
+}
+
+/** Spread out, so that partitions made together are not all visited together. */
+function nextScrubAt(ctx: Context, slowdown: number): number {
+  const everyMs = ctx.tuning.scrubEveryMs * slowdown;
+  return ctx.clock.now() + Math.ceil(everyMs * (1 - scrubSpread + 2 * scrubSpread * ctx.random.fraction()));
+}
+
+/** The wait doubles with each scrub that finds no new record. An empty partition has nothing to lose. */
+export function planScrub(ctx: Context, { unchanged }: Agenda, head: Head): Pick<Agenda, "scrubAt" | "unchanged"> {
+  const { scrubSlowdownMax } = ctx.tuning;
+  const { logStart, logEnd } = head;
+  const scrubs = unchanged?.logEnd === logEnd ? unchanged.scrubs + 1 : 0;
+  const slowdown = logStart === logEnd ? scrubSlowdownMax : Math.min(scrubSlowdownMax, 2 ** scrubs);
+  return { scrubAt: nextScrubAt(ctx, slowdown), unchanged: { logEnd, scrubs } };
+}
+
+/** Brings a scrub that was put off back to the usual pace. */
+function scrubSoon(ctx: Context, agenda: Agenda): Agenda {
+  const { scrubEveryMs, scrubSlowdownMax } = ctx.tuning;
+  const isPutOff = scrubSlowdownMax > 1 && agenda.scrubAt > ctx.clock.now() + scrubEveryMs * (1 + scrubSpread);
+  return isPutOff ? { ...agenda, scrubAt: nextScrubAt(ctx, 1) } : agenda;
+}
+
+/** Undefined once the partition has been deleted. */
+export function reviseAgenda(ctx: Context, id: PartitionId, revise: (agenda: Agenda) => Agenda | undefined) {
+  return write(ctx, id, (agenda) => agenda && revise(agenda));
+}
+
+export const isLeased = (agenda: Agenda, now: number): boolean => agenda.lease !== null && agenda.lease.until > now;
+
+export function dueBy(agenda: Agenda, time: number): Agenda {
+  return agenda.dueAt !== null && agenda.dueAt <= time ? agenda : { ...agenda, dueAt: time };
+}
+
+/** Has the sweep visit the partition at `time` or before. True if that is news, and nobody is visiting it now. */
+export async function scheduleVisit(
+  ctx: Context,
+  id: PartitionId,
+  time: number,
+  reports: readonly ReplicaOffset[] = [],
+) {
+  let isNews = false;
+  const agenda = await reviseAgenda(ctx, id, (current) => {
+    // The lowest offset counts, or a record that is lost for good would hide all damage before it.
+    const fresh = reports.filter(
+      (report) => !current.reports.some(({ broker, offset }) => broker === report.broker && offset <= report.offset),
+    );
+    const kept = current.reports.filter(({ broker }) => !fresh.some((report) => report.broker === broker));
+    const next = dueBy(fresh.length > 0 ? { ...current, reports: [...kept, ...fresh] } : current, time);
+    isNews ||= next !== current;
+    const woken = scrubSoon(ctx, next);
+    return woken === current ? undefined : woken;
+  });
+  return isNews && agenda !== undefined && !isLeased(agenda, ctx.clock.now());
+}
+
+/** Has the partition visited without waiting for the sweep. */
+export async function visitSoon(ctx: Context, id: PartitionId, reports: readonly ReplicaOffset[] = []): Promise<void> {
+  if (await scheduleVisit(ctx, id, ctx.clock.now(), reports))
+    await attempt(ctx.tasks.start({ kind: "visit", partition: id }));
+}
+
+/** Those that have waited longest first. */
+export async function partitionsDue(ctx: Context, queue: AgendaQueue, limit: number): Promise<PartitionId[]> {
+  const items = await queryFirst(ctx.table, { pk: queue, index: true, to: sortable(ctx.clock.now()), limit });
+  return items.map((item) => stateOf<Agenda>("maintenance schedule", item).id);
+}
+
+function write(ctx: Context, id: PartitionId, revise: (agenda: Agenda | undefined) => Agenda | undefined) {
+  const queued = (ipk: AgendaQueue, time: number) => ({ ipk, isk: sortable(time) });
+  return reviseState<Agenda>(ctx, "maintenance schedule", agendaKey(id), revise, ({ lease, dueAt, scrubAt }) => {
+    // A visitor that dies leaves the partition due when its lease runs out.
+    if (lease) return queued("due", lease.until);
+    const scrubCanWait = dueAt !== null && dueAt <= Math.max(scrubAt, ctx.clock.now()) + ctx.tuning.scrubEveryMs / 2;
+    return scrubCanWait ? queued("due", dueAt) : queued("routine", scrubAt);
+  });
+}

@@ -1,8 +1,8 @@
 // A whole record on one line of JSON: what `consume --json` prints and `produce` reads. It is the API's own form.
 import { isUtf8 } from "node:buffer";
 import type { Data, Header, ProducerRecord } from "../client/producer-record.ts";
+import { quote } from "../shared/errors.ts";
 import type { LogRecord } from "../shared/kafka/record.ts";
-import { quote } from "../shared/quote.ts";
 import { textOf } from "../shared/text/decode.ts";
 import { isJsonValue, JsonFault, JsonScanner } from "../shared/text/json-scanner.ts";
 import { parseTime } from "../shared/text/time.ts";

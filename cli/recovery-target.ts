@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { systemClock, systemRandom } from "../shared/clock.ts";
 import { LogError } from "../shared/errors.ts";
 import type { BrokerLocation } from "../shared/lambda/settings.ts";
 import { limits } from "../shared/limits.ts";
 import { createCaches } from "../shared/ports/caches.ts";
 import type { Broker, Context } from "../shared/ports/context.ts";
 import { StoreError } from "../shared/store-error.ts";
-import { systemClock, systemRandom } from "../shared/system.ts";
 import { defaultTuning } from "../shared/tuning.ts";
 import type { SharedFlags } from "./session.ts";
 import { UserError, usageExitCode } from "./user-error.ts";

@@ -4,7 +4,7 @@ import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { metricNamespace } from "../shared/lambda/settings.ts";
-import type { MetricName } from "../shared/ports/telemetry.ts";
+import type { MetricName } from "../shared/ports/services.ts";
 import type { Options } from "./options.ts";
 
 export type TroubleMetric = Exclude<MetricName, "SweepsCompleted">;

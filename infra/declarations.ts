@@ -2,8 +2,8 @@ import { CustomResource, Duration, RemovalPolicy, Stack, Token } from "aws-cdk-l
 import type { Construct } from "constructs";
 import type { Declaration, TopicDeclaration } from "../functions/deploy/declaration.ts";
 import { limits } from "../shared/limits.ts";
+import { checkTopicName } from "../shared/protocol/topic.ts";
 import { resolveConfig } from "../shared/protocol/topic-config.ts";
-import { checkTopicName } from "../shared/protocol/topic-name.ts";
 import { checkWhole } from "./options.ts";
 import type { TopicProps } from "./props.ts";
 import type { RoleFunction } from "./role-function.ts";

@@ -4,7 +4,7 @@ import { Construct } from "constructs";
 import { shortHash } from "../shared/hash.ts";
 import { checkGroupName } from "../shared/protocol/groups/group.ts";
 import type { Action, Scope } from "../shared/protocol/scopes.ts";
-import { checkTopicName } from "../shared/protocol/topic-name.ts";
+import { checkTopicName } from "../shared/protocol/topic.ts";
 import { checkLiteral, declare } from "./declarations.ts";
 import type { RoleFunction } from "./role-function.ts";
 

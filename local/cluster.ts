@@ -1,15 +1,15 @@
 import { onHeadChanges } from "../engine/controller/stream.ts";
 import { runTask } from "../engine/controller/tasks.ts";
-import { deliverQueued } from "../engine/leader/dequeue.ts";
+import { deliverQueued } from "../engine/leader/queue.ts";
 import type { Clock } from "../shared/clock.ts";
+import { systemClock, systemRandom } from "../shared/clock.ts";
 import { createCaches } from "../shared/ports/caches.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { objectCallMsMax } from "../shared/ports/objects.ts";
+import type { Task } from "../shared/ports/services.ts";
 import type { Key } from "../shared/ports/table.ts";
-import type { Task } from "../shared/ports/tasks.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
 import { isHeadKey } from "../shared/store/table/head-item.ts";
-import { systemClock, systemRandom } from "../shared/system.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
 import { Jobs } from "./background/jobs.ts";
 import { startQueueWorker } from "./background/queue-worker.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { open } from "lmdb";
-import { systemClock } from "../shared/system.ts";
+import { systemClock } from "../shared/clock.ts";
 import { Deadline, sleep } from "../shared/waiting.ts";
 import { StartupError } from "./startup-error.ts";
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { systemClock } from "../shared/system.ts";
+import { systemClock } from "../shared/clock.ts";
 import { within } from "../shared/waiting.ts";
 import type { Settings } from "./options.ts";
 import { StartupError } from "./startup-error.ts";

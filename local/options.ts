@@ -1,4 +1,4 @@
-import type { Telemetry } from "../shared/ports/telemetry.ts";
+import type { Telemetry } from "../shared/ports/services.ts";
 import type { Tuning } from "../shared/tuning.ts";
 import type { attachConsumer } from "./push.ts";
 import type { LogLevel } from "./telemetry.ts";

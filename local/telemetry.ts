@@ -1,6 +1,6 @@
 import { auditMessage } from "../functions/api/access/audit.ts";
 import { LogError } from "../shared/errors.ts";
-import type { LogFields, Telemetry } from "../shared/ports/telemetry.ts";
+import type { LogFields, Telemetry } from "../shared/ports/services.ts";
 import { StoreError } from "../shared/store-error.ts";
 
 export const logLevels = ["info", "warn", "error", "silent"] as const;

@@ -1,6 +1,6 @@
 import type { Clock } from "../shared/clock.ts";
+import type { Watch, Watcher } from "../shared/ports/services.ts";
 import type { Key } from "../shared/ports/table.ts";
-import type { Watch, Watcher } from "../shared/ports/watch.ts";
 
 const nameOf = ({ pk, sk }: Key): string => `${pk}\0${sk}`;
 

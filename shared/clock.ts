@@ -1,3 +1,5 @@
+import { randomBytes } from "node:crypto";
+
 export interface Clock {
   /** Epoch milliseconds, whole. Two functions' clocks need not agree. */
   now(): number;
@@ -11,3 +13,19 @@ export interface Random {
   /** Unguessable digits and lower-case letters, worth at least five bits each. */
   text(length: number): string;
 }
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(delayMs, fire) {
+    const timer = setTimeout(fire, delayMs);
+    return () => clearTimeout(timer);
+  },
+};
+
+/** Thirty-two of them, so that five bits pick one without bias. */
+const symbols = "0123456789abcdefghijklmnopqrstuv";
+
+export const systemRandom: Random = {
+  fraction: () => Math.random(),
+  text: (length) => Array.from(randomBytes(length), (byte) => symbols[byte & 31]).join(""),
+};

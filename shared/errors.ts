@@ -78,3 +78,10 @@ export function partitionOffline(): LogError {
   const cause = "each replica that holds every committed record is down, or on a broker that is set offline";
   return new LogError("LEADER_NOT_AVAILABLE", `the partition is offline: ${cause}`);
 }
+
+const quotedLengthMax = 80;
+
+/** A caller's own text, cut short and escaped so that it can stand in a message. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > quotedLengthMax ? `${text.slice(0, quotedLengthMax)}…` : text);
+}

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { systemClock } from "../../shared/system.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { timedOut, within } from "../../shared/waiting.ts";
 import { kafkaClasspath } from "../../test/kafka/classpath.ts";
 import { removeFolder, scratchFolder } from "../../test/support/scratch.ts";

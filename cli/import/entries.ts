@@ -1,8 +1,8 @@
 import { CairnlogError } from "../../client/errors.ts";
 import { checkFits, type EncodedRecord, encodeRecord } from "../../client/producer-record.ts";
 import type { Topic } from "../../client/types.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { limits } from "../../shared/limits.ts";
-import { systemClock } from "../../shared/system.ts";
 import { JsonFault } from "../../shared/text/json-scanner.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import { UserError } from "../user-error.ts";

@@ -1,5 +1,5 @@
 import type { ProducerRecord } from "../../client/producer-record.ts";
-import { quote } from "../../shared/quote.ts";
+import { quote } from "../../shared/errors.ts";
 import { JsonScanner } from "../../shared/text/json-scanner.ts";
 import { looksLikeRecordLine, membersOf, parseRecordLine } from "../record-line.ts";
 import { UserError, usageExitCode } from "../user-error.ts";

@@ -1,7 +1,7 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { type Head, newHead, startedOn } from "../../shared/protocol/head.ts";
 import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic.ts";
-import { putDescription } from "../../shared/store/objects/description.ts";
+import { putDescription } from "../../shared/store/objects/document.ts";
 import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
 import { createHead, readHead } from "../../shared/store/table/heads.ts";
 import { createAgenda, scheduleVisit } from "../../shared/store/table/schedule.ts";

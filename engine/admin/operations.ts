@@ -24,7 +24,7 @@ import { readEntryAt } from "../../shared/store/table/pages.ts";
 import { visitSoon } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
-import { askToCatchUp } from "../follower/call.ts";
+import { askToCatchUp } from "../follower/follower.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { changeMembership, readCurrentHead } from "../isr/membership.ts";
 import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";

@@ -1,7 +1,7 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { BrokerId } from "../../shared/protocol/head.ts";
 import { type Fence, type Mark, whyBehind } from "../../shared/protocol/restore-guard.ts";
-import { putMark, readMark } from "../../shared/store/objects/canary.ts";
+import { putMark, readMark } from "../../shared/store/objects/document.ts";
 import { type Cluster, readCluster, reviseCluster, statusOf } from "../../shared/store/table/brokers.ts";
 import { reviseFence } from "../../shared/store/table/restore-guard.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";

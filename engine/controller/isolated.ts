@@ -1,6 +1,6 @@
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { LogFields } from "../../shared/ports/telemetry.ts";
+import type { LogFields } from "../../shared/ports/services.ts";
 import { StoreError } from "../../shared/store-error.ts";
 
 const isGone = (error: unknown): boolean => error instanceof LogError && error.code === "UNKNOWN_TOPIC_OR_PARTITION";

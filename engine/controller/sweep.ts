@@ -1,6 +1,5 @@
 import type { Context } from "../../shared/ports/context.ts";
-import type { Task } from "../../shared/ports/tasks.ts";
-import type { MetricName } from "../../shared/ports/telemetry.ts";
+import type { MetricName, Task } from "../../shared/ports/services.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import type { Ailment } from "../../shared/protocol/health.ts";
 import { gravesDue } from "../../shared/store/table/pending-deletions.ts";

@@ -1,5 +1,5 @@
 import type { Context } from "../../shared/ports/context.ts";
-import type { Task } from "../../shared/ports/tasks.ts";
+import type { Task } from "../../shared/ports/services.ts";
 import { readFence } from "../../shared/store/table/restore-guard.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";

@@ -1,7 +1,6 @@
-import { LogError } from "../../shared/errors.ts";
+import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type Group, partitionsOf } from "../../shared/protocol/groups/group.ts";
-import { quote } from "../../shared/quote.ts";
 import { removeCursors } from "../../shared/store/table/cursors.ts";
 import { removeGroup, replaceGroup, requireGroup, unknownGroup } from "../../shared/store/table/groups.ts";
 import { again, contend, type Settled, settleGroup } from "./settle.ts";

@@ -1,4 +1,4 @@
-import { LogError } from "../../shared/errors.ts";
+import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
 import {
@@ -10,7 +10,6 @@ import {
   renewEveryMs,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
-import { quote } from "../../shared/quote.ts";
 import { findGroup } from "../../shared/store/table/groups.ts";
 import { findMember, readRoll, renewMember } from "../../shared/store/table/members.ts";
 import { agreesWithRoll, agreesWithTopics, settleGroup } from "./settle.ts";

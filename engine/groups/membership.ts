@@ -1,4 +1,4 @@
-import { LogError } from "../../shared/errors.ts";
+import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
 import type { AssignorName } from "../../shared/protocol/groups/assignors.ts";
@@ -12,7 +12,6 @@ import {
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
-import { quote } from "../../shared/quote.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { readHead } from "../../shared/store/table/heads.ts";

@@ -1,4 +1,4 @@
-import { LogError } from "../../shared/errors.ts";
+import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { released } from "../../shared/protocol/groups/cursor.ts";
 import {
@@ -11,7 +11,6 @@ import {
   rebalance,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
-import { quote } from "../../shared/quote.ts";
 import { callsAtOnceMax, changeCursors, readCursors, removeCursors } from "../../shared/store/table/cursors.ts";
 import { findGroup, replaceGroup } from "../../shared/store/table/groups.ts";
 import { expelMember, readRoll } from "../../shared/store/table/members.ts";

@@ -13,12 +13,12 @@ import {
 import { ailmentsOf } from "../../shared/protocol/health.ts";
 import { applyPending, electionWinner } from "../../shared/protocol/membership.ts";
 import { propose } from "../../shared/protocol/transitions.ts";
-import { recordEvents } from "../../shared/store/table/events.ts";
 import { readHead, replaceHead, transition } from "../../shared/store/table/heads.ts";
+import { recordEvents } from "../../shared/store/table/history.ts";
 import { noteHealth } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
-import { askToCatchUp } from "../follower/call.ts";
+import { askToCatchUp } from "../follower/follower.ts";
 import { lagMsOf } from "../replicas/lag.ts";
 import { Liveness } from "./liveness.ts";
 

@@ -13,7 +13,7 @@ import { activeObjectsAtOnce } from "../../shared/store/objects/active.ts";
 import type { BrokerStatus } from "../../shared/store/table/brokers.ts";
 import { noteHealth } from "../../shared/store/table/unhealthy.ts";
 import type { Deadline } from "../../shared/waiting.ts";
-import { askToCatchUp } from "../follower/call.ts";
+import { askToCatchUp } from "../follower/follower.ts";
 import { isFewEntriesBehind } from "../replicas/lag.ts";
 import { startsIntact } from "../replicas/scrub.ts";
 import type { Liveness } from "./liveness.ts";

@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { claimLeaderCheck } from "../../shared/store/table/leader-checks.ts";
+import { claimLeaderCheck } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 

@@ -4,13 +4,12 @@ import { partitionForKey } from "../../shared/kafka/partitioner.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { type Pin, pinRequest } from "../../shared/store/table/routing-records.ts";
-import { tokenFor } from "../../shared/store/table/tokens.ts";
+import { type Pin, pinRequest, tokenFor } from "../../shared/store/table/tokens.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
-import { enqueue } from "./enqueue.ts";
 import { checkRecords, checkTimestamps, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
 import { type ProduceOutcome, produce } from "./produce.ts";
+import { enqueue } from "./queue.ts";
 import { TokenSearch } from "./token-search.ts";
 
 export type Acks = 0 | 1 | "all";

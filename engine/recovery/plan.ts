@@ -4,7 +4,7 @@ import { placeReplicas } from "../../shared/protocol/placement.ts";
 import { recoverHead } from "../../shared/protocol/recovery.ts";
 import { type Mark, whyBehind } from "../../shared/protocol/restore-guard.ts";
 import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic.ts";
-import { readMark } from "../../shared/store/objects/canary.ts";
+import { readMark } from "../../shared/store/objects/document.ts";
 import { findHead } from "../../shared/store/table/heads.ts";
 import { hasGrave } from "../../shared/store/table/pending-deletions.ts";
 import { readFence } from "../../shared/store/table/restore-guard.ts";

@@ -1,7 +1,7 @@
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { BrokerId } from "../../shared/protocol/head.ts";
-import { putMark } from "../../shared/store/objects/canary.ts";
+import { putMark } from "../../shared/store/objects/document.ts";
 import { reviseCluster } from "../../shared/store/table/brokers.ts";
 import { createHead, readHead, restoreHead } from "../../shared/store/table/heads.ts";
 import { reviseFence } from "../../shared/store/table/restore-guard.ts";

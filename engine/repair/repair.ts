@@ -6,7 +6,7 @@ import { activeObjectsAtOnce, putActive, readActive } from "../../shared/store/o
 import { type Catalog, findSegments, readCatalog } from "../../shared/store/objects/manifests.ts";
 import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
-import { recordEvents } from "../../shared/store/table/events.ts";
+import { recordEvents } from "../../shared/store/table/history.ts";
 import { mapPrefix } from "../../shared/waiting.ts";
 import { extendSegments } from "../follower/copy-segments.ts";
 import { changeMembership } from "../isr/membership.ts";

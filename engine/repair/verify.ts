@@ -1,13 +1,14 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
+import { isReadyToRetire } from "../../shared/protocol/membership.ts";
 import { setDamaged } from "../../shared/protocol/transitions.ts";
 import { type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { StaleHead } from "../../shared/store/table/pages.ts";
-import type { ReplicaOffset } from "../../shared/store/table/schedule.ts";
+import type { MoveCheck, ReplicaOffset } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { type Deadline, never } from "../../shared/waiting.ts";
-import { readCurrentHead } from "../isr/membership.ts";
+import { changeMembership, readCurrentHead } from "../isr/membership.ts";
 import { markDamaged } from "../replicas/read-replica.ts";
 import { reportingLoss, startsIntact, verifyStretch } from "../replicas/scrub.ts";
 import { type Mended, mend } from "./repair.ts";
@@ -85,4 +86,23 @@ export async function scrub(ctx: Context, head: Head, turn: ReplicaOffset | null
   return offset !== undefined && offset < replica.end
     ? { broker: replica.broker, offset }
     : { broker: following.broker, offset: 0 };
+}
+
+/**
+ * Ends a move once the leader, which stays, has been read from end to end. On paper a damaged replica is complete, and
+ * those that leave may hold the last good copies. Gives how far the reading has got, if it is not over.
+ */
+export async function finishMove(
+  ctx: Context,
+  head: Head,
+  earlier: MoveCheck | null,
+  deadline: Deadline,
+): Promise<MoveCheck | null> {
+  const leader = replicaOn(head, head.leader);
+  if (!leader || !isReadyToRetire(head)) return null;
+  const from = earlier?.epoch === head.leaderEpoch ? earlier.offset : 0;
+  const { outcome, offset } = await verifyReplica(ctx, head.id, { broker: leader.broker, offset: from }, deadline);
+  if (outcome !== "whole") return { epoch: head.leaderEpoch, offset };
+  await changeMembership(ctx, head, { kind: "retire" }, `the move to [${head.target}] is complete`);
+  return null;
 }

@@ -1,7 +1,7 @@
 import { type BrokerId, type Head, replicaOn } from "../../shared/protocol/head.ts";
 import { replaceSegments, type Segment } from "../../shared/protocol/segment.ts";
 import { seal } from "../../shared/protocol/transitions.ts";
-import { putDescription } from "../../shared/store/objects/description.ts";
+import { putDescription } from "../../shared/store/objects/document.ts";
 import { type Catalog, putManifest } from "../../shared/store/objects/manifests.ts";
 import { blaming, type ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";

@@ -4,7 +4,7 @@ import { objectsOf } from "../../shared/ports/context.ts";
 import type { BrokerId, Head } from "../../shared/protocol/head.ts";
 import { whyBehind } from "../../shared/protocol/restore-guard.ts";
 import { raiseFloor } from "../../shared/protocol/transitions.ts";
-import { readMark } from "../../shared/store/objects/canary.ts";
+import { readMark } from "../../shared/store/objects/document.ts";
 import { partitionFolder } from "../../shared/store/objects/object-keys.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { readFence } from "../../shared/store/table/restore-guard.ts";

@@ -1,14 +1,16 @@
 import { shortHash } from "../../shared/hash.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import { forget, oldestEpochIsSpent } from "../../shared/protocol/transitions.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
-import { collectEpochs } from "../../shared/store/table/epochs.ts";
+import { transition } from "../../shared/store/table/heads.ts";
+import { collectEpochs, recordEpoch } from "../../shared/store/table/history.ts";
 import { collectPages, StaleHead } from "../../shared/store/table/pages.ts";
 import type { CollectionPlan } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
+import { spill } from "../leader/spill.ts";
 import { collectObjects, type Swept } from "./collect-objects.ts";
-import { forgetEpochs } from "./prune-epochs.ts";
 
 /** An upload that never entered the log leaves no trace in the head, so even an idle partition is looked through. */
 const idleIntervals = 96;
@@ -53,4 +55,20 @@ function namedDigest({ leaderEpoch, logStart, replicas }: Head): string {
     8,
     JSON.stringify([leaderEpoch, logStart, replicas.map(({ broker, manifest }) => [broker, manifest])]),
   );
+}
+
+const epochsPerVisitMax = 64;
+
+/** Keeps the lineage, and so the head, short. */
+export async function forgetEpochs(ctx: Context, start: Head, deadline: Deadline): Promise<Head> {
+  const { idempotenceWindowMs } = ctx.tuning;
+  let head = start;
+  for (let steps = 0; steps < epochsPerVisitMax && (steps === 0 || !deadline.passed); steps++) {
+    const [oldest, next] = head.epochs;
+    if (!oldest || !next || !oldestEpochIsSpent(head, ctx.clock.now(), idempotenceWindowMs)) break;
+    if (next.startOffset > head.tailStart) head = await spill(ctx, head);
+    await recordEpoch(ctx, head.id, oldest);
+    head = (await transition(ctx, head, forget(oldest.epoch, ctx.clock.now(), idempotenceWindowMs))).head;
+  }
+  return head;
 }

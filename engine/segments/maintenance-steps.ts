@@ -1,12 +1,15 @@
 import { nextPass, purgeable } from "../../shared/protocol/cleaning.ts";
+import { describeDeletion, retainedFrom } from "../../shared/protocol/retention.ts";
 import { type Segment, segmentLimits, sharedPrefixLength } from "../../shared/protocol/segment.ts";
-import { isCompacted } from "../../shared/protocol/topic.ts";
+import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
+import { trim } from "../../shared/protocol/transitions.ts";
 import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
+import { transition } from "../../shared/store/table/heads.ts";
+import { recordEvents } from "../../shared/store/table/history.ts";
 import { commitSegments, isOutdated } from "../replicas/commit-segments.ts";
 import { clean, purgeTombstones } from "./compaction.ts";
 import type { MaintenanceRun } from "./maintenance.ts";
-import { applyRetention } from "./retention.ts";
 import { mergeSegments, sealEntries } from "./sealing.ts";
 
 export type Step = MaintenanceRun &
@@ -70,4 +73,24 @@ export async function purge(step: Step): Promise<boolean> {
   );
   const expired = purgeable(catalog.segments, mirrors, startedAt);
   return expired.length > 0 && commit(step, await purgeTombstones(view, expired, startedAt, step.deadline));
+}
+
+/** Moves the log's start past the segments that retention no longer keeps. False if there are none. */
+export async function applyRetention(
+  { ctx, head }: ReplicaView,
+  segments: readonly Segment[],
+  config: TopicConfig,
+  grace: boolean,
+): Promise<boolean> {
+  const time = ctx.clock.now();
+  const keepFrom = retainedFrom(segments, config, time, grace);
+  if (keepFrom === undefined) return false;
+  const { head: after } = await transition(ctx, head, trim(head.leaderEpoch, keepFrom, keepFrom));
+  // The head is asked, because a write whose answer was lost is reported as not applied.
+  if (after.logStart >= keepFrom) {
+    const deleted = segments.filter((segment) => segment.endOffset <= keepFrom);
+    const reason = describeDeletion(deleted, config, time);
+    await recordEvents(ctx, after, [{ time, type: "retention", broker: null, leaderEpoch: after.leaderEpoch, reason }]);
+  }
+  return true;
 }

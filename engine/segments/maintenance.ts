@@ -7,7 +7,7 @@ import { StaleHead } from "../../shared/store/table/pages.ts";
 import { scheduleVisit } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { backOff, Deadline, never } from "../../shared/waiting.ts";
-import { askToCatchUp } from "../follower/call.ts";
+import { askToCatchUp } from "../follower/follower.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { readCurrentHead } from "../isr/membership.ts";
 import { reconcile } from "../isr/reconcile.ts";

@@ -1,7 +1,13 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { endOf } from "../../shared/protocol/epoch-history.ts";
-import { type BrokerId, type Head, isComplete, type Replica, replicaOn } from "../../shared/protocol/head.ts";
-import { timeOfObject } from "../../shared/protocol/object-id.ts";
+import {
+  type BrokerId,
+  type Head,
+  isComplete,
+  type Replica,
+  replicaOn,
+  timeOfObject,
+} from "../../shared/protocol/head.ts";
 import { readCatalog } from "../../shared/store/objects/manifests.ts";
 import { activeKey, parseReplicaKey } from "../../shared/store/objects/object-keys.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";

@@ -1,12 +1,11 @@
 import { type Context as Exchange, Hono } from "hono";
 import { cors } from "hono/cors";
 import type { LoadConsole } from "../../console/assets.ts";
-import { asLogError, LogError } from "../../shared/errors.ts";
+import { asLogError, LogError, quote } from "../../shared/errors.ts";
 import { CorruptData } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { LogFields } from "../../shared/ports/telemetry.ts";
+import type { LogFields } from "../../shared/ports/services.ts";
 import type { Principal } from "../../shared/protocol/scopes.ts";
-import { quote } from "../../shared/quote.ts";
 import { readTopicAhead } from "../../shared/store/table/topics.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { type Lease, WorkBudget } from "../../shared/work-budget.ts";

@@ -6,7 +6,7 @@ import { connectPeers, ownFunctionName } from "../../shared/lambda/peers.ts";
 import { readSettings } from "../../shared/lambda/settings.ts";
 import { changesOf } from "../../shared/lambda/stream.ts";
 import { createCaches, objectCacheBytes } from "../../shared/ports/caches.ts";
-import type { Task } from "../../shared/ports/tasks.ts";
+import type { Task } from "../../shared/ports/services.ts";
 
 /** Other partitions' changes wait behind a batch, so it gets little more than the default lag time. */
 const streamBudgetMs = 20_000;

@@ -1,5 +1,5 @@
 import type { SQSEvent } from "aws-lambda";
-import { deliverQueued } from "../../engine/leader/dequeue.ts";
+import { deliverQueued } from "../../engine/leader/queue.ts";
 import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
 import { connectPeers } from "../../shared/lambda/peers.ts";
 import { readSettings } from "../../shared/lambda/settings.ts";

@@ -1,4 +1,4 @@
-import type { QueueMessage } from "../../shared/ports/queue.ts";
+import type { QueueMessage } from "../../shared/ports/services.ts";
 import { StoreError } from "../../shared/store-error.ts";
 
 const bodyBytesMax = 1024 * 1024;

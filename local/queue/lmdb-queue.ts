@@ -1,6 +1,6 @@
 import type { Database as Store } from "lmdb";
 import { LRUCache } from "lru-cache";
-import type { Queue, QueueMessage } from "../../shared/ports/queue.ts";
+import type { Queue, QueueMessage } from "../../shared/ports/services.ts";
 import type { Database } from "../database.ts";
 import { checkMessage } from "./check-message.ts";
 

@@ -1,5 +1,5 @@
+import { systemClock, systemRandom } from "../clock.ts";
 import { StoreError } from "../store-error.ts";
-import { systemClock, systemRandom } from "../system.ts";
 import { backOff, type Deadline, timedOut, within } from "../waiting.ts";
 import { storeErrorOf } from "./failures.ts";
 

@@ -1,7 +1,7 @@
 import { type AgentOptions, type ClientRequest, Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import type { Socket } from "node:net";
-import { systemClock } from "../system.ts";
+import { systemClock } from "../clock.ts";
 import { clientDefaults } from "./calls.ts";
 
 /** S3, the quickest to do so, closes a connection that has been idle for about 20 seconds. */

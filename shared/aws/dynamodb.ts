@@ -8,6 +8,7 @@ import {
   QueryCommand,
   UpdateItemCommand,
 } from "@aws-sdk/client-dynamodb";
+import { systemClock } from "../clock.ts";
 import {
   all,
   type Condition,
@@ -22,7 +23,6 @@ import {
   type Written,
 } from "../ports/table.ts";
 import { StoreError } from "../store-error.ts";
-import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { imageOf, itemOf } from "./attributes.ts";
 import { callAws, type Send } from "./calls.ts";

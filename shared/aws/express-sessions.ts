@@ -1,5 +1,5 @@
 import { CreateSessionCommand, type S3Client } from "@aws-sdk/client-s3";
-import { systemClock } from "../system.ts";
+import { systemClock } from "../clock.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";
 

@@ -1,4 +1,5 @@
 import { InvokeCommand, LambdaClient, type LambdaClientConfig } from "@aws-sdk/client-lambda";
+import { systemClock } from "../clock.ts";
 import {
   type CatchUpReply,
   type CatchUpRequest,
@@ -8,9 +9,8 @@ import {
   type StoreRequest,
 } from "../ports/followers.ts";
 import { objectCallMsMax } from "../ports/objects.ts";
-import type { Task, Tasks } from "../ports/tasks.ts";
+import type { Task, Tasks } from "../ports/services.ts";
 import type { BrokerId } from "../protocol/head.ts";
-import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";
 import { clientSettings } from "./connections.ts";

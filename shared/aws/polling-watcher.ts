@@ -1,6 +1,6 @@
 import type { Clock } from "../clock.ts";
+import type { Watch, Watcher } from "../ports/services.ts";
 import type { Key } from "../ports/table.ts";
-import type { Watch, Watcher } from "../ports/watch.ts";
 
 const firstPauseMs = 25;
 const growth = 1.5;

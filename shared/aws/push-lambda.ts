@@ -1,6 +1,6 @@
 import { InvokeCommand, LambdaClient, type LambdaClientConfig } from "@aws-sdk/client-lambda";
+import { systemClock } from "../clock.ts";
 import { type Handlers, handlerCallSlackMs, type PushTasks } from "../ports/push.ts";
-import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";
 import { clientSettings } from "./connections.ts";

@@ -6,9 +6,9 @@ import {
   S3Client,
   type S3ClientConfig,
 } from "@aws-sdk/client-s3";
+import { systemClock } from "../clock.ts";
 import { type ByteRange, type KeyPage, keysPerCallMax, type ObjectStore, objectCallMsMax } from "../ports/objects.ts";
 import { StoreError } from "../store-error.ts";
-import { systemClock } from "../system.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws, type Send } from "./calls.ts";
 import { clientSettings } from "./connections.ts";

@@ -1,6 +1,6 @@
 import { SendMessageCommand, SQSClient, type SQSClientConfig } from "@aws-sdk/client-sqs";
-import type { Queue, QueueMessage } from "../ports/queue.ts";
-import { systemClock } from "../system.ts";
+import { systemClock } from "../clock.ts";
+import type { Queue, QueueMessage } from "../ports/services.ts";
 import { Deadline } from "../waiting.ts";
 import { callAws } from "./calls.ts";
 import { clientSettings } from "./connections.ts";

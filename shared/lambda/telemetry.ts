@@ -1,7 +1,7 @@
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
 import type { Context as Invocation } from "aws-lambda";
-import type { LogFields, MetricName, Telemetry } from "../ports/telemetry.ts";
+import type { LogFields, MetricName, Telemetry } from "../ports/services.ts";
 import { metricNamespace } from "./settings.ts";
 
 /** JSON log lines, and metrics embedded in them, which take no call to CloudWatch. */

@@ -5,11 +5,8 @@ import type { Tuning } from "../tuning.ts";
 import type { Caches } from "./caches.ts";
 import type { Followers } from "./followers.ts";
 import type { ObjectStore } from "./objects.ts";
-import type { Queue } from "./queue.ts";
+import type { Queue, Tasks, Telemetry, Watcher } from "./services.ts";
 import type { Table } from "./table.ts";
-import type { Tasks } from "./tasks.ts";
-import type { Telemetry } from "./telemetry.ts";
-import type { Watcher } from "./watch.ts";
 
 export type BrokerSite = Readonly<{
   id: BrokerId;

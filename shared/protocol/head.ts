@@ -148,3 +148,17 @@ export function withReplica(head: Head, broker: BrokerId, changes: Partial<Repli
 
 /** A move's target takes over as soon as it is set. */
 export const preferredLeader = (head: Head): BrokerId | undefined => head.target?.[0] ?? head.replicas[0]?.broker;
+
+const timeDigits = 9;
+export const objectIdRandomLength = 10;
+
+/** An id carries a time: the clock's, or just above the floor, which a faster clock may have raised past it. */
+export function objectId(head: Head, now: number, randomText: string): string {
+  const time = Math.max(now, head.gcFloor + 1);
+  return time.toString(36).padStart(timeDigits, "0") + randomText;
+}
+
+export const timeOfObject = (id: string): number => Number.parseInt(id.slice(0, timeDigits), 36);
+
+/** Collection may already have deleted an object that is not. */
+export const isAboveFloor = (head: Head, id: string): boolean => timeOfObject(id) > head.gcFloor;

@@ -1,7 +1,6 @@
-import { LogError } from "../errors.ts";
+import { LogError, quote } from "../errors.ts";
 import { codecs } from "../kafka/record.ts";
 import { limits } from "../limits.ts";
-import { quote } from "../quote.ts";
 import { defaultTuning } from "../tuning.ts";
 import type { TopicConfig } from "./topic.ts";
 

@@ -2,13 +2,13 @@ import { endOf, placedTail } from "./epoch-history.ts";
 import {
   type BrokerId,
   type Head,
+  isAboveFloor,
   leastSealedEnd,
   type Proposal,
   type Replica,
   replicaOn,
   withReplica,
 } from "./head.ts";
-import { isAboveFloor } from "./object-id.ts";
 
 /**
  * A plain transition: the next head, or undefined when there is nothing (left) to do. It may race with appends, so it

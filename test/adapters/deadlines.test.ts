@@ -4,8 +4,8 @@ import { FaultyObjects } from "../../local/objects/faulty-objects.ts";
 import { ChangeWatcher } from "../../local/watcher.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import { createS3Client, S3Objects } from "../../shared/aws/s3.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { objectCallMsMax } from "../../shared/ports/objects.ts";
-import { systemClock } from "../../shared/system.ts";
 import { MemoryObjects } from "../support/memory-objects.ts";
 import { clientConfig, startStub } from "./emulators.ts";
 

@@ -6,7 +6,7 @@ import { createCaches } from "../../shared/ports/caches.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
 import { decodeDocument, encodeDocument } from "../../shared/store/objects/document.ts";
 import { readCatalog } from "../../shared/store/objects/manifests.ts";
-import { listEvents } from "../../shared/store/table/events.ts";
+import { listEvents } from "../../shared/store/table/history.ts";
 import { requireTopic } from "../../shared/store/table/topics.ts";
 import { hourMs, memoryLog } from "../support/memory-log.ts";
 

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { loadHandler } from "../../local/push-handler.ts";
 import { createLambdaClient } from "../../shared/aws/lambda.ts";
 import { lambdaHandlers, lambdaPushTasks } from "../../shared/aws/push-lambda.ts";
-import { systemClock } from "../../shared/system.ts";
+import { systemClock } from "../../shared/clock.ts";
 import { Api, eventually, range } from "../http/api.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { startChildServer } from "../support/server.ts";

@@ -8,13 +8,13 @@ function patcher(file: string) {
 const cleaning = patcher("shared/protocol/cleaning.ts");
 const lineage = patcher("shared/protocol/epoch-history.ts");
 const membership = patcher("shared/protocol/membership.ts");
-const objectId = patcher("shared/protocol/object-id.ts");
+const objectId = patcher("shared/protocol/head.ts");
 const decision = patcher("shared/protocol/produce.ts");
 const leaderCheck = patcher("engine/leader/leader-check.ts");
 const reconcile = patcher("engine/isr/reconcile.ts");
 const settle = patcher("shared/protocol/settle.ts");
 const transitions = patcher("shared/protocol/transitions.ts");
-const epochs = patcher("shared/store/table/epochs.ts");
+const epochs = patcher("shared/store/table/history.ts");
 const heads = patcher("shared/store/table/heads.ts");
 const manifests = patcher("shared/store/objects/manifests.ts");
 const objectKeys = patcher("shared/store/objects/object-keys.ts");
@@ -34,7 +34,7 @@ const maintenanceSteps = patcher("engine/segments/maintenance-steps.ts");
 const changes = patcher("engine/isr/membership.ts");
 const operations = patcher("engine/admin/operations.ts");
 const repair = patcher("engine/repair/repair.ts");
-const retire = patcher("engine/repair/retire.ts");
+const retire = patcher("engine/repair/verify.ts");
 const sealing = patcher("engine/segments/sealing.ts");
 const visitJobs = patcher("engine/controller/maintenance-jobs.ts");
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { deliverQueued } from "../../engine/leader/dequeue.ts";
+import { deliverQueued } from "../../engine/leader/queue.ts";
 import { isSameKey, keyCacheMs } from "../../functions/api/access/keyring.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { onTopic } from "../../shared/protocol/scopes.ts";

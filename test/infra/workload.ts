@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { onHeadChanges } from "../../engine/controller/stream.ts";
 import { runTask } from "../../engine/controller/tasks.ts";
-import { deliverQueued } from "../../engine/leader/dequeue.ts";
+import { deliverQueued } from "../../engine/leader/queue.ts";
 import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { changeResource } from "../../functions/deploy/resource.ts";

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { createTopic } from "../../engine/admin/topics.ts";
-import { enqueue } from "../../engine/leader/enqueue.ts";
 import { fetchBatches, recordsOf } from "../../engine/leader/fetch.ts";
 import { payloadOfRecords } from "../../engine/leader/payload.ts";
 import { produce } from "../../engine/leader/produce.ts";
+import { enqueue } from "../../engine/leader/queue.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { Checker } from "./check/checker.ts";

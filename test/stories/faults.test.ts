@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { listPartitions } from "../../engine/admin/describe.ts";
 import { runTask } from "../../engine/controller/tasks.ts";
-import { listEvents } from "../../shared/store/table/events.ts";
+import { listEvents } from "../../shared/store/table/history.ts";
 import { always } from "../simulator/kernel/pause.ts";
 import { pumpTasks, reliably } from "../simulator/kernel/pumps.ts";
 import {

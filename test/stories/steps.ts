@@ -1,8 +1,8 @@
 // The words that stories are told in. Each step calls the roles' own code.
 import assert from "node:assert/strict";
 import { deleteRecords } from "../../engine/admin/operations.ts";
-import { askToCatchUp } from "../../engine/follower/call.ts";
 import { mirrorLeader } from "../../engine/follower/copy-segments.ts";
+import { askToCatchUp } from "../../engine/follower/follower.ts";
 import { Liveness } from "../../engine/isr/liveness.ts";
 import { changeMembership } from "../../engine/isr/membership.ts";
 import { reconcile as reconcilePartition } from "../../engine/isr/reconcile.ts";
@@ -10,8 +10,7 @@ import { type FetchRequest, fetchBatches, recordsOf } from "../../engine/leader/
 import { payloadOfRecords } from "../../engine/leader/payload.ts";
 import { type Produced, type ProduceRequest, produce as produceRequest } from "../../engine/leader/produce.ts";
 import { spill as spillTail } from "../../engine/leader/spill.ts";
-import { finishMove } from "../../engine/repair/retire.ts";
-import { verifyReplica } from "../../engine/repair/verify.ts";
+import { finishMove, verifyReplica } from "../../engine/repair/verify.ts";
 import { commitSegments } from "../../engine/replicas/commit-segments.ts";
 import { collectIfDue } from "../../engine/segments/garbage-collection.ts";
 import { maintain as maintainPartition } from "../../engine/segments/maintenance.ts";

@@ -1,9 +1,8 @@
 import { ChangeWatcher } from "../../local/watcher.ts";
+import { systemClock, systemRandom } from "../../shared/clock.ts";
 import { createCaches } from "../../shared/ports/caches.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { Task } from "../../shared/ports/tasks.ts";
-import type { LogFields } from "../../shared/ports/telemetry.ts";
-import { systemClock, systemRandom } from "../../shared/system.ts";
+import type { LogFields, Task } from "../../shared/ports/services.ts";
 import { defaultTuning, type Tuning } from "../../shared/tuning.ts";
 import { MemoryObjects, type MemoryObjectsOptions } from "./memory-objects.ts";
 import { MemoryQueue } from "./memory-queue.ts";

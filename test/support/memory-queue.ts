@@ -1,5 +1,5 @@
 import { checkMessage } from "../../local/queue/check-message.ts";
-import type { Queue, QueueMessage } from "../../shared/ports/queue.ts";
+import type { Queue, QueueMessage } from "../../shared/ports/services.ts";
 
 /** The FIFO queue with synchronous methods. `port` is the same queue as a `Queue`. */
 export class MemoryQueue {

@@ -1,5 +1,4 @@
-import { LogError } from "../../../shared/errors.ts";
-import { quote } from "../../../shared/quote.ts";
+import { LogError, quote } from "../../../shared/errors.ts";
 
 const loopbackHost = /^(?:localhost\.?|127(?:\.\d{1,3}){3}|\[::1\])(?::(\d+))?$/i;
 

@@ -1,8 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { gunzipSync } from "node:zlib";
-import { LogError } from "../../../shared/errors.ts";
+import { LogError, quote } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
-import { quote } from "../../../shared/quote.ts";
 import { JsonFault, JsonScanner } from "../../../shared/text/json-scanner.ts";
 import { type Lease, memoryOfBody } from "../../../shared/work-budget.ts";
 

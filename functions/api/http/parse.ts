@@ -1,6 +1,5 @@
 import type * as z from "zod";
-import { LogError } from "../../../shared/errors.ts";
-import { quote } from "../../../shared/quote.ts";
+import { LogError, quote } from "../../../shared/errors.ts";
 import { upToFirstFault } from "./first-fault.ts";
 
 export type Pairs = readonly (readonly [name: string, value: string])[];

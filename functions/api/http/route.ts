@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Context } from "../../../shared/ports/context.ts";
-import type { LogFields } from "../../../shared/ports/telemetry.ts";
+import type { LogFields } from "../../../shared/ports/services.ts";
 import { authorize, authorizeSomeAdmin, type Principal, type Scope } from "../../../shared/protocol/scopes.ts";
 import type { Lease } from "../../../shared/work-budget.ts";
 import type { Keyring } from "../access/keyring.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { limits } from "../../../shared/limits.ts";
-import { checkTopicName, topicNameLengthMax } from "../../../shared/protocol/topic-name.ts";
+import { checkTopicName, topicNameLengthMax } from "../../../shared/protocol/topic.ts";
 import { parseTime, timeMax } from "../../../shared/text/time.ts";
 
 export const natural = z.int().min(0);

@@ -1,7 +1,7 @@
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { callAws } from "../../../shared/aws/calls.ts";
 import { clientSettings } from "../../../shared/aws/connections.ts";
-import { systemClock } from "../../../shared/system.ts";
+import { systemClock } from "../../../shared/clock.ts";
 import { Deadline } from "../../../shared/waiting.ts";
 import type { ReadSecret } from "./admin-keys.ts";
 

@@ -1,8 +1,7 @@
 import { checkRecordCount } from "../../../engine/leader/payload.ts";
 import type { RoutedRecord } from "../../../engine/leader/produce-topic.ts";
-import { LogError } from "../../../shared/errors.ts";
+import { LogError, quote } from "../../../shared/errors.ts";
 import type { RecordHeader } from "../../../shared/kafka/record.ts";
-import { quote } from "../../../shared/quote.ts";
 import { textOf } from "../../../shared/text/decode.ts";
 import { JsonFault, JsonScanner } from "../../../shared/text/json-scanner.ts";
 import { parseTime, timeMax } from "../../../shared/text/time.ts";

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { LogError } from "../../../shared/errors.ts";
+import { LogError, quote } from "../../../shared/errors.ts";
 import { actions, allows, authorize, type Principal } from "../../../shared/protocol/scopes.ts";
-import { quote } from "../../../shared/quote.ts";
 import { findKey, listKeys, type StoredKey } from "../../../shared/store/table/keys.ts";
 import { keyCacheMs, keyIdPattern } from "../access/keyring.ts";
 import { listVisible } from "../access/visible.ts";

@@ -6,7 +6,7 @@ import { maintainNow } from "../../../engine/segments/maintenance.ts";
 import { LogError, partitionOffline } from "../../../shared/errors.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import { type Action, onTopic } from "../../../shared/protocol/scopes.ts";
-import { listEvents } from "../../../shared/store/table/events.ts";
+import { listEvents } from "../../../shared/store/table/history.ts";
 import { requirePartition } from "../../../shared/store/table/topics.ts";
 import { route } from "../http/route.ts";
 import { brokerId, natural, nextCursor, pagingQuery, partitionPath, replicaList, time } from "../http/schemas.ts";

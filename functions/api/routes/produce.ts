@@ -9,7 +9,7 @@ import {
 } from "../../../engine/leader/produce-topic.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
-import type { Telemetry } from "../../../shared/ports/telemetry.ts";
+import type { Telemetry } from "../../../shared/ports/services.ts";
 import { onTopic } from "../../../shared/protocol/scopes.ts";
 import { tokenFor } from "../../../shared/store/table/tokens.ts";
 import { requirePartition, requireTopic } from "../../../shared/store/table/topics.ts";

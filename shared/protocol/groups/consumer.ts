@@ -1,6 +1,6 @@
+import { quote } from "../../errors.ts";
 import { limits } from "../../limits.ts";
-import { quote } from "../../quote.ts";
-import { checkTopicName } from "../topic-name.ts";
+import { checkTopicName } from "../topic.ts";
 import { checkGroupName, groupLimits } from "./group.ts";
 
 /** How an event writes a header's bytes: from 0 to 255, or as Amazon MSK does, from -128 to 127. */

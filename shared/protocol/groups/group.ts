@@ -1,5 +1,4 @@
-import { LogError } from "../../errors.ts";
-import { quote } from "../../quote.ts";
+import { LogError, quote } from "../../errors.ts";
 import type { PartitionId } from "../head.ts";
 import type { MemberId } from "./assignment.ts";
 import { type AssignorName, assignors } from "./assignors.ts";

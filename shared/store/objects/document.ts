@@ -1,6 +1,11 @@
 import { crc32c } from "../../kafka/crc32c.ts";
 import { CorruptData } from "../../kafka/record.ts";
+import { type Context, objectsOf } from "../../ports/context.ts";
+import type { BrokerId } from "../../protocol/head.ts";
+import type { Mark } from "../../protocol/restore-guard.ts";
+import type { Topic } from "../../protocol/topic.ts";
 import { checkFormat, formats, type StoredKind } from "../format.ts";
+import { canaryKey, descriptionKey } from "./object-keys.ts";
 
 // Our own objects are JSON, laid out so that the checksum covers the version and the body as bytes:
 // {"crc32c":"1a2b3c4d","format":1,"body":...}
@@ -25,4 +30,27 @@ export function decodeDocument<Body>(kind: StoredKind, bytes: Uint8Array): Body 
   }
   checkFormat(kind, document.format);
   return document.body;
+}
+
+/** Undefined when the broker's canary object is missing or corrupt. */
+export async function readMark(ctx: Context, broker: BrokerId): Promise<Mark | undefined> {
+  const bytes = await objectsOf(ctx, broker).get(canaryKey);
+  try {
+    return bytes && decodeDocument<Mark>("canary", bytes);
+  } catch (error) {
+    if (error instanceof CorruptData) return undefined;
+    throw error;
+  }
+}
+
+export function putMark(ctx: Context, broker: BrokerId, { born, tick }: Mark): Promise<void> {
+  return objectsOf(ctx, broker).put(canaryKey, encodeDocument("canary", { born, tick }));
+}
+
+/** Keeps a topic's settings beside its replicas, so that a bucket can be read without the table. */
+export function putDescription(ctx: Context, broker: BrokerId, topic: Topic): Promise<void> {
+  const { unfinished, ...settled } = topic;
+  const partitionCount = topic.partitionCount + (unfinished?.newPartitions.length ?? 0);
+  const key = descriptionKey({ topic: topic.name, topicId: topic.id });
+  return objectsOf(ctx, broker).put(key, encodeDocument("topic description", { ...settled, partitionCount }));
 }

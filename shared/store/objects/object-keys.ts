@@ -1,6 +1,6 @@
 import type { Context } from "../../ports/context.ts";
 import type { Head, PartitionId, Replica } from "../../protocol/head.ts";
-import { objectId, objectIdRandomLength } from "../../protocol/object-id.ts";
+import { objectId, objectIdRandomLength } from "../../protocol/head.ts";
 import type { Segment } from "../../protocol/segment.ts";
 
 /** Keeps the folder's name within a file system's 255 bytes. The id alone makes it unique. */

@@ -1,8 +1,7 @@
-import { LogError } from "../../errors.ts";
+import { LogError, quote } from "../../errors.ts";
 import type { Context } from "../../ports/context.ts";
 import { all, equals, type Item, itemIsNew, type Key } from "../../ports/table.ts";
 import type { Group } from "../../protocol/groups/group.ts";
-import { quote } from "../../quote.ts";
 import { checkFormat, formats } from "../format.ts";
 import { decodeCursor, encodeCursor, type Paging, queryFirst } from "./paging.ts";
 

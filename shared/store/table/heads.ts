@@ -15,8 +15,8 @@ import {
   type Written,
 } from "../../ports/table.ts";
 import type { Entry, Head, PartitionId } from "../../protocol/head.ts";
+import { timeOfObject } from "../../protocol/head.ts";
 import { checkInvariants } from "../../protocol/invariants.ts";
-import { timeOfObject } from "../../protocol/object-id.ts";
 import type { Transition } from "../../protocol/transitions.ts";
 import { attempt, StoreError } from "../../store-error.ts";
 import { backOff } from "../../waiting.ts";

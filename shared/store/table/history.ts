@@ -1,5 +1,12 @@
-import type { Key } from "../../ports/table.ts";
-import type { PartitionId } from "../../protocol/head.ts";
+import type { Context } from "../../ports/context.ts";
+import { equals, type Key, not } from "../../ports/table.ts";
+import { epochEnd } from "../../protocol/epoch-history.ts";
+import type { PartitionEvent } from "../../protocol/events.ts";
+import type { EpochStart, Head, PartitionId } from "../../protocol/head.ts";
+import { attempt, StoreError } from "../../store-error.ts";
+import { type Deadline, retrying } from "../../waiting.ts";
+import { formats, openItem } from "../format.ts";
+import { deleteWhere, type Paging, queryAll, queryPage, sortable } from "./paging.ts";
 
 /** A partition's pages, forgotten epochs and events share a key, apart from the head's and its write limit. */
 export type HistoryKind = "page" | "epoch" | "event";
@@ -14,4 +21,63 @@ export function historyKey(id: PartitionId, kind: HistoryKind, ...parts: string[
 export function historyRange(id: PartitionId, kind: HistoryKind, ...parts: string[]) {
   const { pk, sk } = historyKey(id, kind, ...parts);
   return { pk, from: `${sk}#`, to: `${sk}#~` };
+}
+
+// Epochs that the head has forgotten stay on record here, so that a reader who returns late still learns of a cut.
+
+export async function recordEpoch(ctx: Context, id: PartitionId, start: EpochStart): Promise<void> {
+  await ctx.table.put({ ...historyKey(id, "epoch", sortable(start.epoch)), f: formats.epoch, ...start });
+}
+
+/** The offset up to which the log is still what it was in `epoch`: the lowest at which any later epoch began. */
+export async function endOfEpoch(ctx: Context, head: Head, epoch: number): Promise<number> {
+  let end = epochEnd(head, epoch);
+  if (epoch >= (head.epochs[0]?.epoch ?? 0)) return end;
+  const from = historyKey(head.id, "epoch", sortable(epoch + 1)).sk;
+  for await (const item of queryAll(ctx.table, { ...historyRange(head.id, "epoch"), from })) {
+    end = Math.min(end, openItem<EpochStart>("epoch", item).startOffset);
+  }
+  return end;
+}
+
+/** Of the epochs that began at or below the log's start, only the newest still says anything. */
+export async function collectEpochs(ctx: Context, head: Head, deadline: Deadline): Promise<boolean> {
+  const range = historyRange(head.id, "epoch");
+  for await (const item of queryAll(ctx.table, { ...range, descending: true })) {
+    const newest = openItem<EpochStart>("epoch", item);
+    if (newest.startOffset > head.logStart) continue;
+    return deleteWhere(ctx.table, { ...range, to: item.sk }, deadline, (older) => older.sk !== item.sk);
+  }
+  return true;
+}
+
+const keptSeconds = 14 * 24 * 60 * 60;
+
+/** Best effort: an event explains a change that has happened, and must not fail it. */
+export async function recordEvents(ctx: Context, head: Head, events: readonly PartitionEvent[]): Promise<void> {
+  const { topic, partition } = head.id;
+  await Promise.all(
+    events.map(async (event, index) => {
+      const { type, broker, leaderEpoch, reason } = event;
+      const fields = { topic, partition, broker, leaderEpoch, reason };
+      if (type !== "damage") ctx.telemetry.log("info", type, fields);
+      // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
+      const key = historyKey(head.id, "event", sortable(head.version), `${index}${type}${broker}`);
+      const item = { ...key, f: formats.event, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
+      // Damage that cannot be mended is met again at every visit, and is logged only when there is something new to say.
+      const isNews = type === "damage" ? not(equals("reason", reason)) : undefined;
+      const written = await attempt(retrying(ctx, () => ctx.table.put(item, isNews)));
+      if (isNews && (written instanceof StoreError || written.applied)) ctx.telemetry.log("error", type, fields);
+    }),
+  );
+}
+
+/** Newest first. */
+export async function listEvents(ctx: Context, id: PartitionId, paging: Paging) {
+  const { items, nextCursor } = await queryPage(ctx.table, { ...historyRange(id, "event"), descending: true }, paging);
+  const events = items.map((item): PartitionEvent => {
+    const { time, type, broker, leaderEpoch, reason } = openItem<PartitionEvent>("event", item);
+    return { time, type, broker, leaderEpoch, reason };
+  });
+  return { events, nextCursor };
 }

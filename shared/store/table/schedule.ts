@@ -1,7 +1,8 @@
 import type { Context } from "../../ports/context.ts";
-import type { Key } from "../../ports/table.ts";
+import { any, atMost, below, itemIsNew, type Key } from "../../ports/table.ts";
 import type { BrokerId, Head, PartitionId } from "../../protocol/head.ts";
 import { attempt } from "../../store-error.ts";
+import { formats } from "../format.ts";
 import { queryFirst, sortable } from "./paging.ts";
 import { reviseState, stateOf } from "./revised.ts";
 
@@ -135,4 +136,15 @@ function write(ctx: Context, id: PartitionId, revise: (agenda: Agenda | undefine
     const scrubCanWait = dueAt !== null && dueAt <= Math.max(scrubAt, ctx.clock.now()) + ctx.tuning.scrubEveryMs / 2;
     return scrubCanWait ? queued("due", dueAt) : queued("routine", scrubAt);
   });
+}
+
+const keptSeconds = 60 * 60;
+
+/** True for one caller in each lag time, so that a thousand stalled producers start one check and not a thousand. */
+export async function claimLeaderCheck(ctx: Context, { id, leaderEpoch: epoch, settings }: Head): Promise<boolean> {
+  const now = ctx.clock.now();
+  const key = { pk: `leader-check#${id.topicId}#${id.partition}`, sk: "check" };
+  const item = { ...key, f: formats["leader check"], epoch, until: now + settings.lagMsMax };
+  const isFree = any(itemIsNew, atMost("until", now), below("epoch", epoch));
+  return (await ctx.table.put({ ...item, ttl: Math.ceil(now / 1000) + keptSeconds }, isFree)).applied;
 }

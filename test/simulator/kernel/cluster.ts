@@ -1,8 +1,7 @@
 import { LogError } from "../../../shared/errors.ts";
 import { createCaches } from "../../../shared/ports/caches.ts";
 import type { Context } from "../../../shared/ports/context.ts";
-import type { Task } from "../../../shared/ports/tasks.ts";
-import type { LogFields } from "../../../shared/ports/telemetry.ts";
+import type { LogFields, Task } from "../../../shared/ports/services.ts";
 import { StoreError } from "../../../shared/store-error.ts";
 import { defaultTuning, type Tuning } from "../../../shared/tuning.ts";
 import { MemoryObjects, type MemoryObjectsOptions } from "../../support/memory-objects.ts";

@@ -1,9 +1,9 @@
 import { onHeadChanges } from "../../../engine/controller/stream.ts";
 import { runTask } from "../../../engine/controller/tasks.ts";
-import { deliverQueued } from "../../../engine/leader/dequeue.ts";
+import { deliverQueued } from "../../../engine/leader/queue.ts";
 import type { Context } from "../../../shared/ports/context.ts";
+import type { Task } from "../../../shared/ports/services.ts";
 import type { Item } from "../../../shared/ports/table.ts";
-import type { Task } from "../../../shared/ports/tasks.ts";
 import type { Cluster } from "./cluster.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;

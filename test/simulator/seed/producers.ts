@@ -1,6 +1,6 @@
-import { enqueue } from "../../../engine/leader/enqueue.ts";
 import { type Payload, payloadOfBatches } from "../../../engine/leader/payload.ts";
 import { produce } from "../../../engine/leader/produce.ts";
+import { enqueue } from "../../../engine/leader/queue.ts";
 import { encodeBatch, joinBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord, NewRecord } from "../../../shared/kafka/record.ts";
 import type { Context } from "../../../shared/ports/context.ts";

@@ -47,7 +47,7 @@ export const defaultTuning = {
   /** How long one sweep may work. */
   sweepBudgetMs: 50 * second,
   /** How long a visit may work when it has a function run to itself. */
-  visitBudgetMs: 4 * minute,
+  maintenanceBudgetMs: 4 * minute,
 };
 
 export type Tuning = Readonly<typeof defaultTuning>;

@@ -7,9 +7,9 @@ import { readTopicAhead } from "../../shared/store/table/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import type { Call } from "../../test/simulator/kernel/call.ts";
 import { Cluster, type Work } from "../../test/simulator/kernel/cluster.ts";
-import { Dice } from "../../test/simulator/kernel/dice.ts";
 import type { Instance, Invocation } from "../../test/simulator/kernel/invocation.ts";
 import { pumpControllerStream, pumpSweeps, pumpTasks } from "../../test/simulator/kernel/pumps.ts";
+import { RandomSource } from "../../test/simulator/kernel/random-source.ts";
 import { ItemLimits } from "./item-limits.ts";
 import { LatencyModel, type Storage } from "./latency-model.ts";
 import { Meter, writeUnitsOf } from "./meter.ts";
@@ -35,7 +35,7 @@ export class Deployment extends Cluster {
   constructor({ storage, direct, byteScale = 1 }: Layout) {
     super({ direct, tuning: { segmentBytesMax: defaultTuning.segmentBytesMax / byteScale }, warm: true });
     this.byteScale = byteScale;
-    this.latency = new LatencyModel(new Dice(1), storage);
+    this.latency = new LatencyModel(new RandomSource(1), storage);
     this.meter = new Meter(this.table, byteScale);
     this.options.latencyMs = (call) => this.#latencyOf(call);
     this.options.coldStartMs = () => this.latency.draw("coldStart");

@@ -11,7 +11,7 @@ import { maintainNow } from "../../engine/segments/maintenance.ts";
 import { RecordList } from "../../functions/api/records/record-list.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
-import { scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { pumpControllerStream, reliably } from "../../test/simulator/kernel/pumps.ts";
 import type { Part } from "../part.ts";
@@ -106,7 +106,8 @@ async function controllerAt(partitions: number): Promise<Row> {
   for (let made = 0; made < 10; made++) few.push(await cluster.addTopic({ name: `few-${made}`, ...on(1, [1, 2, 4]) }));
   await cluster.call(sweep);
   const nothingDue = await cluster.measure(sweep);
-  for (const topic of few) await cluster.call((ctx) => scheduleVisit(ctx, partitionOf(topic, 0), ctx.clock.now()));
+  for (const topic of few)
+    await cluster.call((ctx) => scheduleMaintenance(ctx, partitionOf(topic, 0), ctx.clock.now()));
   const tenDue = await cluster.measure(sweep);
 
   pumpControllerStream(cluster, reliably(1));

@@ -1,5 +1,5 @@
 import type { Call } from "../../test/simulator/kernel/call.ts";
-import type { Dice } from "../../test/simulator/kernel/dice.ts";
+import type { RandomSource } from "../../test/simulator/kernel/random-source.ts";
 
 export type Storage = "s3" | "express";
 
@@ -25,19 +25,19 @@ const deviationsToP99 = 2.326;
 
 /** Lognormal latencies, with a rare stall on top. */
 export class LatencyModel {
-  readonly #dice: Dice;
+  readonly #dice: RandomSource;
   readonly #storage: Storage;
 
-  constructor(dice: Dice, storage: Storage) {
-    this.#dice = dice;
+  constructor(random: RandomSource, storage: Storage) {
+    this.#dice = random;
     this.#storage = storage;
   }
 
   draw(name: keyof typeof curves): number {
-    const dice = this.#dice;
+    const random = this.#dice;
     const { p50, p99 } = curves[name];
-    const normal = Math.sqrt(-2 * Math.log1p(-dice.fraction())) * Math.sin(2 * Math.PI * dice.fraction());
-    const stalledMs = dice.chance(stall.chance) ? dice.between(stall.msMin, stall.msMax) : 0;
+    const normal = Math.sqrt(-2 * Math.log1p(-dice.fraction())) * Math.sin(2 * Math.PI * random.fraction());
+    const stalledMs = random.chance(stall.chance) ? random.between(stall.msMin, stall.msMax) : 0;
     return p50 * (p99 / p50) ** (normal / deviationsToP99) + stalledMs;
   }
 

@@ -26,7 +26,7 @@ export async function runLoad(layout: Layout, load: Load) {
 
   async function keepProducing(partition: number): Promise<never> {
     // Otherwise they would all arrive in step.
-    await aws.sleep(aws.dice.below(200));
+    await aws.sleep(aws.random.below(200));
     for (;;) {
       const target = { topic, partition };
       const ms = await (load.byTopic ? produceByTopic(aws, target, batchBytes) : produceTo(aws, target, payload));

@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { assignedTo, type BrokerId, type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
-import { type Ailment, ailmentsOf } from "../../shared/protocol/health.ts";
+import { type HealthIssue, healthIssuesOf } from "../../shared/protocol/health.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readCatalog } from "../../shared/store/objects/manifests.ts";
 import { segmentKey } from "../../shared/store/objects/object-keys.ts";
@@ -8,7 +8,7 @@ import { checkBrokerIsKnown } from "../../shared/store/table/brokers.ts";
 import { findHead, readHead } from "../../shared/store/table/heads.ts";
 import { badCursor, decodeCursor, encodeCursor, type Paging } from "../../shared/store/table/paging.ts";
 import { findTopic, firstPartition, partitionsFrom } from "../../shared/store/table/topics.ts";
-import { ailingPartitions } from "../../shared/store/table/unhealthy.ts";
+import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { requireReplica } from "../leader/fetch.ts";
 import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
@@ -28,7 +28,7 @@ export type PartitionState = Readonly<{
   epochs: Readonly<{ epoch: number; startOffset: number }>[];
 }>;
 
-export type PartitionFilter = Readonly<{ health?: Ailment; broker?: BrokerId }>;
+export type PartitionFilter = Readonly<{ health?: HealthIssue; broker?: BrokerId }>;
 
 /** Some partitions that may match, and where the rest begin. */
 type Candidates = Readonly<{ ids: readonly PartitionId[]; next?: string }>;
@@ -50,12 +50,14 @@ export async function listPartitions(ctx: Context, filter: PartitionFilter, pagi
   const { health, broker } = filter;
   if (broker !== undefined) checkBrokerIsKnown(ctx, broker);
   const matches = (head: Head) =>
-    (!health || ailmentsOf(head).includes(health)) && (broker === undefined || replicaOn(head, broker));
+    (!health || healthIssuesOf(head).includes(health)) && (broker === undefined || replicaOn(head, broker));
   const partitions: (Readonly<{ topic: string }> & PartitionState)[] = [];
   let position = paging.cursor === undefined ? undefined : decodeCursor(paging.cursor);
   for (let scans = 0; scans < scansPerPageMax && partitions.length < paging.limit; scans++) {
     const limit = paging.limit - partitions.length;
-    const { ids, next } = await (health ? ailingFrom(ctx, health, position, limit) : everyFrom(ctx, position, limit));
+    const { ids, next } = await (health
+      ? unhealthyFrom(ctx, health, position, limit)
+      : everyFrom(ctx, position, limit));
     const states = await mapLimited(ids, headsAtOnce, async (id) => {
       const head = await findHead(ctx, id);
       return head && matches(head) ? [{ topic: id.topic, ...(await stateOf(ctx, head)) }] : [];
@@ -67,15 +69,15 @@ export async function listPartitions(ctx: Context, filter: PartitionFilter, pagi
   return { partitions, nextCursor: position === undefined ? undefined : encodeCursor(position) };
 }
 
-async function ailingFrom(
+async function unhealthyFrom(
   ctx: Context,
-  ailment: Ailment,
+  ailment: HealthIssue,
   from: string | undefined,
   limit: number,
 ): Promise<Candidates> {
   const ids: PartitionId[] = [];
   let topic: Topic | undefined;
-  for await (const { id, ailments, sk } of ailingPartitions(ctx, from)) {
+  for await (const { id, ailments, sk } of unhealthyPartitions(ctx, from)) {
     if (!ailments.includes(ailment)) continue;
     if (ids.length === limit) return { ids, next: sk };
     // A deleted topic's partitions are listed until the sweep has purged them.

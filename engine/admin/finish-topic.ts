@@ -4,7 +4,7 @@ import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic
 import { putDescription } from "../../shared/store/objects/document.ts";
 import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
 import { createHead, readHead } from "../../shared/store/table/heads.ts";
-import { createAgenda, scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { writeTopic } from "../../shared/store/table/topics.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
 import { mapLimited, retrying, within } from "../../shared/waiting.ts";
@@ -28,8 +28,8 @@ export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | u
     const id = partitionOf(topic, topic.partitionCount + index);
     const statuses = assigned.map((broker) => statusOf(cluster, broker));
     const isWell = statuses.every(({ state, healthy }) => state === "online" && healthy);
-    // The agenda comes first: a visit is what removes a head that outlives its topic.
-    await createAgenda(ctx, id, isWell ? null : now);
+    // The schedule comes first: a visit is what removes a head that outlives its topic.
+    await createSchedule(ctx, id, isWell ? null : now);
     const inService = statuses.filter(({ state }) => state !== "offline").map((status) => status.id);
     await retrying(ctx, () => createHead(ctx, startedOn(newHead(id, assigned, settingsOf(topic), now), inService)));
   });
@@ -38,7 +38,7 @@ export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | u
     retrying(ctx, async () => {
       await applySettings(ctx, await readHead(ctx, id), topic);
       // Retention or compaction may be due sooner than was planned.
-      await scheduleVisit(ctx, id, now + ctx.tuning.topicCacheMs);
+      await scheduleMaintenance(ctx, id, now + ctx.tuning.topicCacheMs);
     }),
   );
   const described = Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putDescription(ctx, broker, topic))));

@@ -21,7 +21,7 @@ import {
 } from "../../shared/store/table/brokers.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { readEntryAt } from "../../shared/store/table/pages.ts";
-import { visitSoon } from "../../shared/store/table/schedule.ts";
+import { maintainSoon } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/follower.ts";
@@ -110,7 +110,7 @@ export async function reassign(ctx: Context, id: PartitionId, target: readonly B
     if (tries === triesMax) throw new LogError("THROTTLED", "the partition is being changed by others");
     head = await changeMembership(ctx, head, { kind: "reassign", target }, `a move to [${target}] was requested`);
   }
-  await visitSoon(ctx, id);
+  await maintainSoon(ctx, id);
 }
 
 export async function deleteRecords(ctx: Context, id: PartitionId, before: number) {
@@ -127,7 +127,7 @@ export async function deleteRecords(ctx: Context, id: PartitionId, before: numbe
       return (await transition(ctx, head, trim(head.leaderEpoch, await boundaryBelow(ctx, head, before), before))).head;
     });
     if (visibleStart < before) continue;
-    await visitSoon(ctx, id);
+    await maintainSoon(ctx, id);
     return { logStartOffset: visibleStart };
   }
   throw new LogError("THROTTLED", "the partition is being changed by others");

@@ -5,18 +5,18 @@ import { topicFolder } from "../../shared/store/objects/object-keys.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
 import { historyPk } from "../../shared/store/table/history.ts";
 import { deleteWhere } from "../../shared/store/table/paging.ts";
-import { type Grave, updateGrave } from "../../shared/store/table/pending-deletions.ts";
-import { agendaKey } from "../../shared/store/table/schedule.ts";
+import { type PendingDeletion, updatePendingDeletion } from "../../shared/store/table/pending-deletions.ts";
+import { scheduleKey } from "../../shared/store/table/schedule.ts";
 import { tokensPk } from "../../shared/store/table/tokens.ts";
 import { removeTopic } from "../../shared/store/table/topics.ts";
-import { ailingKey } from "../../shared/store/table/unhealthy.ts";
+import { unhealthyKey } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 
 const partitionsAtOnce = 16;
 
 /** Removes as much of a deleted topic as the time allows. */
-export async function purgeTopic(ctx: Context, grave: Grave, deadline: Deadline): Promise<void> {
+export async function purgeTopic(ctx: Context, grave: PendingDeletion, deadline: Deadline): Promise<void> {
   const { topic, topicId, partitionCount } = grave;
   // Whoever dug the grave may have died before doing this.
   await removeTopic(ctx, topic, topicId);
@@ -29,20 +29,20 @@ export async function purgeTopic(ctx: Context, grave: Grave, deadline: Deadline)
   const emptied = next === partitionCount && (await purgeObjects(ctx, grave, deadline));
   const now = ctx.clock.now();
   const nextPass = { passesLeft: grave.passesLeft - 1, nextPartition: 0, dueAt: now + ctx.tuning.idempotenceWindowMs };
-  await updateGrave(ctx, { ...grave, ...(emptied ? nextPass : { nextPartition: next, dueAt: now }) });
+  await updatePendingDeletion(ctx, { ...grave, ...(emptied ? nextPass : { nextPartition: next, dueAt: now }) });
 }
 
-/** False if the deadline came first. The head goes first, which stops appends, and the agenda last. */
+/** False if the deadline came first. The head goes first, which stops appends, and the schedule last. */
 export async function purgeItems(ctx: Context, id: PartitionId, deadline: Deadline): Promise<boolean> {
   await ctx.table.delete(headKey(id));
-  await ctx.table.delete(ailingKey(id));
+  await ctx.table.delete(unhealthyKey(id));
   const emptied = await Promise.all(
     [historyPk(id), tokensPk(id)].map((pk) => deleteWhere(ctx.table, { pk }, deadline)),
   );
-  return emptied.every(Boolean) && ctx.table.delete(agendaKey(id));
+  return emptied.every(Boolean) && ctx.table.delete(scheduleKey(id));
 }
 
-async function purgeObjects(ctx: Context, grave: Grave, deadline: Deadline): Promise<boolean> {
+async function purgeObjects(ctx: Context, grave: PendingDeletion, deadline: Deadline): Promise<boolean> {
   const brokers = [...ctx.brokers.values()];
   const emptied = await Promise.all(
     brokers.map(({ objects }) => attempt(emptyFolder(objects, topicFolder(grave), deadline))),

@@ -7,7 +7,7 @@ import type { Topic } from "../../shared/protocol/topic.ts";
 import { checkTopicName } from "../../shared/protocol/topic.ts";
 import { resolveConfig } from "../../shared/protocol/topic-config.ts";
 import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
-import { digGrave } from "../../shared/store/table/pending-deletions.ts";
+import { markTopicDeleted } from "../../shared/store/table/pending-deletions.ts";
 import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import { readTopicItem, removeTopic, unknownTopic, writeTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
@@ -28,7 +28,7 @@ export type TopicChanges = Readonly<{ partitions?: number; config?: GivenConfig 
 
 const topicIdLength = 12;
 const defaultReplicationFactor = 3;
-const rivalsMax = 8;
+const conflictsMax = 8;
 const finishMsMax = 22_000;
 
 export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic> {
@@ -62,7 +62,7 @@ export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic>
 }
 
 export async function alterTopic(ctx: Context, name: string, changes: TopicChanges): Promise<Topic> {
-  for (let rivals = 0; rivals < rivalsMax; rivals++) {
+  for (let rivals = 0; rivals < conflictsMax; rivals++) {
     const topic = await finish(ctx, await readNamed(ctx, name));
     const count = checkedCount(changes.partitions ?? topic.partitionCount);
     if (count < topic.partitionCount) {
@@ -81,7 +81,7 @@ export async function alterTopic(ctx: Context, name: string, changes: TopicChang
 /** The name is free at once. The sweep removes the topic's items and objects. */
 export async function deleteTopic(ctx: Context, name: string): Promise<void> {
   const topic = await readNamed(ctx, name);
-  await digGrave(ctx, topic);
+  await markTopicDeleted(ctx, topic);
   await removeTopic(ctx, name, topic.id);
   await outlastCaches(ctx, topic);
   await attempt(ctx.tasks.start({ kind: "sweep" }));

@@ -1,7 +1,7 @@
 import { damagedReplicas } from "../../shared/protocol/health.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { type Agenda, planScrub, type ReplicaOffset } from "../../shared/store/table/schedule.ts";
+import { planScrub, type ReplicaOffset, type Schedule } from "../../shared/store/table/schedule.ts";
 import { readTopicItem } from "../../shared/store/table/topics.ts";
 import { never } from "../../shared/waiting.ts";
 import { purgeItems } from "../admin/purge.ts";
@@ -10,20 +10,23 @@ import { reconcile } from "../isr/reconcile.ts";
 import { finishMove, scrub, verifyReplica } from "../repair/verify.ts";
 import { collectIfDue } from "../segments/garbage-collection.ts";
 import { maintain } from "../segments/maintenance.ts";
-import type { VisitRun } from "./maintenance-run.ts";
+import type { ControllerRun } from "./maintenance-run.ts";
 
-/** What a visit leaves in the agenda. */
-export type Findings = Pick<Agenda, "verifying" | "scrubAt" | "unchanged" | "scrubNext" | "collection" | "moveCheck"> &
+/** What a visit leaves in the schedule. */
+export type Findings = Pick<
+  Schedule,
+  "verifying" | "scrubAt" | "unchanged" | "scrubNext" | "collection" | "moveCheck"
+> &
   Readonly<{ dueAt: number }>;
 
 /** Runs the jobs of a visit that holds the lease. Undefined if the topic has been deleted. */
 export async function runJobs(
-  run: VisitRun,
-  agenda: Agenda,
+  run: ControllerRun,
+  schedule: Schedule,
   reports: readonly ReplicaOffset[],
 ): Promise<Findings | undefined> {
   const { ctx, deadline } = run;
-  const { id } = agenda;
+  const { id } = schedule;
   const topic = await readTopicItem(ctx, id.topic);
   if (topic?.id !== id.topicId) {
     await purgeItems(ctx, id, deadline);
@@ -31,21 +34,26 @@ export async function runJobs(
   }
   // The topic's own turn comes when its heads have been made.
   if (id.partition >= topic.partitionCount) {
-    const { verifying, scrubAt, scrubNext, collection, moveCheck } = agenda;
+    const { verifying, scrubAt, scrubNext, collection, moveCheck } = schedule;
     return { verifying, scrubAt, scrubNext, collection, moveCheck, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };
   }
-  return tend(run, topic, agenda, reports);
+  return tend(run, topic, schedule, reports);
 }
 
 /** Each job gets a share of the time, so that a long one starves none of the others. */
-async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readonly ReplicaOffset[]): Promise<Findings> {
+async function tend(
+  run: ControllerRun,
+  topic: Topic,
+  schedule: Schedule,
+  reports: readonly ReplicaOffset[],
+): Promise<Findings> {
   const { ctx, deadline } = run;
-  const { id } = agenda;
+  const { id } = schedule;
   // What a reader is waiting for comes first.
   for (const report of reports) await verifyReplica(ctx, id, report, deadline.share(0.3), report.offset + 1);
-  const repaired = await verifyAll(run, agenda);
+  const repaired = await verifyAll(run, schedule);
   const { head: reconciled, unfinished } = await reconcile({ ...run, deadline: deadline.share(0.6) }, id);
-  const moveCheck = await finishMove(ctx, reconciled, agenda.moveCheck, deadline.share(0.6));
+  const moveCheck = await finishMove(ctx, reconciled, schedule.moveCheck, deadline.share(0.6));
   const maintained = await maintain({
     ctx,
     topic,
@@ -55,20 +63,20 @@ async function tend(run: VisitRun, topic: Topic, agenda: Agenda, reports: readon
   });
 
   const head = await readCurrentHead(ctx, id);
-  const collection = await collectIfDue(ctx, head, agenda.collection, deadline);
-  const isScrubDue = agenda.scrubAt <= ctx.clock.now();
+  const collection = await collectIfDue(ctx, head, schedule.collection, deadline);
+  const isScrubDue = schedule.scrubAt <= ctx.clock.now();
   return {
     verifying: repaired.verifying,
     collection,
     moveCheck,
-    scrubNext: isScrubDue ? await scrub(ctx, head, agenda.scrubNext) : agenda.scrubNext,
-    ...(isScrubDue ? planScrub(ctx, agenda, head) : { scrubAt: agenda.scrubAt }),
+    scrubNext: isScrubDue ? await scrub(ctx, head, schedule.scrubNext) : schedule.scrubNext,
+    ...(isScrubDue ? planScrub(ctx, schedule, head) : { scrubAt: schedule.scrubAt }),
     dueAt: Math.min(unfinished || repaired.unfinished ? 0 : never, maintained.dueAt, collection.dueAt),
   };
 }
 
 /** A replica with records that nobody can supply stays on the list, and is tried again at each visit. */
-async function verifyAll({ ctx, deadline }: VisitRun, { id, verifying }: Agenda) {
+async function verifyAll({ ctx, deadline }: ControllerRun, { id, verifying }: Schedule) {
   const share = deadline.share(0.5);
   const left: ReplicaOffset[] = [];
   let unfinished = false;

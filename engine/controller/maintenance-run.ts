@@ -1,12 +1,18 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
-import { type Agenda, dueBy, isLeased, type ReplicaOffset, reviseAgenda } from "../../shared/store/table/schedule.ts";
+import {
+  dueBy,
+  isLeased,
+  type ReplicaOffset,
+  reviseSchedule,
+  type Schedule,
+} from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { type Deadline, never } from "../../shared/waiting.ts";
 import type { Liveness } from "../isr/liveness.ts";
 import { runJobs } from "./maintenance-jobs.ts";
 
-export type VisitRun = Readonly<{
+export type ControllerRun = Readonly<{
   ctx: Context;
   liveness: Liveness;
   deadline: Deadline;
@@ -21,20 +27,20 @@ const leaseSweeps = 3;
  * Does all that is due on one partition, unless someone else is at it. True if more work came up in the meantime or
  * time ran out, so that another visit straight away would get further.
  */
-export async function visit(run: VisitRun, id: PartitionId): Promise<boolean> {
+export async function visit(run: ControllerRun, id: PartitionId): Promise<boolean> {
   const { ctx } = run;
   const halfTime = run.deadline.share(0.5);
   const holder = ctx.random.text(8);
   const lease = () => ({ holder, until: ctx.clock.now() + ctx.tuning.sweepEveryMs * leaseSweeps });
-  const isOurs = (agenda: Agenda) => agenda.lease?.holder === holder;
+  const isOurs = (schedule: Schedule) => schedule.lease?.holder === holder;
 
   let reports: readonly ReplicaOffset[] = [];
-  const claimed = await reviseAgenda(ctx, id, (agenda) => {
+  const claimed = await reviseSchedule(ctx, id, (schedule) => {
     const now = ctx.clock.now();
-    const isDue = Math.min(agenda.dueAt ?? never, agenda.scrubAt, agenda.lease?.until ?? never) <= now;
-    if (isLeased(agenda, now) || (run.onlyIfDue && !isDue)) return undefined;
-    reports = agenda.reports;
-    return { ...agenda, lease: lease(), dueAt: null, reports: [], verifying: withReported(agenda) };
+    const isDue = Math.min(schedule.dueAt ?? never, schedule.scrubAt, schedule.lease?.until ?? never) <= now;
+    if (isLeased(schedule, now) || (run.onlyIfDue && !isDue)) return undefined;
+    reports = schedule.reports;
+    return { ...schedule, lease: lease(), dueAt: null, reports: [], verifying: withReported(schedule) };
   });
   if (!claimed || !isOurs(claimed)) return false;
 
@@ -42,7 +48,9 @@ export async function visit(run: VisitRun, id: PartitionId): Promise<boolean> {
   const renewLater = () => {
     stopRenewing = ctx.clock.after(ctx.tuning.sweepEveryMs, () => {
       renewLater();
-      void attempt(reviseAgenda(ctx, id, (agenda) => (isOurs(agenda) ? { ...agenda, lease: lease() } : undefined)));
+      void attempt(
+        reviseSchedule(ctx, id, (schedule) => (isOurs(schedule) ? { ...schedule, lease: lease() } : undefined)),
+      );
     });
   };
   renewLater();
@@ -50,11 +58,11 @@ export async function visit(run: VisitRun, id: PartitionId): Promise<boolean> {
   if (!findings) return false;
 
   let wasWoken = false;
-  await reviseAgenda(ctx, id, (agenda) => {
+  await reviseSchedule(ctx, id, (schedule) => {
     const { dueAt, ...rest } = findings;
-    wasWoken ||= isOurs(agenda) && (agenda.dueAt ?? never) <= ctx.clock.now();
+    wasWoken ||= isOurs(schedule) && (schedule.dueAt ?? never) <= ctx.clock.now();
     // A visitor whose lease was taken over may still have seen what its successor has not.
-    const next = isOurs(agenda) ? { ...agenda, ...rest, lease: null } : agenda;
+    const next = isOurs(schedule) ? { ...schedule, ...rest, lease: null } : schedule;
     return dueAt === never ? next : dueBy(next, Math.max(dueAt, ctx.clock.now()));
   });
   // Jobs stop at their share of the time, so work that is left with half of it gone was cut short, not stuck.
@@ -62,7 +70,7 @@ export async function visit(run: VisitRun, id: PartitionId): Promise<boolean> {
 }
 
 /** A replica that has shown damage is checked from its start, unless a check under way has yet to reach the place. */
-function withReported({ verifying, reports }: Agenda): ReplicaOffset[] {
+function withReported({ verifying, reports }: Schedule): ReplicaOffset[] {
   const goingOn = verifying.filter(
     ({ broker, offset }) => !reports.some((report) => report.broker === broker && report.offset < offset),
   );

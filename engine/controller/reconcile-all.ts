@@ -7,13 +7,13 @@ import {
   withStatus,
 } from "../../shared/store/table/brokers.ts";
 import { findHead } from "../../shared/store/table/heads.ts";
-import { scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { firstPartition, partitionsFrom } from "../../shared/store/table/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { reconcile } from "../isr/reconcile.ts";
 import { isolated } from "./isolated.ts";
-import type { VisitRun } from "./maintenance-run.ts";
+import type { ControllerRun } from "./maintenance-run.ts";
 
 const partitionsPerStep = 128;
 const partitionsAtOnce = 16;
@@ -21,7 +21,7 @@ const partitionsAtOnce = 16;
 const reviewsPerSweepMax = 2;
 
 /** After a broker has changed, reconciles every partition, idle ones too. It resumes where the last sweep stopped. */
-export async function reviewPartitions(run: VisitRun): Promise<void> {
+export async function reconcileAll(run: ControllerRun): Promise<void> {
   const { deadline } = run;
   for (let reviews = 0; reviews < reviewsPerSweepMax; reviews++) {
     let review = await currentReview(run);
@@ -35,10 +35,10 @@ export async function reviewPartitions(run: VisitRun): Promise<void> {
 }
 
 /** What was known of the brokers may be older than the change that a review is for. */
-const withFreshLiveness = (run: VisitRun): VisitRun => ({ ...run, liveness: new Liveness(run.ctx) });
+const withFreshLiveness = (run: ControllerRun): ControllerRun => ({ ...run, liveness: new Liveness(run.ctx) });
 
 /** The one under way, or a new one if a broker has changed or a holdout has let go. */
-async function currentReview(run: VisitRun): Promise<Review | null> {
+async function currentReview(run: ControllerRun): Promise<Review | null> {
   const { ctx } = run;
   const begin = (cluster: Cluster) => beginReview(cluster, ctx.random.text(8));
   const { review, holdouts } = await reviseCluster(ctx, (cluster) =>
@@ -50,7 +50,7 @@ async function currentReview(run: VisitRun): Promise<Review | null> {
   return areHeld.includes(false) ? (await reviseCluster(ctx, begin)).review : null;
 }
 
-async function isStillHeld(run: VisitRun, { broker, id }: Holdout): Promise<boolean> {
+async function isStillHeld(run: ControllerRun, { broker, id }: Holdout): Promise<boolean> {
   const reconciled = await reconcileInHaste(run, id);
   // A partition that cannot be reconciled would hold up the next review too, unless it has been deleted.
   return reconciled ? reconciled.head.leader === broker : (await findHead(run.ctx, id)) !== undefined;
@@ -64,7 +64,7 @@ function beginReview(cluster: Cluster, id: string): Cluster | undefined {
 }
 
 /** Null once this review is over. */
-async function reviewStep(run: VisitRun, review: Review): Promise<Review | null> {
+async function reviewStep(run: ControllerRun, review: Review): Promise<Review | null> {
   const { ids, next } = await partitionsFrom(run.ctx, review.next, partitionsPerStep);
   const led = (await mapLimited(ids, partitionsAtOnce, (id) => reviewPartition(run, review, id))).flat();
   const cluster = await reviseCluster(run.ctx, (current) => {
@@ -86,18 +86,18 @@ function endReview(cluster: Cluster, draining: readonly BrokerId[]): Cluster {
     .reduce<Cluster>((next, id) => withStatus(next, id, { state: "offline" }), { ...cluster, review: null });
 }
 
-const reconcileInHaste = (run: VisitRun, id: PartitionId) =>
+const reconcileInHaste = (run: ControllerRun, id: PartitionId) =>
   isolated(run.ctx, "a review", id, reconcile({ ...run, hurried: true }, id));
 
 /** Gives the draining brokers that may be leading the partition afterwards. */
-async function reviewPartition(run: VisitRun, review: Review, id: PartitionId): Promise<Holdout[]> {
+async function reviewPartition(run: ControllerRun, review: Review, id: PartitionId): Promise<Holdout[]> {
   const { ctx } = run;
   const reconciled = await reconcileInHaste(run, id);
   const holdsRecords = (broker: BrokerId) =>
     !reconciled || (replicaOn(reconciled.head, broker)?.end ?? 0) > reconciled.head.logStart;
   const reports = review.wiped.filter(holdsRecords).map((broker) => ({ broker, offset: 0 }));
   if (!reconciled || reconciled.unfinished || reports.length > 0)
-    await scheduleVisit(ctx, id, ctx.clock.now(), reports);
+    await scheduleMaintenance(ctx, id, ctx.clock.now(), reports);
   const mayLead = (broker: BrokerId) => !reconciled || reconciled.head.leader === broker;
   return review.draining.filter(mayLead).map((broker) => ({ broker, id }));
 }

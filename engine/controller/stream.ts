@@ -1,16 +1,16 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Item } from "../../shared/ports/table.ts";
 import { assignedTo, type Head, newHead, replicaOn } from "../../shared/protocol/head.ts";
-import { ailmentsOf, isAtRest } from "../../shared/protocol/health.ts";
+import { healthIssuesOf, isAtRest } from "../../shared/protocol/health.ts";
 import { decodeHead, isHeadKey } from "../../shared/store/table/head-item.ts";
-import { scheduleVisit, visitSoon } from "../../shared/store/table/schedule.ts";
+import { maintainSoon, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { findTopic } from "../../shared/store/table/topics.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { reconcile } from "../isr/reconcile.ts";
 import { sealDelayMs } from "../segments/maintenance-due.ts";
 import { succeeded } from "./isolated.ts";
-import type { VisitRun } from "./maintenance-run.ts";
+import type { ControllerRun } from "./maintenance-run.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
 
@@ -37,7 +37,7 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
     const { id } = wants.head;
     // A visit does all that this would have, and retrying the batch would hold up every other partition in it.
     if (!(await succeeded(ctx, "handling a change", id, act(run, wants))))
-      await scheduleVisit(ctx, id, ctx.clock.now());
+      await scheduleMaintenance(ctx, id, ctx.clock.now());
   });
 }
 
@@ -51,7 +51,7 @@ function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undef
   if (after.logEnd > 0 && (hasNewLeader || hasNewMember || after.replicas.length < before.replicas.length))
     visits.add("nextSweep");
   if (hasUnsealed(after) && !hasUnsealed(before)) visits.add("toSeal");
-  const hasNewHealth = String(ailmentsOf(before)) !== String(ailmentsOf(after));
+  const hasNewHealth = String(healthIssuesOf(before)) !== String(healthIssuesOf(after));
   return {
     head: after,
     reconcile: !isAtRest(after) || hasNewLeader || hasNewHealth || earlier?.reconcile === true,
@@ -61,14 +61,15 @@ function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undef
 
 const hasUnsealed = (head: Head): boolean => (replicaOn(head, head.leader)?.sealedEnd ?? head.hw) < head.hw;
 
-async function act(run: VisitRun, { head, visits, ...wants }: Wants): Promise<void> {
+async function act(run: ControllerRun, { head, visits, ...wants }: Wants): Promise<void> {
   const { ctx } = run;
   const { id } = head;
   const reconciled = wants.reconcile ? await reconcile({ ...run, hurried: true }, id) : undefined;
-  if (visits.has("now") || (reconciled?.unfinished && !isOnlyCopying(head, reconciled.head))) await visitSoon(ctx, id);
+  if (visits.has("now") || (reconciled?.unfinished && !isOnlyCopying(head, reconciled.head)))
+    await maintainSoon(ctx, id);
   else if (visits.size > 0) {
     const topic = visits.has("nextSweep") ? undefined : await findTopic(ctx, id.topic);
-    await scheduleVisit(ctx, id, ctx.clock.now() + (topic ? sealDelayMs(ctx, topic.config) : 0));
+    await scheduleMaintenance(ctx, id, ctx.clock.now() + (topic ? sealDelayMs(ctx, topic.config) : 0));
   }
 }
 

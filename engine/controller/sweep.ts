@@ -1,11 +1,11 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { MetricName, Task } from "../../shared/ports/services.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
-import type { Ailment } from "../../shared/protocol/health.ts";
-import { gravesDue } from "../../shared/store/table/pending-deletions.ts";
-import { type AgendaQueue, partitionsDue } from "../../shared/store/table/schedule.ts";
+import type { HealthIssue } from "../../shared/protocol/health.ts";
+import { deletionsDue } from "../../shared/store/table/pending-deletions.ts";
+import { partitionsDue, type ScheduleQueue } from "../../shared/store/table/schedule.ts";
 import { unfinishedTopics } from "../../shared/store/table/topics.ts";
-import { ailingPartitions } from "../../shared/store/table/unhealthy.ts";
+import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { finishTopic } from "../admin/finish-topic.ts";
@@ -13,19 +13,19 @@ import { purgeTopic } from "../admin/purge.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { checkBrokers } from "./check-brokers.ts";
 import { isolated, succeeded } from "./isolated.ts";
-import { type VisitRun, visit } from "./maintenance-run.ts";
-import { reviewPartitions } from "./reconcile-all.ts";
+import { type ControllerRun, visit } from "./maintenance-run.ts";
+import { reconcileAll } from "./reconcile-all.ts";
 
-const visitsMax: Readonly<Record<AgendaQueue, number>> = { due: 2_000, routine: 200 };
+const runsMax: Readonly<Record<ScheduleQueue, number>> = { due: 2_000, routine: 200 };
 /** Each may hold a few segments in memory. */
-const visitsAtOnce = 4;
+const runsAtOnce = 4;
 /** A visit that needs more than this share of a sweep goes on in a function run of its own. */
-const visitShare = 0.2;
+const runShare = 0.2;
 const handOversMax = 32;
 const partitionsPerTask = 64;
 const topicsPerSweepMax = 16;
 
-const metricOf: Readonly<Record<Ailment, MetricName>> = {
+const metricOf: Readonly<Record<HealthIssue, MetricName>> = {
   offline: "OfflinePartitions",
   "under-min-isr": "UnderMinIsrPartitions",
   "under-replicated": "UnderReplicatedPartitions",
@@ -43,38 +43,38 @@ export async function sweep(ctx: Context): Promise<void> {
   if (!(await isolated(ctx, "checking brokers", {}, checkBrokers(run(0.5))))) return;
   // Each job has a share of its own, so that a backlog in one starves none of the others.
   const jobs = [
-    ["reviewing partitions", () => reviewPartitions(run(0.5))],
+    ["reviewing partitions", () => reconcileAll(run(0.5))],
     ["finishing topics", () => finishTopics(run(0.2))],
-    ["visiting partitions", () => visitQueue(run(0.7), "due")],
+    ["visiting partitions", () => maintainQueue(run(0.7), "due")],
     ["purging topics", () => purgeTopics(run(0.2))],
-    ["scrubbing", () => visitQueue(run(0.2), "routine")],
-    ["counting ailments", () => countAilments(ctx)],
+    ["scrubbing", () => maintainQueue(run(0.2), "routine")],
+    ["counting ailments", () => countHealthIssues(ctx)],
   ] as const;
   let completed = true;
   for (const [name, job] of jobs) completed = (await succeeded(ctx, name, {}, job())) && completed;
   if (completed) ctx.telemetry.metric("SweepsCompleted", 1);
 }
 
-async function visitQueue({ ctx, deadline }: VisitRun, queue: AgendaQueue): Promise<void> {
-  const { unreached, unfinished } = await visitMany(ctx, await partitionsDue(ctx, queue, visitsMax[queue]), deadline);
+async function maintainQueue({ ctx, deadline }: ControllerRun, queue: ScheduleQueue): Promise<void> {
+  const { unreached, unfinished } = await maintainMany(ctx, await partitionsDue(ctx, queue, runsMax[queue]), deadline);
   const tasks: Task[] = unfinished.slice(0, handOversMax).map((partition) => ({ kind: "visit", partition }));
   // Seals cannot wait for one function to get round thousands of partitions. Scrubs can.
   while (queue === "due" && unreached.length > 0)
     tasks.push({ kind: "visitMany", partitions: unreached.splice(0, partitionsPerTask) });
-  await mapLimited(tasks, visitsAtOnce, (task) => attempt(ctx.tasks.start(task)));
+  await mapLimited(tasks, runsAtOnce, (task) => attempt(ctx.tasks.start(task)));
 }
 
 /** A short visit to each partition, for as long as there is time. */
-export async function visitMany(ctx: Context, ids: readonly PartitionId[], deadline: Deadline) {
+export async function maintainMany(ctx: Context, ids: readonly PartitionId[], deadline: Deadline) {
   // Made now, so that it knows what the review has just done to the brokers.
   const liveness = new Liveness(ctx);
   const [unreached, unfinished]: [PartitionId[], PartitionId[]] = [[], []];
-  await mapLimited(ids, visitsAtOnce, async (id) => {
+  await mapLimited(ids, runsAtOnce, async (id) => {
     const run = {
       ctx,
       liveness,
       onlyIfDue: true,
-      deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * visitShare),
+      deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * runShare),
     };
     if (deadline.passed) unreached.push(id);
     else if (await isolated(ctx, "a visit", id, visit(run, id))) unfinished.push(id);
@@ -82,22 +82,22 @@ export async function visitMany(ctx: Context, ids: readonly PartitionId[], deadl
   return { unreached, unfinished };
 }
 
-async function finishTopics({ ctx, deadline }: VisitRun): Promise<void> {
+async function finishTopics({ ctx, deadline }: ControllerRun): Promise<void> {
   for (const topic of await unfinishedTopics(ctx, topicsPerSweepMax)) {
     if (!deadline.passed) await isolated(ctx, "finishing a topic", { topic: topic.name }, finishTopic(ctx, topic));
   }
 }
 
-async function purgeTopics({ ctx, deadline }: VisitRun): Promise<void> {
-  for (const grave of await gravesDue(ctx, topicsPerSweepMax)) {
+async function purgeTopics({ ctx, deadline }: ControllerRun): Promise<void> {
+  for (const grave of await deletionsDue(ctx, topicsPerSweepMax)) {
     if (!deadline.passed)
       await isolated(ctx, "purging a topic", { topic: grave.topic }, purgeTopic(ctx, grave, deadline));
   }
 }
 
-async function countAilments(ctx: Context): Promise<void> {
-  const counts = new Map<Ailment, number>();
-  for await (const { ailments, damaged = [] } of ailingPartitions(ctx)) {
+async function countHealthIssues(ctx: Context): Promise<void> {
+  const counts = new Map<HealthIssue, number>();
+  for await (const { ailments, damaged = [] } of unhealthyPartitions(ctx)) {
     for (const ailment of ailments) {
       counts.set(ailment, (counts.get(ailment) ?? 0) + (ailment === "damaged" ? damaged.length : 1));
     }

@@ -1,30 +1,30 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Task } from "../../shared/ports/services.ts";
-import { readFence } from "../../shared/store/table/restore-guard.ts";
+import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { checkLeader } from "../isr/membership.ts";
 import { isolated } from "./isolated.ts";
 import { visit } from "./maintenance-run.ts";
-import { sweep, visitMany } from "./sweep.ts";
+import { maintainMany, sweep } from "./sweep.ts";
 
 /** A task starts no other task for the same work: what is left after these waits for the next sweep. */
-const visitsPerTaskMax = 4;
+const runsPerTaskMax = 4;
 
 export async function runTask(ctx: Context, task: Task): Promise<void> {
   if (task.kind === "sweep") return sweep(ctx);
-  if ((await readFence(ctx))?.frozen) return;
+  if ((await readRestoreGuard(ctx))?.frozen) return;
   if (task.kind === "checkLeader") {
     const { partition, epoch, waitedMs } = task;
     await isolated(ctx, "checking a leader", partition, checkLeader(ctx, partition, epoch, waitedMs));
     return;
   }
   if (task.kind === "visitMany") {
-    await visitMany(ctx, task.partitions, new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs));
+    await maintainMany(ctx, task.partitions, new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs));
     return;
   }
-  const deadline = new Deadline(ctx.clock, ctx.tuning.visitBudgetMs);
-  for (let visits = 0; visits < visitsPerTaskMax && !deadline.passed; visits++) {
+  const deadline = new Deadline(ctx.clock, ctx.tuning.maintenanceBudgetMs);
+  for (let visits = 0; visits < runsPerTaskMax && !deadline.passed; visits++) {
     const visited = visit({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);
     if (!(await isolated(ctx, "a visit", task.partition, visited))) return;
   }

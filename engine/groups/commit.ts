@@ -12,7 +12,7 @@ import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/ta
 import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
-import { confirmSeat, findSeat, type MemberCall, type Seat } from "./member-session.ts";
+import { confirmSession, findSession, type MemberCall, type MemberSession } from "./member-session.ts";
 import { claim, isOwnedBy } from "./ownership.ts";
 import { refuseTimes } from "./refuse-times.ts";
 
@@ -23,13 +23,13 @@ export const labelOf = ({ topic, partition }: TopicPartition): string => `${topi
 export const byPartition = (offers: readonly Offered[]): Map<string, Offered> =>
   new Map(offers.map((offered) => [labelOf(offered), offered]));
 
-const mayCommit = (seat: Seat, cursor: Cursor, offered: Offered): boolean =>
+const mayCommit = (seat: MemberSession, cursor: Cursor, offered: Offered): boolean =>
   isOwnedBy(seat, cursor) && isCurrent(cursor, offered);
 
 /** Commits each offset that the member may, and returns the cursors as they then are, with the offers that it may not. */
 export async function commit(
   ctx: Context,
-  seat: Seat,
+  seat: MemberSession,
   cursors: readonly Cursor[],
   offers: readonly Offered[],
 ): Promise<{ cursors: Cursor[]; rejected: Offered[] }> {
@@ -40,7 +40,7 @@ export async function commit(
     if (!offered || !mayCommit(seat, seen, offered)) return seen;
     const place = await placeOf(ctx, seen, offered);
     // A member that still exists after its cursors were read loses them by a write, which then fails this one.
-    confirmed ??= isAt(seen, place) ? undefined : confirmSeat(ctx, seat);
+    confirmed ??= isAt(seen, place) ? undefined : confirmSession(ctx, seat);
     await confirmed;
     const isUnfenced = (cursor: Cursor) => isOwnedBy(seat, cursor) && cursor.resetCount === seen.resetCount;
     const cursor = await changeCursor(ctx, seat.group, seen, (current) =>
@@ -67,7 +67,7 @@ export async function placeOf(
 
 /** Commits outside a poll. If the member may not commit one of the offsets, it commits none. */
 export async function commitOffsets(ctx: Context, call: MemberCall, offers: readonly Offered[]): Promise<void> {
-  const seat = await findSeat(ctx, call);
+  const seat = await findSession(ctx, call);
   const found = await mapLimited(offers, callsAtOnceMax, (offer) =>
     requirePartition(ctx, offer.topic, offer.partition),
   );

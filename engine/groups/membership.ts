@@ -15,11 +15,11 @@ import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { putMember, readRoll, removeMember } from "../../shared/store/table/members.ts";
+import { putMember, readMemberList, removeMember } from "../../shared/store/table/members.ts";
 import { requireTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { mapLimited } from "../../shared/waiting.ts";
-import { findSeat, type MemberCall } from "./member-session.ts";
+import { findSession, type MemberCall } from "./member-session.ts";
 import { again, contend, type Settled, settleGroup, topicNamesIn } from "./settle.ts";
 
 export type JoinRequest = Readonly<{
@@ -39,7 +39,7 @@ export async function joinGroup(ctx: Context, request: JoinRequest): Promise<Mem
   const topics = await mapLimited([...new Set(request.topics)], callsAtOnceMax, (topic) => requireTopic(ctx, topic));
   return contend(ctx, name, async () => {
     const group = await findOrCreateGroup(ctx, name);
-    const members = (await readRoll(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
+    const members = (await readMemberList(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
     const assignor = chooseAssignor({ group, members }, request.assignor);
     checkRoom({ group, members }, topics);
     if (reset === "latest") {
@@ -115,7 +115,7 @@ export async function startAtEnd(ctx: Context, group: Group, topics: readonly To
 }
 
 export async function leaveGroup(ctx: Context, call: MemberCall): Promise<void> {
-  const { group } = await findSeat(ctx, call);
+  const { group } = await findSession(ctx, call);
   await removeMember(ctx, group, call.memberId);
   await settleGroup(ctx, group.name);
 }

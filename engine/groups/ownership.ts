@@ -4,17 +4,18 @@ import { partitionsMeantFor, partitionsOf, targetOf, topicNamesOf } from "../../
 import { callsAtOnceMax, changeCursors, readCursors } from "../../shared/store/table/cursors.ts";
 import { acknowledgeGeneration, findMember } from "../../shared/store/table/members.ts";
 import { mapLimited } from "../../shared/waiting.ts";
-import type { Seat } from "./member-session.ts";
+import type { MemberSession } from "./member-session.ts";
 
 /** A member with the cursors that it owns or waits for. */
-export type Holding = Readonly<{ seat: Seat; cursors: readonly Cursor[] }>;
+export type Holding = Readonly<{ seat: MemberSession; cursors: readonly Cursor[] }>;
 
-const isMeantFor = ({ group, member }: Seat, cursor: Cursor): boolean => targetOf(group, cursor.id) === member.id;
+const isMeantFor = ({ group, member }: MemberSession, cursor: Cursor): boolean =>
+  targetOf(group, cursor.id) === member.id;
 
-export const isOwnedBy = ({ member }: Seat, cursor: Cursor): boolean => cursor.owner === member.id;
+export const isOwnedBy = ({ member }: MemberSession, cursor: Cursor): boolean => cursor.owner === member.id;
 
 /** The cursors that the member owns or is meant to. After a rebalance that takes a look at all in its topics. */
-export async function readOwnCursors(ctx: Context, seat: Seat): Promise<Cursor[]> {
+export async function readOwnCursors(ctx: Context, seat: MemberSession): Promise<Cursor[]> {
   const { group, member } = seat;
   const subscribed = topicNamesOf(member);
   const ids =
@@ -26,7 +27,7 @@ export async function readOwnCursors(ctx: Context, seat: Seat): Promise<Cursor[]
 }
 
 /** Takes those of the partitions meant for the member that nobody is working on. */
-export async function claim(ctx: Context, seat: Seat, cursors: readonly Cursor[]): Promise<Cursor[]> {
+export async function claim(ctx: Context, seat: MemberSession, cursors: readonly Cursor[]): Promise<Cursor[]> {
   const { group, member } = seat;
   const isWanted = (cursor: Cursor) =>
     isMeantFor(seat, cursor) && !isOwnedBy(seat, cursor) && cursor.generation <= group.generation;
@@ -43,7 +44,7 @@ export async function claim(ctx: Context, seat: Seat, cursors: readonly Cursor[]
  * Owners that will never release these cursors, because their claim landed after they had left, or after they had
  * looked for partitions to release.
  */
-async function absentOwners(ctx: Context, { group }: Seat, cursors: readonly Cursor[]): Promise<Set<string>> {
+async function absentOwners(ctx: Context, { group }: MemberSession, cursors: readonly Cursor[]): Promise<Set<string>> {
   const owners = [...new Set(cursors.flatMap(({ owner }) => owner ?? []))];
   const found = await mapLimited(owners, callsAtOnceMax, (id) => findMember(ctx, group, id));
   return new Set(owners.filter((_, at) => (found[at]?.generation ?? group.generation) === group.generation));

@@ -16,7 +16,14 @@ import { headKey } from "../../shared/store/table/heads.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { byPartition, commit, labelOf, type TopicPartition } from "./commit.ts";
 import { gather, type Outcome, type RecordSink, type Source } from "./gather.ts";
-import { findSeat, type MemberCall, refreshSeat, renew, type Seat, waitingRenewalMs } from "./member-session.ts";
+import {
+  findSession,
+  type MemberCall,
+  type MemberSession,
+  refreshSession,
+  renew,
+  waitingRenewalMs,
+} from "./member-session.ts";
 import { claim, type Holding, isOwnedBy, readOwnCursors, release } from "./ownership.ts";
 
 export type PollRequest<Sink extends RecordSink> = MemberCall &
@@ -54,7 +61,7 @@ export async function poll<Sink extends RecordSink>(ctx: Context, request: PollR
   const deadline = new Deadline(ctx.clock, pollMsMax);
   const wait = new Deadline(ctx.clock, request.waitMs);
   const isHeartbeat = request.maxRecords === 0;
-  const seat = await renew(ctx, await findSeat(ctx, request));
+  const seat = await renew(ctx, await findSession(ctx, request));
   const found = await readOwnCursors(ctx, seat);
   const { cursors, rejected } = await commit(ctx, seat, await claim(ctx, seat, found), request.commit);
   const holding = isHeartbeat ? { seat, cursors } : await release(ctx, { seat, cursors });
@@ -133,14 +140,14 @@ function keysToWatch({ seat, cursors }: Holding): Key[] {
   return [groupKey(group.name), ...(group.paused ? [] : cursors.map(keyOf))];
 }
 
-function sleepMs(ctx: Context, { member, nextExpiry }: Seat, wait: Deadline): number {
+function sleepMs(ctx: Context, { member, nextExpiry }: MemberSession, wait: Deadline): number {
   const dueAt = Math.min(nextExpiry, member.renewedAt + waitingRenewalMs(member));
   return Math.max(1, Math.min(sleepMsMax, wait.remainingMs, dueAt - ctx.clock.now()));
 }
 
 /** A member that is waiting has no records in hand, so it can hand partitions over at once. */
 async function refreshHolding(ctx: Context, earlier: Holding): Promise<Holding> {
-  const seat = await refreshSeat(ctx, earlier.seat);
+  const seat = await refreshSession(ctx, earlier.seat);
   const isSameGeneration = seat.group.generation === earlier.seat.group.generation;
   if (isSameGeneration && earlier.cursors.every((cursor) => isOwnedBy(seat, cursor))) return { ...earlier, seat };
   return release(ctx, { seat, cursors: await claim(ctx, seat, await readOwnCursors(ctx, seat)) });

@@ -13,7 +13,7 @@ import {
 } from "../../shared/protocol/groups/group.ts";
 import { callsAtOnceMax, changeCursors, readCursors, removeCursors } from "../../shared/store/table/cursors.ts";
 import { findGroup, replaceGroup } from "../../shared/store/table/groups.ts";
-import { expelMember, readRoll } from "../../shared/store/table/members.ts";
+import { expelMember, readMemberList } from "../../shared/store/table/members.ts";
 import { findTopic, readTopicItem } from "../../shared/store/table/topics.ts";
 import { backOff, mapLimited } from "../../shared/waiting.ts";
 
@@ -49,7 +49,7 @@ export function settleGroup(
     // The group is read first: if the write finds it unchanged, it rests on nothing newer than the reads that follow.
     const group = await findGroup(ctx, name);
     if (!group) return undefined;
-    const roll = await readRoll(ctx, group);
+    const roll = await readMemberList(ctx, group);
     const now = ctx.clock.now();
     const expired = roll.filter((member) => isExpired(member, now));
     const expelled = await mapLimited(expired, callsAtOnceMax, (member) => expelMember(ctx, group, member));
@@ -85,7 +85,7 @@ async function clearLeftovers(ctx: Context, group: Group, next: Group): Promise<
   );
 }
 
-export const agreesWithRoll = (group: Group, roll: readonly Member[], now: number): boolean =>
+export const agreesWithMembers = (group: Group, roll: readonly Member[], now: number): boolean =>
   hasMembers(group, roll) && !roll.some((member) => isExpired(member, now));
 
 /** Asks the topic cache, so a mismatch is only a reason to settle the group. */

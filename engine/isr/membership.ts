@@ -10,7 +10,7 @@ import {
   type PartitionId,
   replicaOn,
 } from "../../shared/protocol/head.ts";
-import { ailmentsOf } from "../../shared/protocol/health.ts";
+import { healthIssuesOf } from "../../shared/protocol/health.ts";
 import { applyPending, electionWinner } from "../../shared/protocol/membership.ts";
 import { propose } from "../../shared/protocol/transitions.ts";
 import { readHead, replaceHead, transition } from "../../shared/store/table/heads.ts";
@@ -23,7 +23,7 @@ import { lagMsOf } from "../replicas/lag.ts";
 import { Liveness } from "./liveness.ts";
 
 /** Other changes that may get in first, or progress that may land, before one change gives up. */
-const rivalsMax = 8;
+const conflictsMax = 8;
 
 /**
  * Proposes a change that was judged by `head`, and applies it. Gives the newest head, in which the caller sees whether
@@ -31,7 +31,7 @@ const rivalsMax = 8;
  */
 export async function changeMembership(ctx: Context, head: Head, change: Change, reason: string): Promise<Head> {
   let current = head;
-  for (let rivals = 0; rivals < rivalsMax && current.leaderEpoch === head.leaderEpoch; rivals++) {
+  for (let rivals = 0; rivals < conflictsMax && current.leaderEpoch === head.leaderEpoch; rivals++) {
     const proposed = await transition(
       ctx,
       current,
@@ -47,7 +47,7 @@ export async function changeMembership(ctx: Context, head: Head, change: Change,
 /** Anyone who finds a change pending applies it, since its proposer may have died. */
 export async function finishPending(ctx: Context, found: Head): Promise<Head> {
   let head = found;
-  for (let rivals = 0; head.pending && rivals < rivalsMax; rivals++) {
+  for (let rivals = 0; head.pending && rivals < conflictsMax; rivals++) {
     const frozen = await letCandidateCatchUp(ctx, head);
     const now = ctx.clock.now();
     if (!frozen.pending) return frozen;
@@ -77,7 +77,7 @@ async function letCandidateCatchUp(ctx: Context, head: Head): Promise<Head> {
 }
 
 async function announce(ctx: Context, before: Head, after: Head, now: number): Promise<void> {
-  const healthChanged = String(ailmentsOf(before)) !== String(ailmentsOf(after));
+  const healthChanged = String(healthIssuesOf(before)) !== String(healthIssuesOf(after));
   await Promise.all([
     recordEvents(ctx, after, eventsOfChange(before, after, now)),
     healthChanged && attempt(noteHealth(ctx, after)),

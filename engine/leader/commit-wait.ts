@@ -1,6 +1,6 @@
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import { inLineage } from "../../shared/protocol/epoch-history.ts";
+import { inEpochHistory } from "../../shared/protocol/epoch-history.ts";
 import { type Head, hasQuorum, type Position } from "../../shared/protocol/head.ts";
 import { notEnoughReplicas } from "../../shared/protocol/produce.ts";
 import { backOff, type Deadline } from "../../shared/waiting.ts";
@@ -22,7 +22,7 @@ export async function awaitCommit(
 ): Promise<"committed" | "cut"> {
   let head = seen;
   for (let round = 0; round < roundsMax; round++) {
-    if (!inLineage(head, position)) return "cut";
+    if (!inEpochHistory(head, position)) return "cut";
     if (head.hw > position.offset) return "committed";
     if (!hasQuorum(head)) throw notEnoughReplicas(head, true);
     if (deadline.passed) break;

@@ -4,7 +4,7 @@ import { partitionForKey } from "../../shared/kafka/partitioner.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { type Pin, pinRequest, tokenFor } from "../../shared/store/table/tokens.ts";
+import { type RoutingRecord, recordRouting, tokenFor } from "../../shared/store/table/tokens.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { Deadline, mapLimited } from "../../shared/waiting.ts";
 import { checkRecords, checkTimestamps, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
@@ -39,7 +39,7 @@ export type TopicRequest = Readonly<{
 /** One partition's records. `indexes` are their places in the request. */
 type Share = Readonly<{ partition: number; indexes: readonly number[]; payload: Payload }>;
 
-export type ShareOutcome = Omit<Share, "payload"> & Readonly<{ outcome: Outcome }>;
+export type PartitionOutcome = Omit<Share, "payload"> & Readonly<{ outcome: Outcome }>;
 
 /** Each one holds a few sockets, and up to one follower function a replica. */
 const partitionsAtOnceMax = 32;
@@ -67,7 +67,7 @@ export async function deliver(
  * Spreads a request over a topic's partitions. It rejects only before anything is written; after that each
  * partition has its own outcome. They come in the order of their first records.
  */
-export async function produceToTopic(ctx: Context, request: TopicRequest): Promise<ShareOutcome[]> {
+export async function produceToTopic(ctx: Context, request: TopicRequest): Promise<PartitionOutcome[]> {
   const { topic, acks, idempotencyKey } = request;
   const deadline = new Deadline(ctx.clock, request.timeoutMs);
   checkRecords(topic.config, request.records);
@@ -77,7 +77,7 @@ export async function produceToTopic(ctx: Context, request: TopicRequest): Promi
   const shares =
     token === undefined
       ? split(ctx, request, topic.partitionCount, Math.floor(ctx.random.fraction() * topic.partitionCount))
-      : await splitAsPinned(ctx, request, token);
+      : await splitAsRecorded(ctx, request, token);
   return mapLimited(shares, partitionsAtOnceMax, async ({ partition, indexes, payload }) => {
     const outcome = deadline.passed
       ? neverTried(request)
@@ -101,19 +101,19 @@ function checkPartitions({ name, partitionCount }: Topic, records: readonly Rout
 }
 
 /** The split comes before the pin, so that a request which is refused does not use up its key. */
-async function splitAsPinned(ctx: Context, request: TopicRequest, token: string): Promise<Share[]> {
+async function splitAsRecorded(ctx: Context, request: TopicRequest, token: string): Promise<Share[]> {
   const { topic, records } = request;
   const splitOver = (count: number) => split(ctx, request, count, partitionForKey(Buffer.from(token), count));
   const shares = splitOver(topic.partitionCount);
   const named = records.map((record) => record.partition).join();
   const digest = request.digest ?? shortHash(16, digestOf(records), named);
   const wanted = { digest, partitionCount: topic.partitionCount, partition: shares[0]?.partition ?? 0 };
-  const pin = await pinRequest(ctx, topic.id, token, wanted);
+  const pin = await recordRouting(ctx, topic.id, token, wanted);
   if (pin.digest !== digest) throw await keyReused(ctx, topic, token, pin);
   return pin.partitionCount === topic.partitionCount ? shares : splitOver(pin.partitionCount);
 }
 
-async function keyReused(ctx: Context, topic: Topic, token: string, { partition }: Pin): Promise<LogError> {
+async function keyReused(ctx: Context, topic: Topic, token: string, { partition }: RoutingRecord): Promise<LogError> {
   const head = await readHead(ctx, partitionOf(topic, partition));
   const lookup = await new TokenSearch(ctx, token).findIn(head, false);
   const baseOffset = lookup.kind === "found" ? lookup.at.offset : undefined;

@@ -1,5 +1,5 @@
 import type { Context } from "../../shared/ports/context.ts";
-import { inLineage, placedTail } from "../../shared/protocol/epoch-history.ts";
+import { inEpochHistory, placedTail } from "../../shared/protocol/epoch-history.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import type { TokenLookup } from "../../shared/protocol/produce.ts";
 import { readTokenRecord } from "../../shared/store/table/tokens.ts";
@@ -27,7 +27,7 @@ export class TokenSearch {
     }
     const spilledIsClear = isUnused || (this.#clear?.epoch === head.leaderEpoch && head.tailStart <= this.#clear.to);
     const record = spilledIsClear ? undefined : await readTokenRecord(this.#ctx, head.id, this.#token);
-    if (record && inLineage(head, record)) return { kind: "found", at: record };
+    if (record && inEpochHistory(head, record)) return { kind: "found", at: record };
     this.#clear = { epoch: head.leaderEpoch, to: head.logEnd };
     return { kind: "absent" };
   }

@@ -3,7 +3,7 @@ import type { Consumer } from "../../shared/protocol/groups/consumer.ts";
 import { type Group, isExpired, pushMemberId, topicNamesOf } from "../../shared/protocol/groups/group.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
-import { putMember, readRoll, removeMember } from "../../shared/store/table/members.ts";
+import { putMember, readMemberList, removeMember } from "../../shared/store/table/members.ts";
 import { findTopic } from "../../shared/store/table/topics.ts";
 import { mapLimited } from "../../shared/waiting.ts";
 import { startAtEnd } from "../groups/membership.ts";
@@ -15,7 +15,7 @@ const sessionTimeoutMs = 5 * 60_000;
 /** Makes the consumer its group's member, or renews it. Undefined while members that poll hold the group. */
 export async function enrol(ctx: Context, consumer: Consumer): Promise<Group | undefined> {
   const group = await findOrCreateGroup(ctx, consumer.group);
-  const roll = await readRoll(ctx, group);
+  const roll = await readMemberList(ctx, group);
   const present = roll.find(({ id }) => id === pushMemberId);
   const isTaken = roll.some((member) => member !== present && !isExpired(member, ctx.clock.now()));
   const enrolled = present ? topicNamesOf(present) : [];

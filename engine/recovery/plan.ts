@@ -2,12 +2,12 @@ import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, type Head, newHead } from "../../shared/protocol/head.ts";
 import { placeReplicas } from "../../shared/protocol/placement.ts";
 import { recoverHead } from "../../shared/protocol/recovery.ts";
-import { type Mark, whyBehind } from "../../shared/protocol/restore-guard.ts";
+import { type Canary, whyBehind } from "../../shared/protocol/restore-guard.ts";
 import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic.ts";
-import { readMark } from "../../shared/store/objects/document.ts";
+import { readCanary } from "../../shared/store/objects/document.ts";
 import { findHead } from "../../shared/store/table/heads.ts";
-import { hasGrave } from "../../shared/store/table/pending-deletions.ts";
-import { readFence } from "../../shared/store/table/restore-guard.ts";
+import { isPendingDeletion } from "../../shared/store/table/pending-deletions.ts";
+import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { allTopics, collisionName } from "../../shared/store/table/topics.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
 import { mapLimited } from "../../shared/waiting.ts";
@@ -21,7 +21,7 @@ export type TopicPlan = Readonly<{ topic: Topic; holder: Topic | undefined; part
 export type Plan = Readonly<{
   /** Why the table needs recovering, or null if nothing shows that it does. */
   reason: string | null;
-  marks: readonly Mark[];
+  marks: readonly Canary[];
   topics: readonly TopicPlan[];
   /** Folders that no topic will own. Nothing ever deletes them. */
   unplaced: readonly Readonly<{ folder: string; reason: string }>[];
@@ -34,7 +34,7 @@ const partitionsAtOnce = 8;
 export async function planRecovery(ctx: Context): Promise<Plan> {
   const surveys = await Promise.all(
     [...ctx.brokers.keys()].map(async (broker) => {
-      const found = await attempt(Promise.all([readMark(ctx, broker), surveyTopics(ctx, broker)]));
+      const found = await attempt(Promise.all([readCanary(ctx, broker), surveyTopics(ctx, broker)]));
       return found instanceof StoreError
         ? { broker, reason: found.message }
         : { broker, mark: found[0], folders: found[1] };
@@ -42,7 +42,7 @@ export async function planRecovery(ctx: Context): Promise<Plan> {
   );
   const reachable = surveys.filter((survey) => survey.folders !== undefined);
   const marks = reachable.flatMap(({ mark }) => mark ?? []);
-  const fence = await readFence(ctx);
+  const fence = await readRestoreGuard(ctx);
   const inTable = await allTopics(ctx);
   const { topics, unplaced } = await chooseTopics(
     ctx,
@@ -82,7 +82,7 @@ async function chooseTopics(ctx: Context, inTable: readonly Topic[], folders: re
   const byName = new Map<string, Topic>();
   const deleted = new Set<string>();
   const known = [...finished, ...folders.flatMap(({ topic }) => topic ?? [])];
-  for (const id of new Set(known.map((topic) => topic.id))) if (await hasGrave(ctx, id)) deleted.add(id);
+  for (const id of new Set(known.map((topic) => topic.id))) if (await isPendingDeletion(ctx, id)) deleted.add(id);
   for (const topic of known.sort((a, b) => a.createdAt - b.createdAt || a.version - b.version)) {
     if (!deleted.has(topic.id)) byName.set(collisionName(topic.name), { ...topic, version: topic.version + 1 });
   }

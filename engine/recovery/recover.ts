@@ -1,11 +1,11 @@
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { BrokerId } from "../../shared/protocol/head.ts";
-import { putMark } from "../../shared/store/objects/document.ts";
+import { putCanary } from "../../shared/store/objects/document.ts";
 import { reviseCluster } from "../../shared/store/table/brokers.ts";
 import { createHead, readHead, restoreHead } from "../../shared/store/table/heads.ts";
-import { reviseFence } from "../../shared/store/table/restore-guard.ts";
-import { createAgenda, scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { reviseRestoreGuard } from "../../shared/store/table/restore-guard.ts";
+import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { writeTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { mapLimited, retrying, sleep } from "../../shared/waiting.ts";
@@ -18,7 +18,7 @@ const partitionsAtOnce = 16;
  * interrupted can simply be repeated. `quietMs` is how long requests that were already under way may still take.
  */
 export async function recover(ctx: Context, quietMs: number, lost: readonly BrokerId[] = []): Promise<Plan> {
-  await reviseFence(ctx, (fence) => ({ ...fence, frozen: fence.frozen ?? "a recovery is under way" }));
+  await reviseRestoreGuard(ctx, (fence) => ({ ...fence, frozen: fence.frozen ?? "a recovery is under way" }));
   if (quietMs > 0) await sleep(ctx.clock, quietMs);
   const plan = await planRecovery(ctx);
   checkReachable(ctx, plan, lost);
@@ -29,8 +29,8 @@ export async function recover(ctx: Context, quietMs: number, lost: readonly Brok
   const born = Math.max(ctx.clock.now(), ...plan.marks.map((mark) => mark.born + 1));
   // An object's id can be a little ahead of this clock.
   const heldUntil = ctx.clock.now() + ctx.tuning.sweepEveryMs;
-  const fence = await reviseFence(ctx, () => ({ born, tick: 0, recovered: true, frozen: null, heldUntil }));
-  await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putMark(ctx, broker, fence))));
+  const fence = await reviseRestoreGuard(ctx, () => ({ born, tick: 0, recovered: true, frozen: null, heldUntil }));
+  await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putCanary(ctx, broker, fence))));
   return plan;
 }
 
@@ -47,7 +47,7 @@ export function checkReachable(ctx: Context, { unreachable }: Plan, lost: readon
 /** Lets collection have the objects from before the last recovery. */
 export async function releaseHeld(ctx: Context): Promise<boolean> {
   let wasHolding = false;
-  await reviseFence(ctx, (fence) => {
+  await reviseRestoreGuard(ctx, (fence) => {
     wasHolding ||= fence.heldUntil > 0;
     return fence.heldUntil > 0 ? { ...fence, heldUntil: 0 } : undefined;
   });
@@ -62,12 +62,12 @@ async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPl
 }
 
 async function recoverPartition(ctx: Context, { head, known }: PartitionPlan): Promise<void> {
-  await createAgenda(ctx, head.id, null);
+  await createSchedule(ctx, head.id, null);
   if (known) await restoreHead(ctx, known, head);
   else await createHead(ctx, head);
   const { leaderEpoch } = await readHead(ctx, head.id);
   if (leaderEpoch < head.leaderEpoch) throw changedMeanwhile(`partition ${head.id.partition} of ${head.id.topic}`);
-  await scheduleVisit(ctx, head.id, ctx.clock.now());
+  await scheduleMaintenance(ctx, head.id, ctx.clock.now());
 }
 
 const changedMeanwhile = (what: string) =>

@@ -12,20 +12,20 @@ import { extendSegments } from "../follower/copy-segments.ts";
 import { changeMembership } from "../isr/membership.ts";
 import { commitSegments } from "../replicas/commit-segments.ts";
 import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
-import { activeStretch, startsIntact } from "../replicas/scrub.ts";
+import { activeRange, startsIntact } from "../replicas/scrub.ts";
 
 /**
  * - `retry`: something changed, most likely for the better. Check the same place again.
  * - `blocked`: a replica that may have a good copy cannot be reached.
  * - `lost`: no replica has one. The rest of the log is left alone, for an operator to decide.
  */
-export type Mended = "retry" | "blocked" | "lost";
+export type RepairOutcome = "retry" | "blocked" | "lost";
 
 /** A copy that compaction has not reached may be much larger than the segment that it stands in for. */
 const rebuiltGrowthMax = 2;
 
 /** Copies back what `damage` found missing or corrupt; failing that, has the replica start again. */
-export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Mended> {
+export async function mend(cached: ReplicaView, damage: Unreadable): Promise<RepairOutcome> {
   const view = { ...cached, uncached: true };
   const { ctx, head, replica } = view;
   if (!(await isLost(ctx, head, damage))) return "retry";
@@ -37,7 +37,7 @@ export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Men
   const others = sourcesOf(head, replica, damage.offset);
   // Only an index may be at fault, and then the segment's own log will do.
   const sources = segment ? [replica, ...others] : others;
-  let mended: Mended = "lost";
+  let mended: RepairOutcome = "lost";
   for (const source of sources) {
     try {
       const from = { ...view, replica: source };
@@ -64,7 +64,7 @@ async function restoreActive(view: ReplicaView, offset: number, from: ReplicaVie
     return;
   }
   // After a wipe the objects that follow are gone too, so they are restored in the same round.
-  const entries = (await activeStretch(view, offset)).filter((entry) => entry.offset < from.replica.end);
+  const entries = (await activeRange(view, offset)).filter((entry) => entry.offset < from.replica.end);
   const restore = async (entry: PlacedEntry) => {
     if (await readActive(view, entry).catch(unlessUnreadable)) return;
     await putActive(view, entry, (await readActive(from, entry)).bytes);
@@ -101,7 +101,7 @@ async function readRange(from: ReplicaView, start: number, to: number): Promise<
 }
 
 /** On paper a wiped replica is complete, so the one that this reset relies on is looked at first. */
-async function resetIfSafe(view: ReplicaView, lostFrom: number, reason: string): Promise<Mended> {
+async function resetIfSafe(view: ReplicaView, lostFrom: number, reason: string): Promise<RepairOutcome> {
   const { ctx, head, replica } = view;
   const isWitness = (other: Replica) => other !== replica && isComplete(head, other);
   const intact = await Promise.all(

@@ -10,8 +10,8 @@ import { StoreError } from "../../shared/store-error.ts";
 import { type Deadline, never } from "../../shared/waiting.ts";
 import { changeMembership, readCurrentHead } from "../isr/membership.ts";
 import { markDamaged } from "../replicas/read-replica.ts";
-import { reportingLoss, startsIntact, verifyStretch } from "../replicas/scrub.ts";
-import { type Mended, mend } from "./repair.ts";
+import { reportingLoss, startsIntact, verifyRange } from "../replicas/scrub.ts";
+import { mend, type RepairOutcome } from "./repair.ts";
 
 /** `offset` is where to go on, unless the replica was found or made whole. */
 export type Verified = Readonly<{ outcome: "whole" | "unfinished" | "lost"; offset: number }>;
@@ -57,11 +57,11 @@ export async function verifyReplica(
   return { outcome: "unfinished", offset };
 }
 
-type Step = Readonly<{ offset: number; mended?: Mended }>;
+type Step = Readonly<{ offset: number; mended?: RepairOutcome }>;
 
 async function verifyStep(view: ReplicaView, offset: number): Promise<Step> {
   try {
-    return { offset: await verifyStretch(view, offset) };
+    return { offset: await verifyRange(view, offset) };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     return { offset: Math.max(offset, error.offset), mended: await mend(view, error) };
@@ -82,7 +82,7 @@ export async function scrub(ctx: Context, head: Head, turn: ReplicaOffset | null
   if (!replica || !following) return null;
   const view = { ctx, head, replica };
   const from = Math.max(head.logStart, turn?.offset ?? 0);
-  const offset = from < replica.end ? await reportingLoss(view, verifyStretch(view, from)) : undefined;
+  const offset = from < replica.end ? await reportingLoss(view, verifyRange(view, from)) : undefined;
   return offset !== undefined && offset < replica.end
     ? { broker: replica.broker, offset }
     : { broker: following.broker, offset: 0 };

@@ -9,7 +9,7 @@ import type { ReplicaView, Unreadable } from "../../shared/store/objects/replica
 import { type OffsetRange, readSegmentRange } from "../../shared/store/objects/segments.ts";
 import { readHead, transition } from "../../shared/store/table/heads.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
-import { visitSoon } from "../../shared/store/table/schedule.ts";
+import { maintainSoon } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { mapPrefix } from "../../shared/waiting.ts";
 
@@ -90,7 +90,7 @@ export async function reportIfLost(ctx: Context, head: Head, unreadable: Unreada
   if (!(await isLost(ctx, head, unreadable))) return false;
   const { broker, offset } = unreadable;
   await attempt(markDamaged(ctx, head, broker));
-  await attempt(visitSoon(ctx, head.id, [{ broker, offset }]));
+  await attempt(maintainSoon(ctx, head.id, [{ broker, offset }]));
   return true;
 }
 

@@ -8,8 +8,8 @@ import { readEntries, readEntryAt, StaleHead } from "../../shared/store/table/pa
 import { StoreError } from "../../shared/store-error.ts";
 import { reportIfLost } from "./read-replica.ts";
 
-const stretchBytesMax = 16 * 1024 * 1024;
-const stretchSegmentsMax = 8;
+const rangeBytesMax = 16 * 1024 * 1024;
+const rangeSegmentsMax = 8;
 
 /** Whether the replica's first object is there, which it is not after a wipe. A loss is reported for repair. */
 export function startsIntact(cached: ReplicaView): Promise<boolean> {
@@ -27,22 +27,22 @@ async function touchFirstObject(view: ReplicaView): Promise<true> {
 }
 
 /** Reads a stretch of the replica in full, from `offset` on, and gives the offset after it. Throws the first damage. */
-export async function verifyStretch(cached: ReplicaView, offset: number): Promise<number> {
+export async function verifyRange(cached: ReplicaView, offset: number): Promise<number> {
   const view = { ...cached, uncached: true };
   const { replica } = view;
   if (offset < replica.sealedEnd) {
-    const segments = (await findSegments(view, (span) => span.endOffset > offset)).slice(0, stretchSegmentsMax);
-    const stretch = firstWithin(segments, stretchBytesMax);
+    const segments = (await findSegments(view, (span) => span.endOffset > offset)).slice(0, rangeSegmentsMax);
+    const stretch = firstWithin(segments, rangeBytesMax);
     await allInOrder(stretch.map((segment) => verifySegment(view, segment)));
     return stretch.at(-1)?.endOffset ?? replica.sealedEnd;
   }
-  const stretch = await activeStretch(view, offset);
+  const stretch = await activeRange(view, offset);
   await allInOrder(stretch.map((entry) => readActive(view, entry)));
   return Math.max(offset, ...stretch.map(endOf));
 }
 
-export async function activeStretch({ ctx, head, replica }: ReplicaView, offset: number) {
-  return firstWithin(await readEntries(ctx, head, offset, replica.end, activeObjectsAtOnce), stretchBytesMax);
+export async function activeRange({ ctx, head, replica }: ReplicaView, offset: number) {
+  return firstWithin(await readEntries(ctx, head, offset, replica.end, activeObjectsAtOnce), rangeBytesMax);
 }
 
 /** Undefined when the check could not be finished, or found damage, which is then reported. */

@@ -4,10 +4,10 @@ import { objectsOf } from "../../shared/ports/context.ts";
 import type { BrokerId, Head } from "../../shared/protocol/head.ts";
 import { whyBehind } from "../../shared/protocol/restore-guard.ts";
 import { raiseFloor } from "../../shared/protocol/transitions.ts";
-import { readMark } from "../../shared/store/objects/document.ts";
+import { readCanary } from "../../shared/store/objects/document.ts";
 import { partitionFolder } from "../../shared/store/objects/object-keys.ts";
 import { transition } from "../../shared/store/table/heads.ts";
-import { readFence } from "../../shared/store/table/restore-guard.ts";
+import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { judge, type Survey, surveyOf } from "./referenced-objects.ts";
 
@@ -51,8 +51,8 @@ export async function collectObjects(
 
 /** The time up to which objects must be kept whatever the head says. Throws if the table cannot be trusted at all. */
 async function holdOn(ctx: Context, broker: BrokerId): Promise<number> {
-  const mark = await readMark(ctx, broker);
-  const fence = await readFence(ctx);
+  const mark = await readCanary(ctx, broker);
+  const fence = await readRestoreGuard(ctx);
   const why = fence?.frozen ?? (mark && whyBehind(fence, mark));
   if (why) throw new LogError("STORAGE_ERROR", `nothing is collected because ${why}`);
   return fence?.heldUntil ?? 0;

@@ -28,7 +28,7 @@ export async function collectIfDue(
   if (plan.dueAt > now)
     return named === plan.named ? plan : { ...plan, named, dueAt: Math.min(plan.dueAt, now + collectAfterMs) };
 
-  let head = await forgetEpochs(ctx, start, deadline);
+  let head = await pruneEpochs(ctx, start, deadline);
   // A run that was resumed has not seen what the runs before it left.
   let leftSome = plan.resume !== null;
   const brokers = [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0));
@@ -57,13 +57,13 @@ function namedDigest({ leaderEpoch, logStart, replicas }: Head): string {
   );
 }
 
-const epochsPerVisitMax = 64;
+const epochsPerRunMax = 64;
 
 /** Keeps the lineage, and so the head, short. */
-export async function forgetEpochs(ctx: Context, start: Head, deadline: Deadline): Promise<Head> {
+export async function pruneEpochs(ctx: Context, start: Head, deadline: Deadline): Promise<Head> {
   const { idempotenceWindowMs } = ctx.tuning;
   let head = start;
-  for (let steps = 0; steps < epochsPerVisitMax && (steps === 0 || !deadline.passed); steps++) {
+  for (let steps = 0; steps < epochsPerRunMax && (steps === 0 || !deadline.passed); steps++) {
     const [oldest, next] = head.epochs;
     if (!oldest || !next || !oldestEpochIsSpent(head, ctx.clock.now(), idempotenceWindowMs)) break;
     if (next.startOffset > head.tailStart) head = await spill(ctx, head);

@@ -4,7 +4,7 @@ import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readCatalog } from "../../shared/store/objects/manifests.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { StaleHead } from "../../shared/store/table/pages.ts";
-import { scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { backOff, Deadline, never } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/follower.ts";
@@ -29,7 +29,7 @@ export type MaintenanceRun = Readonly<{
 }>;
 
 const stepsMax = 10_000;
-const setbacksMax = 6;
+const failuresMax = 6;
 
 /** For an operator who asks: seals everything committed, and applies retention and compaction on the whole ISR. */
 export async function maintainNow(ctx: Context, topic: Topic, partition: number, budgetMs: number) {
@@ -39,7 +39,7 @@ export async function maintainNow(ctx: Context, topic: Topic, partition: number,
     await reconcile({ ctx, liveness: new Liveness(ctx), deadline: deadline.share(0.5), hurried: true }, id);
     const { done, dueAt } = await maintain({ ctx, topic, partition, deadline, eager: true });
     // What was replaced is garbage now, and the visit is what plans its collection.
-    await scheduleVisit(ctx, id, Math.min(dueAt, ctx.clock.now() + ctx.tuning.collectAfterMs));
+    await scheduleMaintenance(ctx, id, Math.min(dueAt, ctx.clock.now() + ctx.tuning.collectAfterMs));
     return done;
   };
   return { done: (await deadline.race(work())) === true };
@@ -52,7 +52,7 @@ export async function maintain(run: MaintenanceRun): Promise<Maintained> {
   const startedAt = ctx.clock.now();
   let sealTo: number | undefined;
   let setbacks = 0;
-  for (let steps = 0; steps < stepsMax && setbacks < setbacksMax && !deadline.passed; steps++) {
+  for (let steps = 0; steps < stepsMax && setbacks < failuresMax && !deadline.passed; steps++) {
     const head = await readCurrentHead(ctx, id);
     const replica = replicaOn(head, head.leader);
     // The next election has the partition visited.

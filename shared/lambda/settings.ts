@@ -1,7 +1,7 @@
-import type { BrokerSite } from "../ports/context.ts";
+import type { BrokerPlacement } from "../ports/context.ts";
 
 /** Where a broker's objects are. */
-export type BrokerLocation = BrokerSite & Readonly<{ bucket: string; prefix: string; region: string }>;
+export type BrokerLocation = BrokerPlacement & Readonly<{ bucket: string; prefix: string; region: string }>;
 
 /** What the construct tells a function. A function is told only of the resources that its role may use. */
 export type Settings = Readonly<{

@@ -8,7 +8,7 @@ import type { ObjectStore } from "./objects.ts";
 import type { Queue, Tasks, Telemetry, Watcher } from "./services.ts";
 import type { Table } from "./table.ts";
 
-export type BrokerSite = Readonly<{
+export type BrokerPlacement = Readonly<{
   id: BrokerId;
   /** Brokers with the same domain fail together. */
   domain: string;
@@ -16,7 +16,7 @@ export type BrokerSite = Readonly<{
   remote: boolean;
 }>;
 
-export type Broker = BrokerSite & Readonly<{ objects: ObjectStore }>;
+export type Broker = BrokerPlacement & Readonly<{ objects: ObjectStore }>;
 
 /** All that a role can reach. Lambda, the local server and the simulator differ only in how they fill it. */
 export type Context = Readonly<{

@@ -11,7 +11,7 @@ export function epochEnd(head: Head, epoch: number): number {
 }
 
 /** Whether the log still has what was once appended at `position`. An epoch never uses an offset twice. */
-export function inLineage(head: Head, position: Position): boolean {
+export function inEpochHistory(head: Head, position: Position): boolean {
   return position.offset < head.logEnd && epochAt(head, position.offset) === position.epoch;
 }
 

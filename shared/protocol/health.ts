@@ -1,13 +1,13 @@
 import { type BrokerId, type Head, hasQuorum, preferredLeader } from "./head.ts";
 
-export const ailments = ["under-replicated", "under-min-isr", "offline", "damaged"] as const;
+export const healthIssues = ["under-replicated", "under-min-isr", "offline", "damaged"] as const;
 
-export type Ailment = (typeof ailments)[number];
+export type HealthIssue = (typeof healthIssues)[number];
 
-export function ailmentsOf(head: Head): Ailment[] {
+export function healthIssuesOf(head: Head): HealthIssue[] {
   // Replicas that a move is adding do not count as missing.
   const isMoving = head.target !== null && head.isr.length >= head.target.length;
-  const found: Ailment[] = [];
+  const found: HealthIssue[] = [];
   if (head.isr.length < head.replicas.length && !isMoving) found.push("under-replicated");
   if (!hasQuorum(head)) found.push("under-min-isr");
   if (head.leader === null) found.push("offline");

@@ -7,7 +7,7 @@ import { produce } from "../../engine/leader/produce.ts";
 import { collectIfDue } from "../../engine/segments/garbage-collection.ts";
 import { maintainNow } from "../../engine/segments/maintenance.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
-import { scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { requireTopic } from "../../shared/store/table/topics.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { range } from "../http/api.ts";
@@ -67,7 +67,7 @@ test("scrubs pass over empty partitions, and slow down on one that stays unchang
   const { ctx, skip } = memoryContext({ tuning: { scrubEveryMs: 10_000, scrubSlowdownMax: 2_048 } });
   const topic = await createTopic(ctx, { name: "wide", partitions: 50 });
   await write(ctx, topic, [1]);
-  await scheduleVisit(ctx, partitionOf(topic, 0), ctx.clock.now() + hourMs);
+  await scheduleMaintenance(ctx, partitionOf(topic, 0), ctx.clock.now() + hourMs);
   const put = vi.spyOn(ctx.table, "put");
   for (const _ of range(100)) {
     skip(10_000);

@@ -2,7 +2,7 @@ import { expect, test, vi } from "vitest";
 import { listSegments } from "../../engine/admin/describe.ts";
 import { reassign, setBrokerState } from "../../engine/admin/operations.ts";
 import { createTopic, deleteTopic } from "../../engine/admin/topics.ts";
-import { reviewPartitions } from "../../engine/controller/reconcile-all.ts";
+import { reconcileAll } from "../../engine/controller/reconcile-all.ts";
 import { onHeadChanges } from "../../engine/controller/stream.ts";
 import { sweep } from "../../engine/controller/sweep.ts";
 import { Liveness } from "../../engine/isr/liveness.ts";
@@ -12,7 +12,7 @@ import { partitionOf } from "../../shared/protocol/topic.ts";
 import { readBrokers } from "../../shared/store/table/brokers.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { readEntryAt } from "../../shared/store/table/pages.ts";
-import { partitionsDue, scheduleVisit } from "../../shared/store/table/schedule.ts";
+import { partitionsDue, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { range } from "../http/api.ts";
 import { memoryContext } from "../support/memory-context.ts";
@@ -121,7 +121,7 @@ test("a broker that comes back and is drained again in the middle of a review is
   await createTopic(log.ctx, { name: "wide", partitions: 200 });
   await setBrokerState(log.ctx, 1, "offline");
   const hasty = { ctx: log.ctx, liveness: new Liveness(log.ctx), deadline: new Deadline(log.ctx.clock, 0) };
-  await reviewPartitions(hasty);
+  await reconcileAll(hasty);
 
   await setBrokerState(log.ctx, 1, "online");
   const lone = await createTopic(log.ctx, { name: "behind-the-cursor", assignment: [[1]] });
@@ -172,14 +172,14 @@ test("a deleted topic leaves nothing, not even an upload that lands hours late",
 test("a partition whose scrub is long overdue still goes first when something is due", async () => {
   const log = await memoryLog();
   log.skip(48 * hourMs);
-  await scheduleVisit(log.ctx, log.id, log.ctx.clock.now());
+  await scheduleMaintenance(log.ctx, log.id, log.ctx.clock.now());
   expect(await partitionsDue(log.ctx, "due", 10)).toEqual([log.id]);
 });
 
 test("partitions that a sweep has no time for are handed to other functions", async () => {
   const { ctx, tasks } = memoryContext();
   const topic = await createTopic(ctx, { name: "wide", partitions: 100 });
-  for (const partition of range(100)) await scheduleVisit(ctx, partitionOf(topic, partition), 0);
+  for (const partition of range(100)) await scheduleMaintenance(ctx, partitionOf(topic, partition), 0);
   await sweep({ ...ctx, tuning: { ...ctx.tuning, sweepBudgetMs: 0 } });
   expect(tasks.map(({ kind, partitions }) => [kind, partitions.length])).toEqual([
     ["visitMany", 64],

@@ -6,7 +6,7 @@ import { leaveGroup } from "../../engine/groups/membership.ts";
 import { setOffsets } from "../../engine/groups/reset.ts";
 import { groupKey } from "../../shared/store/table/groups.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
-import { reviseFence } from "../../shared/store/table/restore-guard.ts";
+import { reviseRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { always, gate, once, pauseAt } from "../simulator/kernel/pause.ts";
 import { commitAndLose } from "./cut.ts";
 import { at, isCursorWrite, offsetsOf, range, stage } from "./stage.ts";
@@ -176,7 +176,7 @@ test("a partition that cannot be read holds up no other, and keeps its position"
 test("while the log is frozen, a position past its end is not taken for out of range", async () => {
   const { cluster, join, poll } = await stage({ records: 2 });
   const member = await join();
-  await cluster.call((ctx) => reviseFence(ctx, (fence) => ({ ...fence, frozen: "the table was restored" })));
+  await cluster.call((ctx) => reviseRestoreGuard(ctx, (fence) => ({ ...fence, frozen: "the table was restored" })));
   const answer = await poll(member, { positions: [at(0, 9)] });
   expect(answer).toMatchObject({ resets: [], positions: [at(0, 9)], unavailable: [{ code: "STORAGE_ERROR" }] });
 });

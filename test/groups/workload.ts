@@ -14,19 +14,19 @@ const catchUpMsMax = 240_000;
 
 /** A consumer group, of members that poll or of a push consumer, which an operator resets and pauses. */
 export const groupWorkload: Workload = (stage) => {
-  const { cluster, checker, stormy } = stage;
-  const { dice } = cluster;
+  const { cluster, checker, hasFaults } = stage;
+  const { random } = cluster;
   const ledger = new Ledger(stage, group);
-  const consumers = (dice.chance(0.55) ? startMembers : startPush)(stage, ledger, group);
+  const consumers = (random.chance(0.55) ? startMembers : startPush)(stage, ledger, group);
   const ask = (work) => cluster.invoke("api", work).catch((error) => error);
 
   async function operate(): Promise<void> {
-    for (let orders = dice.below(4); orders > 0; orders--) {
-      await cluster.sleep(dice.spread(200, 20_000));
-      if (!stormy()) return;
+    for (let orders = random.below(4); orders > 0; orders--) {
+      await cluster.sleep(random.spread(200, 20_000));
+      if (!hasFaults()) return;
       const ids = ledger.logs.map(({ id }) => id);
-      const to = dice.pick(["earliest", "earliest", "latest", { offset: dice.below(40) }]);
-      if (dice.chance(0.8)) await ask((ctx) => resetOffsets(ctx, { group, ids, to, dryRun: false }));
+      const to = random.pick(["earliest", "earliest", "latest", { offset: random.below(40) }]);
+      if (random.chance(0.8)) await ask((ctx) => resetOffsets(ctx, { group, ids, to, dryRun: false }));
       else await ask((ctx) => announce(ctx, group, { paused: !ledger.group?.paused }));
     }
   }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { endOf, epochAt, epochEnd, inLineage, oldestEpochOfTail } from "../../shared/protocol/epoch-history.ts";
+import { endOf, epochAt, epochEnd, inEpochHistory, oldestEpochOfTail } from "../../shared/protocol/epoch-history.ts";
 import { assignedTo, hasQuorum, isComplete, replicaOn } from "../../shared/protocol/head.ts";
 import { settle } from "../../shared/protocol/settle.ts";
 import { dropSpilled, progress, trim } from "../../shared/protocol/transitions.ts";
@@ -22,7 +22,7 @@ test("the furthest live replica wins an election, and the log is cut at its end"
   const before = append(append(append(headOf(), [1, 2, 3]), [1, 3]), [1]);
   const after = change(before, { kind: "elect", live: [2, 3], unclean: false });
   expect(after).toMatchObject({ leader: 3, leaderEpoch: 1, isr: [2, 3], logEnd: 2, hw: 1 });
-  expect([epochEnd(after, 0), inLineage(append(after, [3]), { epoch: 0, offset: 2 })]).toEqual([2, false]);
+  expect([epochEnd(after, 0), inEpochHistory(append(after, [3]), { epoch: 0, offset: 2 })]).toEqual([2, false]);
 });
 
 const broker = fc.integer({ min: 1, max: 4 });

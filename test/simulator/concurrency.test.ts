@@ -21,7 +21,7 @@ test.each([1, 2, 3])(
       concurrencyMax: 10,
       direct: false,
       warm: true,
-      latencyMs: ({ service }) => cluster.dice.between(1, service === "objects" ? 120 : 15),
+      latencyMs: ({ service }) => cluster.random.between(1, service === "objects" ? 120 : 15),
       coldStartMs: () => 300,
     });
     const checker = new Checker(cluster);
@@ -43,7 +43,7 @@ test.each([1, 2, 3])(
           return await cluster.invoke("api", work);
         } catch (error) {
           if (!(error instanceof StoreError && error.failure === "throttled")) throw error;
-          await cluster.sleep(cluster.dice.between(10, 200));
+          await cluster.sleep(cluster.random.between(10, 200));
         }
       }
     }

@@ -2,15 +2,15 @@ import { isCompacted } from "../../shared/protocol/topic.ts";
 import { groupWorkload } from "../groups/workload.ts";
 import { checkHistory } from "./check/anomalies.ts";
 import { checkFate } from "./check/answers.ts";
-import { Dice } from "./kernel/dice.ts";
 import { every, startPumps } from "./kernel/pumps.ts";
+import { RandomSource } from "./kernel/random-source.ts";
+import { makeTopic } from "./seed/cluster-faults.ts";
+import { FaultPhase } from "./seed/fault-phase.ts";
 import { countMilestones } from "./seed/milestones.ts";
 import { type Plan, planOf } from "./seed/plan.ts";
 import { Producers } from "./seed/producers.ts";
 import { exercise, heal, readToEnd, rest } from "./seed/recovery.ts";
 import { hangOneReplica } from "./seed/stall.ts";
-import { Storm } from "./seed/storm.ts";
-import { makeTopic } from "./seed/upsets.ts";
 import { isFailure, World } from "./seed/world.ts";
 import type { Workload } from "./workload.ts";
 
@@ -38,7 +38,7 @@ export async function simulate(
   seed: number,
   { trace, adjust = (plan) => plan }: SeedOptions = {},
 ): Promise<SeedResult> {
-  const plan = adjust(planOf(new Dice(seed + 0.5e9)));
+  const plan = adjust(planOf(new RandomSource(seed + 0.5e9)));
   trace?.(`plan ${JSON.stringify(plan)}`);
   const world = new World(seed, plan, trace);
   const { cluster } = world;
@@ -60,7 +60,7 @@ export async function simulate(
 }
 
 async function live(world: World): Promise<void> {
-  const { cluster, checker, delivery, dice, history } = world;
+  const { cluster, checker, delivery, random, history } = world;
   countMilestones(cluster, checker);
   startPumps(cluster, delivery);
   every(cluster, cluster.tuning.idempotenceWindowMs, () => cluster.table.expire(cluster.now));
@@ -68,14 +68,14 @@ async function live(world: World): Promise<void> {
   if (isFailure(topic)) throw topic;
 
   const producers = new Producers(world);
-  const storm = new Storm(world, producers).run();
-  const stage = { cluster, checker, topics: [topic], delivery, stormy: () => world.stormy };
-  const others = workloads.filter(({ share }) => dice.chance(share)).map(({ start }) => start(stage));
+  const storm = new FaultPhase(world, producers).run();
+  const stage = { cluster, checker, topics: [topic], delivery, hasFaults: () => world.hasFaults };
+  const others = workloads.filter(({ share }) => random.chance(share)).map(({ start }) => start(stage));
   await storm;
 
   await heal(world);
   await exercise(world, producers);
-  if (others.length === 0 && dice.chance(0.3)) {
+  if (others.length === 0 && random.chance(0.3)) {
     await hangOneReplica(world, producers);
     await heal(world);
   }

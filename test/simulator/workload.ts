@@ -3,7 +3,7 @@ import type { Checker } from "./check/checker.ts";
 import type { Cluster } from "./kernel/cluster.ts";
 import type { Delivery } from "./kernel/pumps.ts";
 
-/** What a workload is given once the seed's topics exist. Draw every random choice from `cluster.dice`. */
+/** What a workload is given once the seed's topics exist. Draw every random choice from `cluster.random`. */
 export type Stage = Readonly<{
   cluster: Cluster;
   checker: Checker;
@@ -12,7 +12,7 @@ export type Stage = Readonly<{
   /** Loses, repeats and delays events while faults last. */
   delivery: Delivery;
   /** True until the faults stop. */
-  stormy(): boolean;
+  hasFaults(): boolean;
 }>;
 
 /** More clients for a seed. It starts them with `cluster.spawn`, and reports a broken promise by throwing `Violation`. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { listPartitions } from "../../../engine/admin/describe.ts";
 import { setBrokerState } from "../../../engine/admin/operations.ts";
-import { ailments } from "../../../shared/protocol/health.ts";
+import { healthIssues } from "../../../shared/protocol/health.ts";
 import { allows, onEverything, onTopic } from "../../../shared/protocol/scopes.ts";
 import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/table/brokers.ts";
 import { listVisible } from "../access/visible.ts";
@@ -56,7 +56,7 @@ export const clusterRoutes = [
     tag,
     summary: "List the partitions that the caller may describe, across topics",
     query: pagingQuery.extend({
-      health: z.enum(ailments).optional(),
+      health: z.enum(healthIssues).optional(),
       broker: brokerId.optional().describe("Only those with a replica on this broker."),
     }),
     response: z.object({ partitions: z.array(partitionState.extend({ topic: z.string() })), nextCursor }),

@@ -3,9 +3,9 @@ import { payloadOfBatches, payloadOfRecords } from "../../../engine/leader/paylo
 import {
   type Acks,
   deliver,
+  type PartitionOutcome,
   produceToTopic,
   type RoutedRecord,
-  type ShareOutcome,
 } from "../../../engine/leader/produce-topic.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
@@ -128,7 +128,7 @@ const toTopic = route({
   },
 });
 
-function answerTopic(telemetry: Telemetry, topic: string, shares: readonly ShareOutcome[]): Response {
+function answerTopic(telemetry: Telemetry, topic: string, shares: readonly PartitionOutcome[]): Response {
   const results: z.output<typeof topicResults>["results"] = [];
   const problems: Problem[] = [];
   for (const { partition, indexes, outcome } of shares) {

@@ -2,7 +2,7 @@ import { crc32c } from "../../kafka/crc32c.ts";
 import { CorruptData } from "../../kafka/record.ts";
 import { type Context, objectsOf } from "../../ports/context.ts";
 import type { BrokerId } from "../../protocol/head.ts";
-import type { Mark } from "../../protocol/restore-guard.ts";
+import type { Canary } from "../../protocol/restore-guard.ts";
 import type { Topic } from "../../protocol/topic.ts";
 import { checkFormat, formats, type StoredKind } from "../format.ts";
 import { canaryKey, descriptionKey } from "./object-keys.ts";
@@ -33,17 +33,17 @@ export function decodeDocument<Body>(kind: StoredKind, bytes: Uint8Array): Body 
 }
 
 /** Undefined when the broker's canary object is missing or corrupt. */
-export async function readMark(ctx: Context, broker: BrokerId): Promise<Mark | undefined> {
+export async function readCanary(ctx: Context, broker: BrokerId): Promise<Canary | undefined> {
   const bytes = await objectsOf(ctx, broker).get(canaryKey);
   try {
-    return bytes && decodeDocument<Mark>("canary", bytes);
+    return bytes && decodeDocument<Canary>("canary", bytes);
   } catch (error) {
     if (error instanceof CorruptData) return undefined;
     throw error;
   }
 }
 
-export function putMark(ctx: Context, broker: BrokerId, { born, tick }: Mark): Promise<void> {
+export function putCanary(ctx: Context, broker: BrokerId, { born, tick }: Canary): Promise<void> {
   return objectsOf(ctx, broker).put(canaryKey, encodeDocument("canary", { born, tick }));
 }
 

@@ -110,8 +110,8 @@ function intoChunks({ ctx, head }: ReplicaView, previous: Catalog, segments: rea
     const chunk = reusable.get(segments[index]);
     const isUnchanged = chunk?.segments.every((segment, within) => segment === segments[index + within]);
     // A short run in the middle swallows its neighbour, so that compaction cannot leave a trail of tiny chunks.
-    const leavesCrumb = chunks.length > 0 && loose.length > 0 && loose.length < size / 2;
-    if (chunk && isUnchanged && !leavesCrumb) {
+    const leavesTinyChunk = chunks.length > 0 && loose.length > 0 && loose.length < size / 2;
+    if (chunk && isUnchanged && !leavesTinyChunk) {
       if (loose.length > 0) close(loose.length);
       chunks.push(chunk);
       index += chunk.segments.length;

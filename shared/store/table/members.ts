@@ -5,9 +5,9 @@ import { expiresAt, type Group, type Member } from "../../protocol/groups/group.
 import { checkFormat, formats } from "../format.ts";
 import { queryAll } from "./paging.ts";
 
-const rollPk = (group: Group): string => `members#${group.id}`;
+const memberListPk = (group: Group): string => `members#${group.id}`;
 
-const memberKey = (group: Group, id: MemberId): Key => ({ pk: rollPk(group), sk: id });
+const memberKey = (group: Group, id: MemberId): Key => ({ pk: memberListPk(group), sk: id });
 
 /** The table clears up after a group that nobody comes back to. */
 const keptAfterExpirySeconds = 24 * 60 * 60;
@@ -30,9 +30,9 @@ export async function findMember(ctx: Context, group: Group, id: MemberId): Prom
 }
 
 /** Every member in order of id, expired or not. */
-export async function readRoll(ctx: Context, group: Group): Promise<Member[]> {
+export async function readMemberList(ctx: Context, group: Group): Promise<Member[]> {
   const roll: Member[] = [];
-  for await (const item of queryAll(ctx.table, { pk: rollPk(group) })) roll.push(decodeMember(item));
+  for await (const item of queryAll(ctx.table, { pk: memberListPk(group) })) roll.push(decodeMember(item));
   return roll;
 }
 

@@ -6,7 +6,7 @@ import { formats, openItem } from "../format.ts";
 import { queryFirst, sortable } from "./paging.ts";
 
 /** A deleted topic whose items and objects are still to be removed. */
-export type Grave = Readonly<{
+export type PendingDeletion = Readonly<{
   topic: string;
   topicId: string;
   dueAt: number;
@@ -16,33 +16,33 @@ export type Grave = Readonly<{
   nextPartition: number;
 }>;
 
-const gravesIpk = "graves";
-const graveKey = (topicId: string) => ({ pk: `grave#${topicId}`, sk: "grave" });
+const deletionsIpk = "graves";
+const deletionKey = (topicId: string) => ({ pk: `grave#${topicId}`, sk: "grave" });
 
-const itemOf = (grave: Grave) => ({
-  ...graveKey(grave.topicId),
-  ipk: gravesIpk,
+const itemOf = (grave: PendingDeletion) => ({
+  ...deletionKey(grave.topicId),
+  ipk: deletionsIpk,
   isk: sortable(grave.dueAt),
   f: formats["pending deletion"],
   grave,
 });
 
-export async function digGrave(ctx: Context, topic: Topic): Promise<void> {
+export async function markTopicDeleted(ctx: Context, topic: Topic): Promise<void> {
   const partitionCount = topic.partitionCount + (topic.unfinished?.newPartitions.length ?? 0);
   const grave = { topic: topic.name, topicId: topic.id, dueAt: 0, passesLeft: 2, partitionCount, nextPartition: 0 };
   await retrying(ctx, () => ctx.table.put(itemOf(grave)));
 }
 
-export async function updateGrave(ctx: Context, grave: Grave): Promise<void> {
+export async function updatePendingDeletion(ctx: Context, grave: PendingDeletion): Promise<void> {
   if (grave.passesLeft > 0) await ctx.table.put(itemOf(grave), exists("pk"));
-  else await ctx.table.delete(graveKey(grave.topicId));
+  else await ctx.table.delete(deletionKey(grave.topicId));
 }
 
-export async function hasGrave(ctx: Context, topicId: string): Promise<boolean> {
-  return (await ctx.table.get(graveKey(topicId))) !== undefined;
+export async function isPendingDeletion(ctx: Context, topicId: string): Promise<boolean> {
+  return (await ctx.table.get(deletionKey(topicId))) !== undefined;
 }
 
-export async function gravesDue(ctx: Context, limit: number): Promise<Grave[]> {
-  const items = await queryFirst(ctx.table, { pk: gravesIpk, index: true, to: sortable(ctx.clock.now()), limit });
-  return items.map((item) => openItem<{ grave: Grave }>("pending deletion", item).grave);
+export async function deletionsDue(ctx: Context, limit: number): Promise<PendingDeletion[]> {
+  const items = await queryFirst(ctx.table, { pk: deletionsIpk, index: true, to: sortable(ctx.clock.now()), limit });
+  return items.map((item) => openItem<{ grave: PendingDeletion }>("pending deletion", item).grave);
 }

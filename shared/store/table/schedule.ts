@@ -19,7 +19,7 @@ export type CollectionPlan = Readonly<{
 export type MoveCheck = Readonly<{ epoch: number; offset: number }>;
 
 /** When the controller should next visit a partition, and how far its long jobs have got. Kept out of the head. */
-export type Agenda = Readonly<{
+export type Schedule = Readonly<{
   id: PartitionId;
   dueAt: number | null;
   scrubAt: number;
@@ -37,17 +37,17 @@ export type Agenda = Readonly<{
 }>;
 
 /** Scrubs wait in a queue of their own, so that a backlog of them delays nothing that matters. */
-export type AgendaQueue = "due" | "routine";
+export type ScheduleQueue = "due" | "routine";
 
 /** How far a scrub may stray from its period, either way. */
 const scrubSpread = 0.25;
 
-export const agendaKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#${id.partition}`, sk: "agenda" });
+export const scheduleKey = (id: PartitionId): Key => ({ pk: `agenda#${id.topicId}#${id.partition}`, sk: "agenda" });
 
-export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
+export async function createSchedule(ctx: Context, id: PartitionId, dueAt: number | null): Promise<void> {
   const scrubAt = nextScrubAt(ctx, ctx.tuning.scrubSlowdownMax);
   const collection = { dueAt: scrubAt, named: "", resume: null };
-  const agenda: Agenda = {
+  const schedule: Schedule = {
     id,
     dueAt,
     scrubAt,
@@ -58,7 +58,7 @@ export async function createAgenda(ctx: Context, id: PartitionId, dueAt: number 
     moveCheck: null,
     collection,
   };
-  await write(ctx, id, (existing) => (existing ? undefined : agenda));
+  await write(ctx, id, (existing) => (existing ? undefined : schedule));
 }
 
 /** Spread out, so that partitions made together are not all visited together. */
@@ -68,7 +68,7 @@ function nextScrubAt(ctx: Context, slowdown: number): number {
 }
 
 /** The wait doubles with each scrub that finds no new record. An empty partition has nothing to lose. */
-export function planScrub(ctx: Context, { unchanged }: Agenda, head: Head): Pick<Agenda, "scrubAt" | "unchanged"> {
+export function planScrub(ctx: Context, { unchanged }: Schedule, head: Head): Pick<Schedule, "scrubAt" | "unchanged"> {
   const { scrubSlowdownMax } = ctx.tuning;
   const { logStart, logEnd } = head;
   const scrubs = unchanged?.logEnd === logEnd ? unchanged.scrubs + 1 : 0;
@@ -77,32 +77,33 @@ export function planScrub(ctx: Context, { unchanged }: Agenda, head: Head): Pick
 }
 
 /** Brings a scrub that was put off back to the usual pace. */
-function scrubSoon(ctx: Context, agenda: Agenda): Agenda {
+function scrubSoon(ctx: Context, schedule: Schedule): Schedule {
   const { scrubEveryMs, scrubSlowdownMax } = ctx.tuning;
-  const isPutOff = scrubSlowdownMax > 1 && agenda.scrubAt > ctx.clock.now() + scrubEveryMs * (1 + scrubSpread);
-  return isPutOff ? { ...agenda, scrubAt: nextScrubAt(ctx, 1) } : agenda;
+  const isPutOff = scrubSlowdownMax > 1 && schedule.scrubAt > ctx.clock.now() + scrubEveryMs * (1 + scrubSpread);
+  return isPutOff ? { ...schedule, scrubAt: nextScrubAt(ctx, 1) } : schedule;
 }
 
 /** Undefined once the partition has been deleted. */
-export function reviseAgenda(ctx: Context, id: PartitionId, revise: (agenda: Agenda) => Agenda | undefined) {
-  return write(ctx, id, (agenda) => agenda && revise(agenda));
+export function reviseSchedule(ctx: Context, id: PartitionId, revise: (schedule: Schedule) => Schedule | undefined) {
+  return write(ctx, id, (schedule) => schedule && revise(schedule));
 }
 
-export const isLeased = (agenda: Agenda, now: number): boolean => agenda.lease !== null && agenda.lease.until > now;
+export const isLeased = (schedule: Schedule, now: number): boolean =>
+  schedule.lease !== null && schedule.lease.until > now;
 
-export function dueBy(agenda: Agenda, time: number): Agenda {
-  return agenda.dueAt !== null && agenda.dueAt <= time ? agenda : { ...agenda, dueAt: time };
+export function dueBy(schedule: Schedule, time: number): Schedule {
+  return schedule.dueAt !== null && schedule.dueAt <= time ? schedule : { ...schedule, dueAt: time };
 }
 
 /** Has the sweep visit the partition at `time` or before. True if that is news, and nobody is visiting it now. */
-export async function scheduleVisit(
+export async function scheduleMaintenance(
   ctx: Context,
   id: PartitionId,
   time: number,
   reports: readonly ReplicaOffset[] = [],
 ) {
   let isNews = false;
-  const agenda = await reviseAgenda(ctx, id, (current) => {
+  const schedule = await reviseSchedule(ctx, id, (current) => {
     // The lowest offset counts, or a record that is lost for good would hide all damage before it.
     const fresh = reports.filter(
       (report) => !current.reports.some(({ broker, offset }) => broker === report.broker && offset <= report.offset),
@@ -113,24 +114,28 @@ export async function scheduleVisit(
     const woken = scrubSoon(ctx, next);
     return woken === current ? undefined : woken;
   });
-  return isNews && agenda !== undefined && !isLeased(agenda, ctx.clock.now());
+  return isNews && schedule !== undefined && !isLeased(schedule, ctx.clock.now());
 }
 
 /** Has the partition visited without waiting for the sweep. */
-export async function visitSoon(ctx: Context, id: PartitionId, reports: readonly ReplicaOffset[] = []): Promise<void> {
-  if (await scheduleVisit(ctx, id, ctx.clock.now(), reports))
+export async function maintainSoon(
+  ctx: Context,
+  id: PartitionId,
+  reports: readonly ReplicaOffset[] = [],
+): Promise<void> {
+  if (await scheduleMaintenance(ctx, id, ctx.clock.now(), reports))
     await attempt(ctx.tasks.start({ kind: "visit", partition: id }));
 }
 
 /** Those that have waited longest first. */
-export async function partitionsDue(ctx: Context, queue: AgendaQueue, limit: number): Promise<PartitionId[]> {
+export async function partitionsDue(ctx: Context, queue: ScheduleQueue, limit: number): Promise<PartitionId[]> {
   const items = await queryFirst(ctx.table, { pk: queue, index: true, to: sortable(ctx.clock.now()), limit });
-  return items.map((item) => stateOf<Agenda>("maintenance schedule", item).id);
+  return items.map((item) => stateOf<Schedule>("maintenance schedule", item).id);
 }
 
-function write(ctx: Context, id: PartitionId, revise: (agenda: Agenda | undefined) => Agenda | undefined) {
-  const queued = (ipk: AgendaQueue, time: number) => ({ ipk, isk: sortable(time) });
-  return reviseState<Agenda>(ctx, "maintenance schedule", agendaKey(id), revise, ({ lease, dueAt, scrubAt }) => {
+function write(ctx: Context, id: PartitionId, revise: (schedule: Schedule | undefined) => Schedule | undefined) {
+  const queued = (ipk: ScheduleQueue, time: number) => ({ ipk, isk: sortable(time) });
+  return reviseState<Schedule>(ctx, "maintenance schedule", scheduleKey(id), revise, ({ lease, dueAt, scrubAt }) => {
     // A visitor that dies leaves the partition due when its lease runs out.
     if (lease) return queued("due", lease.until);
     const scrubCanWait = dueAt !== null && dueAt <= Math.max(scrubAt, ctx.clock.now()) + ctx.tuning.scrubEveryMs / 2;

@@ -36,7 +36,7 @@ export async function readTokenRecord(ctx: Context, id: PartitionId, token: stri
 }
 
 /** What the first request with an idempotency key fixed, so that a retry is split over partitions in the same way. */
-export type Pin = Readonly<{
+export type RoutingRecord = Readonly<{
   digest: string;
   partitionCount: number;
   /** Where its first record was sent. */
@@ -44,7 +44,12 @@ export type Pin = Readonly<{
 }>;
 
 /** Stores `wanted` unless the token has a pin from within the window. Returns the pin that holds. */
-export async function pinRequest(ctx: Context, topicId: string, token: string, wanted: Pin): Promise<Pin> {
+export async function recordRouting(
+  ctx: Context,
+  topicId: string,
+  token: string,
+  wanted: RoutingRecord,
+): Promise<RoutingRecord> {
   const now = ctx.clock.now();
   const expiresAt = now + ctx.tuning.idempotenceWindowMs;
   // DynamoDB limits the writes under one partition key, so each pin has its own. Only its `ttl` removes it.
@@ -53,6 +58,6 @@ export async function pinRequest(ctx: Context, topicId: string, token: string, w
   // Safe to send again: a write that did land is then found as the pin that holds.
   const written = await retrying(ctx, () => ctx.table.put(item, any(itemIsNew, atMost("expiresAt", now))));
   if (!written.item) throw new StoreError("refused", "The idempotency key's item vanished as it was written");
-  const { digest, partitionCount, partition } = openItem<Pin>("routing record", written.item);
+  const { digest, partitionCount, partition } = openItem<RoutingRecord>("routing record", written.item);
   return { digest, partitionCount, partition };
 }

@@ -8,14 +8,14 @@ import { ListSink } from "../sink.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** Keeps a seed cheap. When they are used up, the members are as good as dead. */
-const stormPollsMax = 24;
+const faultPhasePollsMax = 24;
 
 /** Members that join, stall, lose responses, leave and die. Returns a function that makes one sound poll. */
-export function startMembers({ cluster, topics, stormy }: Stage, ledger: Ledger, group: string) {
-  const { dice } = cluster;
-  const assignor = dice.pick(assignorNames);
-  const pauseMsMax = dice.pick([100, 1_000, 4_000]);
-  let pollsLeft = stormPollsMax;
+export function startMembers({ cluster, topics, hasFaults }: Stage, ledger: Ledger, group: string) {
+  const { random } = cluster;
+  const assignor = random.pick(assignorNames);
+  const pauseMsMax = random.pick([100, 1_000, 4_000]);
+  let pollsLeft = faultPhasePollsMax;
 
   class Client {
     memberId?: string;
@@ -38,7 +38,7 @@ export function startMembers({ cluster, topics, stormy }: Stage, ledger: Ledger,
     /** Some clients carry their positions into their next membership. */
     forget() {
       this.memberId = undefined;
-      if (dice.chance(0.7)) this.positions = [];
+      if (random.chance(0.7)) this.positions = [];
     }
 
     async join(sessionTimeoutMs: number) {
@@ -64,13 +64,13 @@ export function startMembers({ cluster, topics, stormy }: Stage, ledger: Ledger,
   }
 
   async function live(client: Client): Promise<void> {
-    const sessionTimeoutMs = dice.pick([1_000, 3_000, 15_000]);
-    while (stormy() && pollsLeft > 0) {
-      await cluster.sleep(dice.below(pauseMsMax));
+    const sessionTimeoutMs = random.pick([1_000, 3_000, 15_000]);
+    while (hasFaults() && pollsLeft > 0) {
+      await cluster.sleep(random.below(pauseMsMax));
       if (!client.memberId) await client.join(sessionTimeoutMs);
       pollsLeft--;
       if (!client.memberId) continue;
-      const fields = { maxRecords: dice.pick([1, 5, 30]), waitMs: dice.pick([0, 0, 500]) };
+      const fields = { maxRecords: random.pick([1, 5, 30]), waitMs: random.pick([0, 0, 500]) };
       const { positions } = client;
       const moves = {
         poll: () => client.poll(fields),
@@ -85,11 +85,11 @@ export function startMembers({ cluster, topics, stormy }: Stage, ledger: Ledger,
         die: () => client.forget(),
       };
       const weights = { poll: 8, readOn: 2, commitOnly: 2, heartbeat: 1, commit: 1, loseResponse: 3 };
-      await moves[dice.weighted({ ...weights, stall: 1, leave: 0.5, die: 0.7 })]();
+      await moves[random.weighted({ ...weights, stall: 1, leave: 0.5, die: 0.7 })]();
     }
   }
 
-  const lives = Array.from({ length: dice.between(2, 3) }, () => live(new Client()));
+  const lives = Array.from({ length: random.between(2, 3) }, () => live(new Client()));
   for (const life of lives) cluster.spawn(life);
   const last = new Client();
   return {

@@ -11,19 +11,20 @@ const lettersTopic = "letters";
 const bytesOf = (base64?: string) => (base64 === undefined ? null : Buffer.from(base64, "base64"));
 
 /** A push consumer whose handler fails now and then, and always on some records while the faults last. */
-export function startPush({ cluster, checker, topics, delivery, stormy }: Stage, ledger: Ledger, group: string) {
-  const { dice } = cluster;
+export function startPush({ cluster, checker, topics, delivery, hasFaults }: Stage, ledger: Ledger, group: string) {
+  const { random } = cluster;
   const topic = topics[0].name;
-  const deadLetterTopic = dice.chance(0.8) ? lettersTopic : undefined;
-  const poison = dice.below(12);
-  const settings = { group, topics: [topic], batchSize: dice.pick([8, 50, 50]), retryAttempts: dice.below(2) };
+  const deadLetterTopic = random.chance(0.8) ? lettersTopic : undefined;
+  const poison = random.below(12);
+  const settings = { group, topics: [topic], batchSize: random.pick([8, 50, 50]), retryAttempts: random.below(2) };
 
   async function handler({ records }) {
     const [batch] = Object.values(records);
     if (batch.some(({ offset }, at) => at > 0 && offset <= batch[at - 1].offset)) {
       throw new Violation("push order", `an event holds the offsets ${batch.map(({ offset }) => offset)}`);
     }
-    if (stormy() && (dice.chance(0.05) || batch.some(({ offset }) => offset === poison))) throw new Error("refused");
+    if (hasFaults() && (random.chance(0.05) || batch.some(({ offset }) => offset === poison)))
+      throw new Error("refused");
     // An event names no topic id, and may come from a topic that has been deleted since.
     for (const { id } of checker.logs.filter(({ id }) => id.topic === topic && id.partition === batch[0].partition)) {
       for (const { offset, key, value } of batch)
@@ -46,7 +47,7 @@ export function startPush({ cluster, checker, topics, delivery, stormy }: Stage,
   }
 
   // A slow stream hands over many changes at once, which keeps a seed cheap.
-  const slowly = { ...delivery, delayMs: () => delivery.delayMs() + dice.below(1_000) };
+  const slowly = { ...delivery, delayMs: () => delivery.delayMs() + random.below(1_000) };
   const rig = pushRig(cluster, slowly, { ...settings, deadLetterTopic }, handler);
   rig.pumpChanges();
   rig.pumpSweeps();

@@ -3,7 +3,7 @@ import type { Head, PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted, type Topic } from "../../../shared/protocol/topic.ts";
 import { attribute, decodeHead, headKey } from "../../../shared/store/table/head-item.ts";
 import type { Cluster } from "../kernel/cluster.ts";
-import { checkLineage, checkShape, checkStep, describeHead } from "./head-rules.ts";
+import { checkEpochHistory, checkShape, checkStep, describeHead } from "./head-rules.ts";
 import { checkPages, checkTokenRecord } from "./items.ts";
 import { Replicas } from "./replicas.ts";
 import { type TrueEntry, TrueLog } from "./true-log.ts";
@@ -103,7 +103,7 @@ export class Checker {
     const forgotten = log.between(before.epochs[0]?.startOffset ?? 0, head.epochs[0]?.startOffset ?? 0);
     const spilled = log.between(before.tailStart, head.tailStart);
     for (const placed of [...forgotten, ...spilled]) this.#checkRemembered(log, placed);
-    if (head.leaderEpoch !== before.leaderEpoch) checkLineage(log);
+    if (head.leaderEpoch !== before.leaderEpoch) checkEpochHistory(log);
     if (spilled.length > 0) checkPages(table, log, before.tailStart);
     this.replicas.checkGains(log, before);
     for (const observe of this.stepObservers) observe(log, before);

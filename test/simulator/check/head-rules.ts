@@ -39,7 +39,7 @@ export function checkShape(log: TrueLog): void {
 }
 
 /** The lineage must give every entry it still covers to the epoch that appended it. */
-export function checkLineage(log: TrueLog): void {
+export function checkEpochHistory(log: TrueLog): void {
   const { epochs, logEnd } = log.head;
   for (const [index, { epoch, startOffset }] of epochs.entries()) {
     const stray = log.between(startOffset, epochs[index + 1]?.startOffset ?? logEnd).find((it) => it.epoch !== epoch);

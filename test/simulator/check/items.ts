@@ -29,7 +29,7 @@ export function checkPages(table: MemoryTable, log: TrueLog, checkedTo = 0): voi
 /** P3: a retry must be able to find where its token went. */
 export function checkTokenRecord(table: MemoryTable, log: TrueLog, { entry, offset, epoch }: TrueEntry): void {
   const item = table.get({ pk: tokensPk(log.id), sk: entry.token });
-  const isInLineage = log.head.epochs.some((start) => start.epoch === epoch);
-  if (item?.epoch === epoch && item.offset === offset && isInLineage) return;
+  const isInEpochHistory = log.head.epochs.some((start) => start.epoch === epoch);
+  if (item?.epoch === epoch && item.offset === offset && isInEpochHistory) return;
   throw new Violation("P3", `a retry of ${entry.token} would not find it at offset ${offset} of ${log.name}`);
 }

@@ -8,9 +8,9 @@ import { MemoryObjects, type MemoryObjectsOptions } from "../../support/memory-o
 import { MemoryQueue } from "../../support/memory-queue.ts";
 import { MemoryTable, type MemoryTableOptions } from "../../support/memory-table.ts";
 import type { Call, Fate } from "./call.ts";
-import { Dice } from "./dice.ts";
 import { Instance, Invocation } from "./invocation.ts";
 import { contextOf } from "./ports.ts";
+import { RandomSource } from "./random-source.ts";
 import { Scheduler, startOfTime } from "./scheduler.ts";
 
 const defaults = {
@@ -48,7 +48,7 @@ export class Cluster {
   readonly options: ClusterOptions;
   readonly tuning: Tuning;
   readonly scheduler = new Scheduler();
-  readonly dice: Dice;
+  readonly random: RandomSource;
   readonly table: MemoryTable;
   readonly stores = new Map<number, MemoryObjects>();
   readonly queue = new MemoryQueue();
@@ -74,7 +74,7 @@ export class Cluster {
     this.options = { ...defaults, ...options };
     const { seed, brokers, tuning, stores, trace } = this.options;
     this.tuning = { ...defaultTuning, ...tuning };
-    this.dice = new Dice(seed);
+    this.random = new RandomSource(seed);
     this.table = new MemoryTable(stores);
     for (let id = 1; id <= brokers; id++) this.stores.set(id, new MemoryObjects(stores));
     this.trace = trace && ((line) => trace(`${(this.now - startOfTime).toFixed(0).padStart(7)} ${line}`));
@@ -191,7 +191,7 @@ export class Cluster {
 
   #takeIdle(role: string): Instance | undefined {
     const idle = this.#idle.get(role);
-    const instance = idle?.length ? idle.splice(this.dice.below(idle.length), 1)[0] : undefined;
+    const instance = idle?.length ? idle.splice(this.random.below(idle.length), 1)[0] : undefined;
     if (!instance || instance.dead) return undefined;
     instance.thaw();
     return instance;

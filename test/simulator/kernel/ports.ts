@@ -34,7 +34,7 @@ export function contextOf(cluster: Cluster, caller: Invocation): Context {
     },
     watcher: watcherOf(cluster, caller),
     clock: caller.clock,
-    random: cluster.dice,
+    random: cluster.random,
     telemetry: {
       log: (_level, message, fields) => cluster.log(caller, message, fields),
       metric: (name, value) => cluster.metrics.set(name, value),

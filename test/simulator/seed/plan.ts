@@ -1,5 +1,5 @@
 import type { Tuning } from "../../../shared/tuning.ts";
-import type { Dice } from "../kernel/dice.ts";
+import type { RandomSource } from "../kernel/random-source.ts";
 
 export const operationsMin = 200;
 
@@ -19,43 +19,43 @@ export type Plan = ReturnType<typeof planOf>;
  * The shape of one run. Each seed turns some faults off and others up, since a run with a little of everything
  * rarely gets deep into any one kind of trouble.
  */
-export function planOf(dice: Dice) {
-  const sometimes = (weight: number) => weight * dice.pick([0, 1, 1, 3]);
-  const brokers = dice.pick([3, 3, 3, 4, 5]);
-  const replicationFactor = dice.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3]);
-  const mayLoseData = dice.chance(0.35);
-  const damages = dice.chance(0.45);
+export function planOf(random: RandomSource) {
+  const sometimes = (weight: number) => weight * random.pick([0, 1, 1, 3]);
+  const brokers = random.pick([3, 3, 3, 4, 5]);
+  const replicationFactor = random.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3]);
+  const mayLoseData = random.chance(0.35);
+  const damages = random.chance(0.45);
   return {
     brokers,
     replicationFactor,
-    partitions: dice.pick([1, 1, 1, 1, 1, 2]),
-    config: topicConfig(dice, replicationFactor, mayLoseData),
-    tuning: shrunkenTuning(dice),
-    stores: { pageItemsMax: dice.pick([undefined, undefined, 3]), pageKeysMax: dice.pick([1_000, 1_000, 16]) },
-    direct: dice.chance(0.8),
-    concurrencyMax: dice.chance(0.1) ? dice.between(5, 10) : Number.POSITIVE_INFINITY,
-    latencyMsMax: dice.pick([3, 10, 40]),
-    skewMs: dice.pick([0, 0, 50, 2_000, skewMsMax]),
-    eventDelayMsMax: dice.pick([300, 1_000, 5_000]),
+    partitions: random.pick([1, 1, 1, 1, 1, 2]),
+    config: topicConfig(random, replicationFactor, mayLoseData),
+    tuning: shrunkenTuning(random),
+    stores: { pageItemsMax: random.pick([undefined, undefined, 3]), pageKeysMax: random.pick([1_000, 1_000, 16]) },
+    direct: random.chance(0.8),
+    concurrencyMax: random.chance(0.1) ? random.between(5, 10) : Number.POSITIVE_INFINITY,
+    latencyMsMax: random.pick([3, 10, 40]),
+    skewMs: random.pick([0, 0, 50, 2_000, skewMsMax]),
+    eventDelayMsMax: random.pick([300, 1_000, 5_000]),
     /** Unclean elections may be configured or asked for. */
     mayLoseData,
 
-    producers: dice.between(1, 3),
-    readers: dice.between(2, 4),
-    thinkMsMax: dice.pick([20, 200, 1_500]),
-    acks: { all: 6, one: dice.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
+    producers: random.between(1, 3),
+    readers: random.between(2, 4),
+    thinkMsMax: random.pick([20, 200, 1_500]),
+    acks: { all: 6, one: random.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
     /** For each record: how often its timestamp is missing, in the wrong unit or a year old. */
-    oddTimestampRate: dice.pick([0, 0.05, 0.5, 1]),
-    keys: dice.pick([3, 8, 30]),
+    oddTimestampRate: random.pick([0, 0.05, 0.5, 1]),
+    keys: random.pick([3, 8, 30]),
 
     /** For each call. */
-    mishapRate: dice.pick([0, 0.002, 0.01, 0.03]),
+    callFaultRate: random.pick([0, 0.002, 0.01, 0.03]),
     mishaps: { refuse: 1, throttle: sometimes(1), loseReply: 2, landLate: 2, stall: 2, freeze: 2, kill: sometimes(1) },
-    ambushRate: dice.pick([0.02, 0.05, 0.1]),
+    targetedDelayRate: random.pick([0.02, 0.05, 0.1]),
     /** For each event of the stream, the queue and the schedule. */
-    eventMishapRate: dice.pick([0, 0.1, 0.5]),
+    eventFaultRate: random.pick([0, 0.1, 0.5]),
     /** For each client operation. */
-    upsetRate: dice.pick([0.02, 0.05, 0.1]),
+    clusterFaultRate: random.pick([0.02, 0.05, 0.1]),
     upsets: {
       produce: 3,
       retry: 3,
@@ -75,53 +75,53 @@ export function planOf(dice: Dice) {
       reassign: sometimes(0.8),
       reconfigure: sometimes(0.4),
       deleteRecords: sometimes(0.4),
-      addPartition: dice.chance(0.05) ? 0.3 : 0,
-      recreateTopic: dice.chance(0.08) ? 0.5 : 0,
+      addPartition: random.chance(0.05) ? 0.3 : 0,
+      recreateTopic: random.chance(0.08) ? 0.5 : 0,
     },
   };
 }
 
-function topicConfig(dice: Dice, replicationFactor: number, mayLoseData: boolean) {
+function topicConfig(random: RandomSource, replicationFactor: number, mayLoseData: boolean) {
   return {
-    "min.insync.replicas": Math.min(replicationFactor, dice.pick([1, 1, 2, 2, 2, 3])),
-    "unclean.leader.election.enable": mayLoseData && dice.chance(0.6),
-    "auto.leader.rebalance.enable": dice.chance(0.8),
-    "replica.lag.time.max.ms": dice.pick([300, 1_000, 3_000]),
-    "cleanup.policy": dice.pick(["delete", "delete", "delete", "compact", "compact", "compact,delete"]),
-    "retention.ms": dice.pick([-1, -1, 5_000, 60_000]),
-    "retention.bytes": dice.pick([-1, -1, -1, 2_000]),
-    "retention.basis": dice.pick(["append", "append", "record"]),
-    "segment.ms": dice.pick([10_000, 3_600_000]),
-    "delete.retention.ms": dice.pick([0, 1_000, 30_000]),
-    "min.compaction.lag.ms": dice.pick([0, 0, 2_000]),
-    "message.timestamp.type": dice.pick(["CreateTime", "CreateTime", "LogAppendTime"]),
+    "min.insync.replicas": Math.min(replicationFactor, random.pick([1, 1, 2, 2, 2, 3])),
+    "unclean.leader.election.enable": mayLoseData && random.chance(0.6),
+    "auto.leader.rebalance.enable": random.chance(0.8),
+    "replica.lag.time.max.ms": random.pick([300, 1_000, 3_000]),
+    "cleanup.policy": random.pick(["delete", "delete", "delete", "compact", "compact", "compact,delete"]),
+    "retention.ms": random.pick([-1, -1, 5_000, 60_000]),
+    "retention.bytes": random.pick([-1, -1, -1, 2_000]),
+    "retention.basis": random.pick(["append", "append", "record"]),
+    "segment.ms": random.pick([10_000, 3_600_000]),
+    "delete.retention.ms": random.pick([0, 1_000, 30_000]),
+    "min.compaction.lag.ms": random.pick([0, 0, 2_000]),
+    "message.timestamp.type": random.pick(["CreateTime", "CreateTime", "LogAppendTime"]),
   };
 }
 
-function shrunkenTuning(dice: Dice): Tuning {
-  const spillAtEntries = dice.pick([2, 3, 4, 8]);
-  const sweepEveryMs = dice.pick([15_000, 40_000]);
+function shrunkenTuning(random: RandomSource): Tuning {
+  const spillAtEntries = random.pick([2, 3, 4, 8]);
+  const sweepEveryMs = random.pick([15_000, 40_000]);
   return {
     spillAtEntries,
-    tailEntriesMax: spillAtEntries + dice.pick([1, 2, 4]),
+    tailEntriesMax: spillAtEntries + random.pick([1, 2, 4]),
     idempotenceWindowMs: retryForMs + lifetimeMs + windowSlackMs,
-    topicCacheMs: dice.pick([0, 1_000]),
-    headCacheMs: dice.pick([0, 60_000]),
+    topicCacheMs: random.pick([0, 1_000]),
+    headCacheMs: random.pick([0, 60_000]),
     hedgeAfterMs: 250,
     joinPauseMs: 500,
     joinBackoffMs: 2_000,
-    sealAfterMs: dice.pick([2_000, 20_000]),
-    sealEverySpills: dice.pick([4, 8, 16]),
-    segmentBytesMax: dice.pick([400, 1_000, 3_000, 20_000]),
-    mergeFanIn: dice.pick([2, 3, 4]),
-    manifestChunkSegments: dice.pick([2, 3, 16]),
-    compactionKeysMax: dice.pick([5, 1_000]),
-    collectAfterMs: dice.pick([500, 1_000, 2_000]),
+    sealAfterMs: random.pick([2_000, 20_000]),
+    sealEverySpills: random.pick([4, 8, 16]),
+    segmentBytesMax: random.pick([400, 1_000, 3_000, 20_000]),
+    mergeFanIn: random.pick([2, 3, 4]),
+    manifestChunkSegments: random.pick([2, 3, 16]),
+    compactionKeysMax: random.pick([5, 1_000]),
+    collectAfterMs: random.pick([500, 1_000, 2_000]),
     scrubEveryMs: 2 * sweepEveryMs,
     scrubSlowdownMax: 1,
     sweepEveryMs,
     countEverySweeps: 1,
     sweepBudgetMs: 8_000,
-    visitBudgetMs: dice.pick([3_000, 15_000]),
+    maintenanceBudgetMs: random.pick([3_000, 15_000]),
   };
 }

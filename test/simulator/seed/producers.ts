@@ -42,17 +42,17 @@ export class Producers {
   }
 
   pickAcks(): Acks {
-    const { dice, plan } = this.#world;
-    return ({ all: "all", one: 1, none: 0 } as const)[dice.weighted(plan.acks)];
+    const { random, plan } = this.#world;
+    return ({ all: "all", one: 1, none: 0 } as const)[random.weighted(plan.acks)];
   }
 
   /** Sends new records, and tries again a few times, as a client library does. */
   async send(producer: number, log: TrueLog, acks: Acks): Promise<Outcome> {
-    const { cluster, dice } = this.#world;
+    const { cluster, random } = this.#world;
     const request = this.#newRequest(producer, log, acks);
     let outcome = await this.#attempt(request, acks);
-    for (let retries = dice.below(3); retries > 0 && isWorthRetrying(outcome); retries--) {
-      await cluster.sleep(dice.spread(5, 1_000));
+    for (let retries = random.below(3); retries > 0 && isWorthRetrying(outcome); retries--) {
+      await cluster.sleep(random.spread(5, 1_000));
       outcome = (await this.retry(request, acks)) ?? outcome;
     }
     return outcome;
@@ -73,19 +73,19 @@ export class Producers {
   /** The request that a function is serving, or else one of the latest. */
   requestNear(log: TrueLog, invocation?: Invocation): Request | undefined {
     const served = invocation && this.#requestOf.get(invocation.parent ?? invocation);
-    return served ?? this.#sent.get(log)?.at(-this.#world.dice.spread(1, 12));
+    return served ?? this.#sent.get(log)?.at(-this.#world.random.spread(1, 12));
   }
 
   #pickTimeoutMs(): number {
-    return this.#world.stormy ? this.#world.dice.pick([400, 2_000, 5_000, 25_000]) : 25_000;
+    return this.#world.hasFaults ? this.#world.random.pick([400, 2_000, 5_000, 25_000]) : 25_000;
   }
 
   #newRequest(producer: number, log: TrueLog, acks: Acks): Request {
-    const { dice, plan, history } = this.#world;
-    const values = Array.from({ length: dice.pick([1, 1, 1, 2, 3]) }, () => ({
+    const { random, plan, history } = this.#world;
+    const values = Array.from({ length: random.pick([1, 1, 1, 2, 3]) }, () => ({
       serial: ++this.#serials,
-      key: String.fromCharCode(65 + dice.below(plan.keys)),
-      tombstone: dice.chance(0.15),
+      key: String.fromCharCode(65 + random.below(plan.keys)),
+      tombstone: random.chance(0.15),
     }));
     const payload = this.#payloadOf(log, values);
     const sent = this.#sent.get(log) ?? [];
@@ -94,11 +94,11 @@ export class Producers {
       log,
       values,
       digest: payload.digest,
-      expectedOffset: acks !== 0 && dice.chance(0.08) ? log.head.logEnd + dice.pick([0, 0, 0, 1]) : undefined,
+      expectedOffset: acks !== 0 && random.chance(0.08) ? log.head.logEnd + random.pick([0, 0, 0, 1]) : undefined,
       attempts: [],
       payload,
       // Each partition counts from 0, so a re-created topic meets its namesake's tokens.
-      token: dice.chance(0.85) ? `token${sent.length}` : undefined,
+      token: random.chance(0.85) ? `token${sent.length}` : undefined,
     };
     sent.push(request);
     this.#sent.set(log, sent);
@@ -107,13 +107,13 @@ export class Producers {
   }
 
   #payloadOf(log: TrueLog, values: readonly Value[]): Payload {
-    const { dice, cluster, checker, plan } = this.#world;
+    const { random, cluster, checker, plan } = this.#world;
     const now = Math.floor(cluster.now);
     const { config } = checker.topicOf(log);
     const timestamp = () =>
-      dice.chance(plan.oddTimestampRate) ? dice.pick(oddTimestamps(now)) : now - dice.pick([0, 0, 0, 3_000]);
+      random.chance(plan.oddTimestampRate) ? random.pick(oddTimestamps(now)) : now - random.pick([0, 0, 0, 3_000]);
     const records = values.map((value) => recordOf(value, timestamp()));
-    if (values.length > 1 && dice.chance(0.2)) {
+    if (values.length > 1 && random.chance(0.2)) {
       const batches = records.map((record) => encodeBatch([record], { codec: "uncompressed" }));
       return payloadOfBatches(config, joinBatches(batches), now);
     }
@@ -160,7 +160,7 @@ export class Producers {
     );
     if (result.kind === "written") {
       if (result.count !== payload.count) throw new Violation("P1", `${result.count} of ${payload.count} written`);
-      if (this.#world.stormy) cluster.count("produce acknowledged during faults");
+      if (this.#world.hasFaults) cluster.count("produce acknowledged during faults");
       if (result.duplicate) cluster.count("retry recognised");
       return { kind: "acknowledged", offset: result.baseOffset, epoch: result.leaderEpoch };
     }

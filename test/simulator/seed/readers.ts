@@ -24,16 +24,16 @@ export class Reader {
   }
 
   pollAtRandom(): Promise<unknown> {
-    const { dice } = this.#world;
+    const { random } = this.#world;
     const { head } = this.log;
-    const seeksAnEnd = dice.chance(0.05);
-    if (seeksAnEnd) this.#position = dice.pick(["earliest", "latest"] as const);
-    else if (dice.chance(0.05)) this.#position = { offset: dice.below(head.hw + 1), leaderEpoch: head.leaderEpoch };
+    const seeksAnEnd = random.chance(0.05);
+    if (seeksAnEnd) this.#position = random.pick(["earliest", "latest"] as const);
+    else if (random.chance(0.05)) this.#position = { offset: random.below(head.hw + 1), leaderEpoch: head.leaderEpoch };
     return this.poll({
-      maxRecords: dice.pick([1, 3, 6]),
-      maxBytes: dice.pick([1, 300, 1 << 20, 1 << 20]),
-      waitMs: dice.pick([0, 0, 0, 0, 0, 200]),
-      replica: dice.chance(0.25) ? dice.pick(head.replicas).broker : undefined,
+      maxRecords: random.pick([1, 3, 6]),
+      maxBytes: random.pick([1, 300, 1 << 20, 1 << 20]),
+      waitMs: random.pick([0, 0, 0, 0, 0, 200]),
+      replica: random.chance(0.25) ? random.pick(head.replicas).broker : undefined,
     });
   }
 
@@ -59,7 +59,7 @@ export class Reader {
     const records: Poll["records"][number][] = [];
     for (const record of recordsOf(answer)) records.push({ serial: serialOf(record), offset: record.offset });
     cluster.trace?.(`fetched [${from}, ${to}) ${records.map(({ serial, offset }) => `${offset}=${serial}`).join(" ")}`);
-    if (records.length > 0 && this.#world.stormy) cluster.count("records fetched during faults");
+    if (records.length > 0 && this.#world.hasFaults) cluster.count("records fetched during faults");
     this.#position = { offset: to, leaderEpoch };
 
     if (log.deleted) return answer;

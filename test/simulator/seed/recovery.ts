@@ -67,7 +67,7 @@ async function waitUntilHealthy(world: World): Promise<void> {
     world.logs.some((log) => !log.head.settings.unclean && !checker.replicas.hasIntactCompleteReplica(log));
   const complaint = () => {
     for (const log of world.logs) {
-      const ailment = ailmentOf(world, log);
+      const ailment = healthIssueOf(world, log);
       if (ailment) return `${log.name} ${ailment}: ${describeHead(log.head)}`;
     }
     return cluster.queue.messages.length > 0 ? "the queue does not drain" : undefined;
@@ -81,7 +81,7 @@ async function waitUntilHealthy(world: World): Promise<void> {
   await waitOut(world, healingScrubsMax, "P6", complaint);
 }
 
-function ailmentOf(world: World, log: TrueLog): string | undefined {
+function healthIssueOf(world: World, log: TrueLog): string | undefined {
   const { leader, isr, replicas, hw, logEnd, pending, target, settings } = log.head;
   if (leader === null) return "has no leader";
   if (isr.length < replicas.length) return "is under-replicated";
@@ -130,10 +130,10 @@ function readWhole(world: World, log: TrueLog, options: Readonly<{ replica?: num
 }
 
 export async function readToEnd(world: World): Promise<void> {
-  const { dice } = world;
+  const { random } = world;
   for (const log of world.logs) {
     const { config } = world.checker.topicOf(log);
-    const isMaintained = dice.chance(isCompacted(config) ? 0.7 : 0.2);
+    const isMaintained = random.chance(isCompacted(config) ? 0.7 : 0.2);
     if (isMaintained) {
       const maintain = () => world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 20_000));
       await insist(world, "maintenance", maintain, ({ done }) => done);
@@ -147,7 +147,7 @@ export async function readToEnd(world: World): Promise<void> {
       throw new Violation("compaction", `${log.name} has a replaced record after maintenance`);
     }
 
-    const timestamp = dice.pick(records)?.timestamp ?? 0;
+    const timestamp = random.pick(records)?.timestamp ?? 0;
     const expected = records.find((record) => record.timestamp >= timestamp)?.offset ?? null;
     const found = await order(world, "a look-up by time", (ctx) => offsetForTime(ctx, log.id, timestamp));
     if (found !== expected && version === log.head.version) {

@@ -12,13 +12,13 @@ const retryAfterMs = 50;
  * more, however short their timeout is, and without waiting for a sweep.
  */
 export async function hangOneReplica(world: World, producers: Producers): Promise<void> {
-  const { cluster, dice, plan, checker } = world;
-  const log = dice.pick(world.logs);
+  const { cluster, random, plan, checker } = world;
+  const log = random.pick(world.logs);
   if (!log || Number.isFinite(plan.concurrencyMax) || log.head.isr.length <= log.head.settings.minIsr) return;
   if (!log.head.isr.every((broker) => checker.replicas.isIntact(log, broker))) return;
   const { lagMsMax } = log.head.settings;
-  const hung = dice.chance(0.7) ? log.head.leader : dice.pick(log.head.isr);
-  const timeoutMs = Math.max(800, lagMsMax * dice.pick([0.3, 0.9, 2]));
+  const hung = random.chance(0.7) ? log.head.leader : random.pick(log.head.isr);
+  const timeoutMs = Math.max(800, lagMsMax * random.pick([0.3, 0.9, 2]));
   const rule = ({ broker }: Call) => (broker === hung ? ({ kind: "hang" } as const) : undefined);
   cluster.trace?.(`fault: broker ${hung} hangs, and requests wait ${timeoutMs} ms`);
   cluster.count("stall measured");

@@ -6,8 +6,8 @@ import type { History } from "../check/history.ts";
 import { Restraint } from "../check/restraint.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import { Cluster, type Work } from "../kernel/cluster.ts";
-import { Dice } from "../kernel/dice.ts";
 import type { Delivery } from "../kernel/pumps.ts";
+import { RandomSource } from "../kernel/random-source.ts";
 import { lifetimeMs, type Plan, windowSlackMs } from "./plan.ts";
 
 export const topicName = "t";
@@ -16,14 +16,14 @@ export const topicName = "t";
 export class World {
   readonly plan: Plan;
   readonly cluster: Cluster;
-  readonly dice: Dice;
+  readonly random: RandomSource;
   readonly checker: Checker;
   readonly restraint: Restraint;
   readonly findGarbage: () => string | undefined;
   readonly history: History = { sends: [], polls: [] };
   readonly delivery: Delivery;
   /** Faults are being injected, and clients are starting new requests. */
-  stormy = false;
+  hasFaults = false;
   /** Produces and fetches begun. */
   operations = 0;
   /** Clients start nothing before this time. */
@@ -31,9 +31,9 @@ export class World {
   readonly #actors = new Set<Promise<unknown>>();
 
   constructor(seed: number, plan: Plan, trace?: (line: string) => void) {
-    const dice = new Dice(~seed);
+    const random = new RandomSource(~seed);
     this.plan = plan;
-    this.dice = dice;
+    this.random = random;
     this.cluster = new Cluster({
       seed,
       brokers: plan.brokers,
@@ -41,9 +41,9 @@ export class World {
       stores: plan.stores,
       direct: plan.direct,
       concurrencyMax: plan.concurrencyMax,
-      latencyMs: ({ service }) => 1 + dice.fraction() ** 2 * plan.latencyMsMax * (service === "objects" ? 2 : 1),
-      coldStartMs: () => dice.below(20),
-      skewMs: () => dice.between(-plan.skewMs, plan.skewMs),
+      latencyMs: ({ service }) => 1 + random.fraction() ** 2 * plan.latencyMsMax * (service === "objects" ? 2 : 1),
+      coldStartMs: () => random.below(20),
+      skewMs: () => random.between(-plan.skewMs, plan.skewMs),
       lifetimeMs,
       warm: true,
       trace,
@@ -52,8 +52,8 @@ export class World {
     this.restraint = new Restraint(this.cluster, this.checker, plan);
     this.findGarbage = watchGarbage(this.cluster, this.checker);
     this.delivery = {
-      delayMs: () => dice.between(100, this.stormy ? plan.eventDelayMsMax : 300),
-      copies: () => (this.stormy && dice.chance(plan.eventMishapRate) ? this.#eventMishap() : 1),
+      delayMs: () => random.between(100, this.hasFaults ? plan.eventDelayMsMax : 300),
+      copies: () => (this.hasFaults && random.chance(plan.eventFaultRate) ? this.#eventMishap() : 1),
     };
   }
 
@@ -81,7 +81,7 @@ export class World {
   }
 
   #eventMishap(): number {
-    const copies = this.dice.pick([0, 2]);
+    const copies = this.random.pick([0, 2]);
     this.cluster.count(copies === 0 ? "lost event" : "repeated event");
     return copies;
   }

@@ -1,33 +1,33 @@
 import { type Call, type Fate, isAppend } from "../kernel/call.ts";
 import type { Invocation } from "../kernel/invocation.ts";
+import { clusterFaultsOf, makeTopic } from "./cluster-faults.ts";
 import { holdMsMax, operationsMin } from "./plan.ts";
 import type { Producers } from "./producers.ts";
 import { Reader } from "./readers.ts";
-import { makeTopic, upsetsOf } from "./upsets.ts";
 import type { World } from "./world.ts";
 
-const ambushesAtOnceMax = 2;
+const targetedDelaysMax = 2;
 
 /** The first part of a run: clients at work among faults, until they have made enough requests. */
-export class Storm {
+export class FaultPhase {
   readonly #world: World;
   readonly #producers: Producers;
-  readonly #upsets: ReturnType<typeof upsetsOf>;
+  readonly #upsets: ReturnType<typeof clusterFaultsOf>;
   readonly #callsSeen = new Map<string, number>();
   #ambushes = 0;
 
   constructor(world: World, producers: Producers) {
     this.#world = world;
     this.#producers = producers;
-    this.#upsets = upsetsOf(world, producers);
+    this.#upsets = clusterFaultsOf(world, producers);
   }
 
   async run(): Promise<void> {
     const world = this.#world;
     const { cluster, plan } = world;
-    const rule = (call: Call) => (world.stormy ? (this.#mishap(call) ?? this.#ambush(call)) : undefined);
+    const rule = (call: Call) => (world.hasFaults ? (this.#mishap(call) ?? this.#ambush(call)) : undefined);
     cluster.rules.add(rule);
-    world.stormy = true;
+    world.hasFaults = true;
     for (let producer = 0; producer < plan.producers; producer++) {
       world.act(this.#client((log) => this.#producers.send(producer, log, this.#producers.pickAcks())));
     }
@@ -46,37 +46,37 @@ export class Storm {
 
   async #client(operate: (log: World["logs"][number]) => Promise<unknown>): Promise<void> {
     const world = this.#world;
-    const { cluster, dice, plan } = world;
+    const { cluster, random, plan } = world;
     while (world.operations < operationsMin) {
-      await cluster.sleep(Math.max(0, world.lullUntil - cluster.now) + dice.below(plan.thinkMsMax));
+      await cluster.sleep(Math.max(0, world.lullUntil - cluster.now) + random.below(plan.thinkMsMax));
       if (world.lullUntil > cluster.now) continue;
-      if (dice.chance(plan.upsetRate)) world.act(this.#upset());
-      const log = dice.pick(world.logs);
+      if (random.chance(plan.clusterFaultRate)) world.act(this.#upset());
+      const log = random.pick(world.logs);
       await (log ? operate(log) : cluster.sleep(1_000).then(() => makeTopic(world)));
     }
-    world.stormy = false;
+    world.hasFaults = false;
   }
 
   async #upset(victim?: Invocation): Promise<void> {
-    const { dice, plan, logs, cluster, stormy } = this.#world;
-    const name = dice.weighted(plan.upsets);
-    if (!stormy || logs.length === 0) return;
+    const { random, plan, logs, cluster, hasFaults } = this.#world;
+    const name = random.weighted(plan.upsets);
+    if (!hasFaults || logs.length === 0) return;
     cluster.trace?.(`upset: ${name}`);
-    await this.#upsets[name](dice.pick(logs), victim);
+    await this.#upsets[name](random.pick(logs), victim);
   }
 
   /** Blind bad luck, for any call. */
   #mishap(call: Call): Fate | undefined {
-    const { cluster, dice, plan } = this.#world;
-    if (!dice.chance(plan.mishapRate)) return undefined;
-    const mishap = dice.weighted(plan.mishaps);
-    const until = () => cluster.sleep(dice.spread(10, holdMsMax / 2));
+    const { cluster, random, plan } = this.#world;
+    if (!random.chance(plan.callFaultRate)) return undefined;
+    const mishap = random.weighted(plan.mishaps);
+    const until = () => cluster.sleep(random.spread(10, holdMsMax / 2));
     if (mishap === "refuse")
-      return { kind: "fail", failure: dice.pick(["refused", "unknown", "unreachable", "local"] as const) };
+      return { kind: "fail", failure: random.pick(["refused", "unknown", "unreachable", "local"] as const) };
     if (mishap === "throttle") return this.#counted("throttled call", { kind: "fail", failure: "throttled" });
     if (mishap === "loseReply") return this.#counted("lost reply", { kind: "loseReply" });
-    if (mishap === "kill") return this.#counted("killed function", { kind: "kill", sent: dice.chance(0.5) });
-    if (mishap === "stall") return { kind: dice.pick(["delay", "delayReply"] as const), until: until() };
+    if (mishap === "kill") return this.#counted("killed function", { kind: "kill", sent: random.chance(0.5) });
+    if (mishap === "stall") return { kind: random.pick(["delay", "delayReply"] as const), until: until() };
     return this.#hold(mishap === "landLate" && call.writes, until());
   }
 
@@ -86,29 +86,29 @@ export class Storm {
    */
   #ambush(call: Call): Fate | undefined {
     const world = this.#world;
-    const { cluster, dice, plan } = world;
-    if (this.#ambushes >= ambushesAtOnceMax || !dice.chance(plan.ambushRate * 4)) return undefined;
+    const { cluster, random, plan } = world;
+    if (this.#ambushes >= targetedDelaysMax || !random.chance(plan.targetedDelayRate * 4)) return undefined;
     const kind = kindOf(call);
     const seen = (this.#callsSeen.get(kind) ?? 0) + 1;
     this.#callsSeen.set(kind, seen);
-    if (!dice.chance(appealOf(call) / seen)) return undefined;
+    if (!random.chance(appealOf(call) / seen)) return undefined;
 
     const overtake = async () => {
       // The first upset must not begin inside the call that it is to overtake.
       await cluster.sleep(0);
-      for (let count = dice.between(1, 4); count > 0; count--) await this.#upset(call.caller);
+      for (let count = random.between(1, 4); count > 0; count--) await this.#upset(call.caller);
     };
     const overtaken = overtake();
     const until = Promise.race([overtaken, cluster.sleep(holdMsMax)]);
     this.#ambushes++;
     world.act(overtaken);
     world.act(until.then(() => this.#ambushes--));
-    return this.#hold(call.writes && dice.chance(0.3), until);
+    return this.#hold(call.writes && random.chance(0.3), until);
   }
 
   #hold(landsLate: boolean, until: Promise<unknown>): Fate {
     if (landsLate) return this.#counted("late landing", { kind: "landLate", until });
-    return this.#counted("frozen function", { kind: "freeze", until, stopClock: this.#world.dice.chance(0.6) });
+    return this.#counted("frozen function", { kind: "freeze", until, stopClock: this.#world.random.chance(0.6) });
   }
 
   #counted(event: string, fate: Fate): Fate {

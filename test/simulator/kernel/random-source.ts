@@ -3,7 +3,7 @@ import type { Random } from "../../../shared/clock.ts";
 const alphabet = "0123456789abcdefghijklmnopqrstuv";
 
 /** Seeded randomness: a counter passed through MurmurHash3's finaliser. */
-export class Dice implements Random {
+export class RandomSource implements Random {
   #counter: number;
   readonly #salt: number;
 

@@ -11,13 +11,13 @@ import type { Producers } from "./producers.ts";
 import { everything, Reader } from "./readers.ts";
 import { topicName, type World } from "./world.ts";
 
-type Upset = (log: TrueLog, victim?: Invocation) => Promise<unknown>;
+type ClusterFault = (log: TrueLog, victim?: Invocation) => Promise<unknown>;
 
 /** What happens beside the steady traffic: brokers fail, operators act, and time passes. */
-export function upsetsOf(world: World, producers: Producers): Record<keyof Plan["upsets"], Upset> {
-  const { cluster, dice, plan } = world;
+export function clusterFaultsOf(world: World, producers: Producers): Record<keyof Plan["upsets"], ClusterFault> {
+  const { cluster, random, plan } = world;
   const brokers = [...cluster.stores.keys()];
-  const anyReplica = (log: TrueLog) => dice.pick(log.head.replicas).broker;
+  const anyReplica = (log: TrueLog) => random.pick(log.head.replicas).broker;
   let strangers = plan.producers;
   const produce = (log: TrueLog, acks = producers.pickAcks() || 1) => producers.send(strangers++, log, acks);
   const visit = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
@@ -25,18 +25,18 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
     world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 5_000));
   const electUnclean = ({ id }: TrueLog) => world.ask((ctx) => requestElection(ctx, id, { type: "unclean" }));
   const readFrom = (log: TrueLog, replica: number) =>
-    new Reader(world, log).poll({ ...everything, replica: dice.chance(0.7) ? replica : undefined });
+    new Reader(world, log).poll({ ...everything, replica: random.chance(0.7) ? replica : undefined });
 
   /** The brokers' calls meet `fate` during `work`, and perhaps for a while after. */
   async function afflict(afflicted: readonly unknown[], fate: () => Fate, work: () => Promise<unknown>): Promise<void> {
-    const rule = (call: Call) => (world.stormy && afflicted.includes(call.broker) ? fate() : undefined);
+    const rule = (call: Call) => (world.hasFaults && afflicted.includes(call.broker) ? fate() : undefined);
     cluster.rules.add(rule);
     await work();
-    cluster.scheduler.after(dice.pick([0, dice.spread(50, 5_000)]), () => cluster.rules.delete(rule));
+    cluster.scheduler.after(random.pick([0, random.spread(50, 5_000)]), () => cluster.rules.delete(rule));
   }
 
   function takeDown(afflicted: readonly unknown[], work: () => Promise<unknown>): Promise<void> {
-    const kind = dice.weighted({ refuses: 6, errs: 2, hangs: 1 });
+    const kind = random.weighted({ refuses: 6, errs: 2, hangs: 1 });
     cluster.trace?.(`fault: broker ${afflicted} ${kind}`);
     cluster.count("broker down");
     const failure = kind === "refuses" ? "refused" : "unknown";
@@ -50,20 +50,20 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
 
   return {
     async produce(log) {
-      for (let count = dice.between(1, plan.tuning.spillAtEntries); count > 0; count--) await produce(log);
+      for (let count = random.between(1, plan.tuning.spillAtEntries); count > 0; count--) await produce(log);
     },
-    retry: (log, victim) => producers.retry(producers.requestNear(log, victim), dice.pick([1, "all"])),
+    retry: (log, victim) => producers.retry(producers.requestNear(log, victim), random.pick([1, "all"])),
 
     async failOver(log) {
       // A batch that only the leader holds gives the election something to cut.
-      if (dice.chance(0.5)) await produce(log, 1);
+      if (random.chance(0.5)) await produce(log, 1);
       await takeDown([log.head.leader], () => produce(log));
     },
     outage: (log) => takeDown([anyReplica(log)], () => produce(log, "all")),
     slowBroker(log) {
       const delayMsMax = 2 * plan.config["replica.lag.time.max.ms"];
       cluster.count("broker slow");
-      const slowly = (): Fate => ({ kind: "delay", until: cluster.sleep(dice.spread(50, delayMsMax)) });
+      const slowly = (): Fate => ({ kind: "delay", until: cluster.sleep(random.spread(50, delayMsMax)) });
       return afflict([anyReplica(log)], slowly, () => produce(log));
     },
     async loseFollowers(log) {
@@ -71,9 +71,9 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
       const followers = brokers.filter((broker) => broker !== leader);
       await takeDown(followers, async () => {
         await produce(log, "all");
-        if (dice.chance(0.3)) await maintain(log);
+        if (random.chance(0.3)) await maintain(log);
       });
-      if (dice.chance(0.6)) await takeDown([leader], () => produce(log));
+      if (random.chance(0.6)) await takeDown([leader], () => produce(log));
     },
 
     /** A replica that has missed a round of maintenance is half-way through copying it when the others fail. */
@@ -81,7 +81,7 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
       const straggler = anyReplica(log);
       const manifest = () => replicaOn(log.head, straggler)?.manifest;
       await takeDown([straggler], async () => {
-        for (let count = dice.between(2, 6); count > 0; count--) await produce(log, "all");
+        for (let count = random.between(2, 6); count > 0; count--) await produce(log, "all");
         await maintain(log);
       });
       const before = manifest();
@@ -95,48 +95,48 @@ export function upsetsOf(world: World, producers: Producers): Record<keyof Plan[
       const broker = anyReplica(log);
       cluster.count("broker wiped");
       cluster.wipe(broker);
-      if (dice.chance(0.7)) await readFrom(log, broker);
+      if (random.chance(0.7)) await readFrom(log, broker);
     },
     async damage(log) {
       const broker = anyReplica(log);
-      const key = dice.pick(world.checker.replicas.keysNeeded(log, broker));
+      const key = random.pick(world.checker.replicas.keysNeeded(log, broker));
       const bytes = key === undefined ? undefined : cluster.objectsOf(broker).get(key);
       if (key === undefined || !bytes) return;
       cluster.count("object damaged");
-      if (dice.chance(0.4)) cluster.destroy(broker, key);
-      else cluster.corrupt(broker, key, dice.below(bytes.length));
-      if (dice.chance(0.7)) await readFrom(log, broker);
+      if (random.chance(0.4)) cluster.destroy(broker, key);
+      else cluster.corrupt(broker, key, random.below(bytes.length));
+      if (random.chance(0.7)) await readFrom(log, broker);
     },
 
     maintain,
     async collect(log) {
-      if (dice.chance(0.5)) await maintain(log);
+      if (random.chance(0.5)) await maintain(log);
       await lull(plan.tuning.collectAfterMs);
       await visit(log);
     },
-    lull: () => lull(dice.pick([plan.tuning.sweepEveryMs, plan.tuning.idempotenceWindowMs])),
+    lull: () => lull(random.pick([plan.tuning.sweepEveryMs, plan.tuning.idempotenceWindowMs])),
 
     async drain(log) {
       const broker = anyReplica(log);
       await world.ask((ctx) => setBrokerState(ctx, broker, "offline"));
-      await cluster.sleep(dice.spread(100, 5_000));
+      await cluster.sleep(random.spread(100, 5_000));
       await world.ask((ctx) => setBrokerState(ctx, broker, "online"));
     },
     prefer: ({ id }) => world.ask((ctx) => requestElection(ctx, id, { type: "preferred", dryRun: false })),
     electUnclean: (log) => takeDown(log.head.isr, () => electUnclean(log)),
     reassign({ id }) {
-      const replicas = dice.shuffled(brokers).slice(0, dice.pick([1, 2, 2, 3, 3, 3]));
+      const replicas = random.shuffled(brokers).slice(0, random.pick([1, 2, 2, 3, 3, 3]));
       return world.ask((ctx) => reassign(ctx, id, replicas));
     },
     reconfigure() {
       const config = {
-        "min.insync.replicas": dice.between(1, plan.replicationFactor),
-        "unclean.leader.election.enable": plan.mayLoseData && dice.chance(0.5),
+        "min.insync.replicas": random.between(1, plan.replicationFactor),
+        "unclean.leader.election.enable": plan.mayLoseData && random.chance(0.5),
       };
       return world.ask((ctx) => alterTopic(ctx, topicName, { config }));
     },
     deleteRecords(log) {
-      const before = dice.between(log.head.logStart, log.head.logEnd);
+      const before = random.between(log.head.logStart, log.head.logEnd);
       world.restraint.allowDeletion(log, before);
       return world.ask((ctx) => deleteRecords(ctx, log.id, before));
     },

@@ -1,10 +1,10 @@
+import { mapLimited } from "../shared/concurrency.ts";
 import type { Context } from "../shared/ports/context.ts";
 import type { Key } from "../shared/ports/table.ts";
 import { assignedTo } from "../shared/protocol/head.ts";
 import { partitionOf } from "../shared/protocol/topic.ts";
 import { decodeHead, headKey } from "../shared/store/table/heads.ts";
 import { listTopics } from "../shared/store/table/topics.ts";
-import { mapLimited } from "../shared/waiting.ts";
 import { StartupError } from "./startup-error.ts";
 
 const topicsPerPage = 100;

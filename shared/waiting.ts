@@ -1,5 +1,4 @@
-import type { Clock, Random } from "./clock.ts";
-import { attempt, StoreError } from "./store-error.ts";
+import type { Clock } from "./clock.ts";
 
 export const timedOut = Symbol("timedOut");
 
@@ -25,15 +24,6 @@ export function within<T>(clock: Clock, waitMs: number, work: Promise<T>): Promi
       },
     );
   });
-}
-
-const backoffFirstMs = 10;
-const backoffMsMax = 1_000;
-
-/** Sleeps for a random part of a time that doubles with each failure, so that rivals fall out of step. */
-export function backOff(ports: Readonly<{ clock: Clock; random: Random }>, failures: number): Promise<void> {
-  const ceilingMs = Math.min(backoffMsMax, backoffFirstMs * 2 ** failures);
-  return sleep(ports.clock, Math.ceil(ceilingMs * (0.5 + ports.random.fraction() / 2)));
 }
 
 /** A point in time by which work must stop. */
@@ -62,90 +52,4 @@ export class Deadline {
   race<T>(work: Promise<T>): Promise<T | typeof timedOut> {
     return within(this.#clock, this.remainingMs, work);
   }
-}
-
-/** `Promise.all` over `items` with at most `width` under way. After a failure no more are started. */
-export async function mapLimited<T, R>(
-  items: readonly T[],
-  width: number,
-  work: (item: T, index: number) => Promise<R>,
-): Promise<R[]> {
-  if (items.length <= width) return Promise.all(items.map(work));
-  const results = new Array<R>(items.length);
-  const waiting = items.entries();
-  let failed = false;
-  async function drain(): Promise<void> {
-    for (const [index, item] of waiting) {
-      if (failed) return;
-      results[index] = await work(item, index).catch((error: unknown) => {
-        failed = true;
-        throw error;
-      });
-    }
-  }
-  await Promise.all(Array.from({ length: width }, drain));
-  return results;
-}
-
-/** Like `mapLimited`, but gives the results up to the first failure, and fails only if that is the first item's. */
-export async function mapPrefix<T, R>(items: readonly T[], width: number, work: (item: T) => Promise<R>): Promise<R[]> {
-  const results: R[] = [];
-  let failedAt = items.length;
-  await mapLimited(items, width, async (item, index) => {
-    try {
-      if (index < failedAt) results[index] = await work(item);
-    } catch (error) {
-      failedAt = Math.min(failedAt, index);
-      if (index === 0) throw error;
-    }
-  });
-  return results.slice(0, failedAt);
-}
-
-const triesMax = 4;
-
-/** Tries a call again after a port has failed. Only for calls that may safely take effect twice. */
-export async function retrying<T>(
-  ports: Readonly<{ clock: Clock; random: Random }>,
-  call: () => Promise<T>,
-): Promise<T> {
-  for (let failures = 1; failures < triesMax; failures++) {
-    const result = await attempt(call());
-    if (!(result instanceof StoreError)) return result;
-    await backOff(ports, failures);
-  }
-  return call();
-}
-
-/**
- * The first result of any of `ways`. Each is started once the one before has failed, or has taken `staggerMs`.
- * When all fail, so does this, with the first way's error.
- */
-export function firstSuccess<T>(clock: Clock, staggerMs: number, ways: readonly (() => Promise<T>)[]): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const errors: unknown[] = [];
-    let [started, failed, succeeded] = [0, 0, false];
-    let cancelStagger: (() => void) | undefined;
-    function startNext(): void {
-      cancelStagger?.();
-      const index = started;
-      const way = ways[index];
-      if (!way || succeeded) return;
-      if (++started < ways.length) cancelStagger = clock.after(staggerMs, startNext);
-      way().then(
-        (result) => {
-          succeeded = true;
-          cancelStagger?.();
-          resolve(result);
-        },
-        (error: unknown) => {
-          errors[index] = error;
-          if (++failed === ways.length) reject(errors[0]);
-          else startNext();
-        },
-      );
-    }
-    if (ways.length === 0) reject(new Error("there is no way to try"));
-    startNext();
-  });
 }

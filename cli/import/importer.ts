@@ -5,8 +5,8 @@ import { type EncodedRecord, partitionFor } from "../../client/producer-record.t
 import { idempotencyWindowMs } from "../../client/retry.ts";
 import type { Transport } from "../../client/transport.ts";
 import type { Topic } from "../../client/types.ts";
+import { mapLimited } from "../../shared/concurrency.ts";
 import { limits } from "../../shared/limits.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { UserError } from "../user-error.ts";
 import type { Chunker, Entry } from "./entries.ts";
 import { findInLog } from "./find-chunk.ts";

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { assignedTo, type BrokerId, type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import { type HealthIssue, healthIssuesOf } from "../../shared/protocol/health.ts";
@@ -9,7 +10,6 @@ import { findHead, readHead } from "../../shared/store/table/heads.ts";
 import { badCursor, decodeCursor, encodeCursor, type Paging } from "../../shared/store/table/paging.ts";
 import { findTopic, firstPartition, partitionsFrom } from "../../shared/store/table/topics.ts";
 import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { requireReplica } from "../leader/fetch.ts";
 import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
 import { lagMsOf } from "../replicas/lag.ts";

@@ -1,13 +1,15 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type Head, newHead, startedOn } from "../../shared/protocol/head.ts";
 import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic.ts";
+import { retrying } from "../../shared/retry.ts";
 import { putDescription } from "../../shared/store/objects/document.ts";
 import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
 import { createHead, readHead } from "../../shared/store/table/heads.ts";
 import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { writeTopic } from "../../shared/store/table/topics.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
-import { mapLimited, retrying, within } from "../../shared/waiting.ts";
+import { within } from "../../shared/waiting.ts";
 import { changeMembership } from "../isr/membership.ts";
 
 const partitionsAtOnce = 32;

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { type BrokerId, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import {
   type Cluster,
@@ -9,7 +10,6 @@ import {
 import { findHead } from "../../shared/store/table/heads.ts";
 import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { firstPartition, partitionsFrom } from "../../shared/store/table/topics.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { reconcile } from "../isr/reconcile.ts";
 import { isolated } from "./isolated.ts";

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Item } from "../../shared/ports/table.ts";
 import { assignedTo, type Head, newHead, replicaOn } from "../../shared/protocol/head.ts";
@@ -5,7 +6,7 @@ import { healthIssuesOf, isAtRest } from "../../shared/protocol/health.ts";
 import { decodeHead, isHeadKey } from "../../shared/store/table/head-item.ts";
 import { maintainSoon, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { findTopic } from "../../shared/store/table/topics.ts";
-import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { reconcile } from "../isr/reconcile.ts";
 import { sealDelayMs } from "../segments/maintenance-due.ts";

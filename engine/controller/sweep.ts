@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { MetricName, Task } from "../../shared/ports/services.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
@@ -7,7 +8,7 @@ import { partitionsDue, type ScheduleQueue } from "../../shared/store/table/sche
 import { unfinishedTopics } from "../../shared/store/table/topics.ts";
 import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
-import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { finishTopic } from "../admin/finish-topic.ts";
 import { purgeTopic } from "../admin/purge.ts";
 import { Liveness } from "../isr/liveness.ts";

@@ -1,3 +1,4 @@
+import { firstSuccess, mapPrefix } from "../../shared/concurrency.ts";
 import { endOf } from "../../shared/protocol/epoch-history.ts";
 import type { Head, PlacedEntry, Replica } from "../../shared/protocol/head.ts";
 import { firstWithin } from "../../shared/protocol/segment.ts";
@@ -7,7 +8,7 @@ import { BrokerError, type ReplicaView } from "../../shared/store/objects/replic
 import { transition } from "../../shared/store/table/heads.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
 import { StoreError } from "../../shared/store-error.ts";
-import { firstSuccess, mapPrefix, timedOut, within } from "../../shared/waiting.ts";
+import { timedOut, within } from "../../shared/waiting.ts";
 
 const bytesPerRoundMax = 32 * 1024 * 1024;
 /** A source that takes longer than this has the next one asked as well. */

@@ -1,10 +1,10 @@
+import { mapLimited, mapPrefix } from "../../shared/concurrency.ts";
 import { type Head, type Replica, replicaOn } from "../../shared/protocol/head.ts";
 import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
 import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { mapLimited, mapPrefix } from "../../shared/waiting.ts";
 import { commitSegments, isOutdated, segmentsPerCommitMax } from "../replicas/commit-segments.ts";
 
 const segmentsAtOnce = 8;

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import {
@@ -11,7 +12,6 @@ import {
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { confirmSession, findSession, type MemberCall, type MemberSession } from "./member-session.ts";
 import { claim, isOwnedBy } from "./ownership.ts";
 import { refuseTimes } from "./refuse-times.ts";

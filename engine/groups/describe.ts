@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Cursor } from "../../shared/protocol/groups/cursor.ts";
 import {
@@ -9,7 +10,6 @@ import {
 } from "../../shared/protocol/groups/group.ts";
 import { callsAtOnceMax, readCursors } from "../../shared/store/table/cursors.ts";
 import { findHead } from "../../shared/store/table/heads.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { requireSettled } from "./admin.ts";
 
 /** A group's members, offsets and lag, in those of its topics that the caller may see. */

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError, type ErrorCode, LogError } from "../../shared/errors.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
@@ -6,7 +7,7 @@ import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { type Deadline, mapLimited, timedOut } from "../../shared/waiting.ts";
+import { type Deadline, timedOut } from "../../shared/waiting.ts";
 import { responseWeightMax } from "../leader/response-size.ts";
 import { labelOf, type TopicPartition } from "./commit.ts";
 import { type Followed, follow, needsFetch, takeRecords } from "./follow.ts";

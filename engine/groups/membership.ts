@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
@@ -18,7 +19,6 @@ import { readHead } from "../../shared/store/table/heads.ts";
 import { putMember, readMemberList, removeMember } from "../../shared/store/table/members.ts";
 import { requireTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { findSession, type MemberCall } from "./member-session.ts";
 import { again, contend, type Settled, settleGroup, topicNamesIn } from "./settle.ts";
 

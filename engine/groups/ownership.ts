@@ -1,9 +1,9 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type Cursor, released } from "../../shared/protocol/groups/cursor.ts";
 import { partitionsMeantFor, partitionsOf, targetOf, topicNamesOf } from "../../shared/protocol/groups/group.ts";
 import { callsAtOnceMax, changeCursors, readCursors } from "../../shared/store/table/cursors.ts";
 import { acknowledgeGeneration, findMember } from "../../shared/store/table/members.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import type { MemberSession } from "./member-session.ts";
 
 /** A member with the cursors that it owns or waits for. */

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { ErrorCode } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Key } from "../../shared/ports/table.ts";
@@ -13,7 +14,7 @@ import {
 import { callsAtOnceMax, changeCursor, cursorKey } from "../../shared/store/table/cursors.ts";
 import { groupKey } from "../../shared/store/table/groups.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
-import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { byPartition, commit, labelOf, type TopicPartition } from "./commit.ts";
 import { gather, type Outcome, type RecordSink, type Source } from "./gather.ts";
 import {

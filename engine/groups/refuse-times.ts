@@ -1,4 +1,6 @@
 // A time given as an offset is past the end of the log, so a rewind to it would skip every unread record.
+
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Offered } from "../../shared/protocol/groups/cursor.ts";
@@ -6,7 +8,6 @@ import { offsetAsTime, timeMistake } from "../../shared/protocol/groups/offset-o
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 
 /** Refuses one offset for all of `ids`, if it looks like a time and none of them has reached it. */
 export async function refuseTime(ctx: Context, ids: readonly PartitionId[], offset: number): Promise<void> {

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import {
@@ -14,7 +15,6 @@ import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/ta
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { offsetForTime } from "../leader/offsets.ts";
 import { announce, checkEmpty, requireSettled } from "./admin.ts";
 import { labelOf, placeOf, type TopicPartition } from "./commit.ts";

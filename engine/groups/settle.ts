@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { released } from "../../shared/protocol/groups/cursor.ts";
@@ -11,11 +12,11 @@ import {
   rebalance,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
+import { backOff } from "../../shared/retry.ts";
 import { callsAtOnceMax, changeCursors, readCursors, removeCursors } from "../../shared/store/table/cursors.ts";
 import { findGroup, replaceGroup } from "../../shared/store/table/groups.ts";
 import { expelMember, readMemberList } from "../../shared/store/table/members.ts";
 import { findTopic, readTopicItem } from "../../shared/store/table/topics.ts";
-import { backOff, mapLimited } from "../../shared/waiting.ts";
 
 /** A group together with its live members. */
 export type Settled = Readonly<{ group: Group; members: readonly Member[] }>;

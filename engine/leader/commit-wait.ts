@@ -3,7 +3,8 @@ import type { Context } from "../../shared/ports/context.ts";
 import { inEpochHistory } from "../../shared/protocol/epoch-history.ts";
 import { type Head, hasQuorum, type Position } from "../../shared/protocol/head.ts";
 import { notEnoughReplicas } from "../../shared/protocol/produce.ts";
-import { backOff, type Deadline } from "../../shared/waiting.ts";
+import { backOff } from "../../shared/retry.ts";
+import type { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { catchUpOrShrink, electIfNeeded, readCurrentHead } from "../isr/membership.ts";
 

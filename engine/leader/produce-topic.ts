@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError, LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { partitionForKey } from "../../shared/kafka/partitioner.ts";
@@ -6,7 +7,7 @@ import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { type RoutingRecord, recordRouting, tokenFor } from "../../shared/store/table/tokens.ts";
 import { StoreError } from "../../shared/store-error.ts";
-import { Deadline, mapLimited } from "../../shared/waiting.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { checkRecords, checkTimestamps, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
 import { type ProduceOutcome, produce } from "./produce.ts";
 import { enqueue } from "./queue.ts";

@@ -2,11 +2,12 @@ import type { Context } from "../../shared/ports/context.ts";
 import { endOf, oldestEpochOfTail } from "../../shared/protocol/epoch-history.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import { dropSpilled } from "../../shared/protocol/transitions.ts";
+import { backOff } from "../../shared/retry.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { putPage } from "../../shared/store/table/pages.ts";
 import { putTokenRecord } from "../../shared/store/table/tokens.ts";
 import { attempt } from "../../shared/store-error.ts";
-import { backOff, type Deadline, within } from "../../shared/waiting.ts";
+import { type Deadline, within } from "../../shared/waiting.ts";
 
 const spillWaitMs = 1_000;
 /** About a tenth of a second in all, which is several times what a spill takes. */

@@ -1,10 +1,11 @@
+import { firstSuccess } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { StoreFailed, StoreReply, StoreRequest } from "../../shared/ports/followers.ts";
 import type { BrokerId, Head } from "../../shared/protocol/head.ts";
 import { isAboveFloor } from "../../shared/protocol/head.ts";
 import { activeKey, newObjectId } from "../../shared/store/objects/object-keys.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
-import { type Deadline, firstSuccess, timedOut, within } from "../../shared/waiting.ts";
+import { type Deadline, timedOut, within } from "../../shared/waiting.ts";
 import { followerRole } from "../follower/follower.ts";
 import { withLeaderCheck } from "./leader-check.ts";
 

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Consumer } from "../../shared/protocol/groups/consumer.ts";
 import { type Group, isExpired, pushMemberId, topicNamesOf } from "../../shared/protocol/groups/group.ts";
@@ -5,7 +6,6 @@ import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { putMember, readMemberList, removeMember } from "../../shared/store/table/members.ts";
 import { findTopic } from "../../shared/store/table/topics.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { startAtEnd } from "../groups/membership.ts";
 import { settleGroup } from "../groups/settle.ts";
 

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError } from "../../shared/errors.ts";
 import type { PushTask } from "../../shared/ports/push.ts";
 import type { Item } from "../../shared/ports/table.ts";
@@ -9,7 +10,6 @@ import { callsAtOnceMax, readCursors } from "../../shared/store/table/cursors.ts
 import { findGroup, groupKey } from "../../shared/store/table/groups.ts";
 import { isHeadKey } from "../../shared/store/table/head-item.ts";
 import { decodeHead, findHead } from "../../shared/store/table/heads.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { deliver, isPushed } from "./deliver.ts";
 import { enrol } from "./enrol.ts";
 import { isDue } from "./lease.ts";

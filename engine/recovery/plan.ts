@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, type Head, newHead } from "../../shared/protocol/head.ts";
 import { placeReplicas } from "../../shared/protocol/placement.ts";
@@ -10,7 +11,6 @@ import { isPendingDeletion } from "../../shared/store/table/pending-deletions.ts
 import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { allTopics, collisionName } from "../../shared/store/table/topics.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { surveyReplica, surveyTopics, type TopicFolder } from "./scan.ts";
 
 export type PartitionPlan = Readonly<{ head: Head; known: Head | undefined; unsealedObjects: number }>;

@@ -1,6 +1,8 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { BrokerId } from "../../shared/protocol/head.ts";
+import { retrying } from "../../shared/retry.ts";
 import { putCanary } from "../../shared/store/objects/document.ts";
 import { reviseCluster } from "../../shared/store/table/brokers.ts";
 import { createHead, readHead, restoreHead } from "../../shared/store/table/heads.ts";
@@ -8,7 +10,7 @@ import { reviseRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { writeTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
-import { mapLimited, retrying, sleep } from "../../shared/waiting.ts";
+import { sleep } from "../../shared/waiting.ts";
 import { type PartitionPlan, type Plan, planRecovery, type TopicPlan } from "./plan.ts";
 
 const partitionsAtOnce = 16;

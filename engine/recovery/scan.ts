@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { CorruptData } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { objectsOf } from "../../shared/ports/context.ts";
@@ -14,7 +15,6 @@ import {
   partitionFolder,
   segmentKey,
 } from "../../shared/store/objects/object-keys.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 
 /** A topic's folder on one broker. Without a readable description there is no telling how to keep its records. */
 export type TopicFolder = Readonly<{ folder: string; topic: Topic | undefined }>;

@@ -1,3 +1,4 @@
+import { mapPrefix } from "../../shared/concurrency.ts";
 import type { Batch } from "../../shared/kafka/record.ts";
 import { isComplete, type PlacedEntry, type Replica } from "../../shared/protocol/head.ts";
 import { mayReset } from "../../shared/protocol/membership.ts";
@@ -7,7 +8,6 @@ import { type Catalog, findSegments, readCatalog } from "../../shared/store/obje
 import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
 import { recordEvents } from "../../shared/store/table/history.ts";
-import { mapPrefix } from "../../shared/waiting.ts";
 import { extendSegments } from "../follower/copy-segments.ts";
 import { changeMembership } from "../isr/membership.ts";
 import { commitSegments } from "../replicas/commit-segments.ts";

@@ -1,3 +1,4 @@
+import { firstSuccess } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head, PartitionId, Replica } from "../../shared/protocol/head.ts";
@@ -5,7 +6,6 @@ import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/ob
 import { readHead } from "../../shared/store/table/heads.ts";
 import { StaleHead } from "../../shared/store/table/pages.ts";
 import { StoreError } from "../../shared/store-error.ts";
-import { firstSuccess } from "../../shared/waiting.ts";
 import { reportIfLost } from "./read-replica.ts";
 
 /** A replica that takes longer than this has the next one asked as well. */

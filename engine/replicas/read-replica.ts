@@ -1,3 +1,4 @@
+import { mapPrefix } from "../../shared/concurrency.ts";
 import type { Batch } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, type Head, type Replica, replicaOn } from "../../shared/protocol/head.ts";
@@ -11,7 +12,6 @@ import { readHead, transition } from "../../shared/store/table/heads.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
 import { maintainSoon } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
-import { mapPrefix } from "../../shared/waiting.ts";
 
 /** A range of offsets that the replica holds, and roughly how much of it is enough. */
 export type Wanted = OffsetRange & Readonly<{ records: number; bytes: number }>;

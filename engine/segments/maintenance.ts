@@ -1,12 +1,13 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { type Head, replicaOn } from "../../shared/protocol/head.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
+import { backOff } from "../../shared/retry.ts";
 import { readCatalog } from "../../shared/store/objects/manifests.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { StaleHead } from "../../shared/store/table/pages.ts";
 import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
-import { backOff, Deadline, never } from "../../shared/waiting.ts";
+import { Deadline, never } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/follower.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { readCurrentHead } from "../isr/membership.ts";

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { decodeRecords } from "../../shared/kafka/batch.ts";
 import type { Batch } from "../../shared/kafka/record.ts";
 import { endOf } from "../../shared/protocol/epoch-history.ts";
@@ -17,7 +18,6 @@ import { activeObjectsAtOnce, readStamped } from "../../shared/store/objects/act
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { segmentsPerCommitMax } from "../replicas/commit-segments.ts";
 import { Pacer } from "./pacer.ts";
 

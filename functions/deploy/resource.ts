@@ -1,10 +1,11 @@
 import type { CloudFormationCustomResourceEvent as ResourceEvent } from "aws-lambda";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import { backOff } from "../../shared/retry.ts";
 import { putConsumer, removeConsumer } from "../../shared/store/table/consumers.ts";
 import { identityOf, putGrant, removeGrant } from "../../shared/store/table/grants.ts";
 import { StoreError } from "../../shared/store-error.ts";
-import { backOff, Deadline, timedOut } from "../../shared/waiting.ts";
+import { Deadline, timedOut } from "../../shared/waiting.ts";
 import type { Declaration } from "./declaration.ts";
 import { acceptLayout } from "./layout.ts";
 import { ensureTopic, releaseTopic } from "./topics.ts";

@@ -1,5 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
-import { backOff, sleep } from "../../shared/waiting.ts";
+import { backOff } from "../../shared/retry.ts";
+import { sleep } from "../../shared/waiting.ts";
 import { logFailure } from "../telemetry.ts";
 
 export type JobPorts = Pick<Context, "clock" | "random" | "telemetry">;

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { mapLimited } from "../../shared/concurrency.ts";
 import { type ByteRange, type KeyPage, keysPerCallMax, type ObjectStore } from "../../shared/ports/objects.ts";
 import { StoreError, type StoreFailure } from "../../shared/store-error.ts";
-import { mapLimited } from "../../shared/waiting.ts";
 import { Folders, hasCode, unlessMissing } from "./folders.ts";
 import { folderOf, namesIn, pathOf } from "./paths.ts";
 

@@ -1,6 +1,7 @@
 import { systemClock, systemRandom } from "../clock.ts";
+import { backOff } from "../retry.ts";
 import { StoreError } from "../store-error.ts";
-import { backOff, type Deadline, timedOut, within } from "../waiting.ts";
+import { type Deadline, timedOut, within } from "../waiting.ts";
 import { storeErrorOf } from "./failures.ts";
 
 /** Above the SDK's 50, which one sweep's visits can fill. */

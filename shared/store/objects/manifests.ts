@@ -1,9 +1,9 @@
+import { mapLimited } from "../../concurrency.ts";
 import { CorruptData } from "../../kafka/record.ts";
 import { epochEnd } from "../../protocol/epoch-history.ts";
 import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "../../protocol/head.ts";
 import { recordTime } from "../../protocol/retention.ts";
 import type { Segment } from "../../protocol/segment.ts";
-import { mapLimited } from "../../waiting.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
 import { checkShape, type ListKind } from "./manifest-shape.ts";
 import { manifestKey, newObjectId } from "./object-keys.ts";

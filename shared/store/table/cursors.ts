@@ -1,11 +1,12 @@
+import { mapLimited } from "../../concurrency.ts";
 import { LogError } from "../../errors.ts";
 import type { Context } from "../../ports/context.ts";
 import { equals, type Item, itemIsNew, type Key } from "../../ports/table.ts";
 import { type Cursor, newCursor } from "../../protocol/groups/cursor.ts";
 import type { Group } from "../../protocol/groups/group.ts";
 import type { PartitionId } from "../../protocol/head.ts";
+import { backOff } from "../../retry.ts";
 import { attempt, StoreError } from "../../store-error.ts";
-import { backOff, mapLimited } from "../../waiting.ts";
 import { checkFormat, formats } from "../format.ts";
 import { queryAll } from "./paging.ts";
 

@@ -18,8 +18,8 @@ import type { Entry, Head, PartitionId } from "../../protocol/head.ts";
 import { timeOfObject } from "../../protocol/head.ts";
 import { checkInvariants } from "../../protocol/invariants.ts";
 import type { Transition } from "../../protocol/transitions.ts";
+import { backOff } from "../../retry.ts";
 import { attempt, StoreError } from "../../store-error.ts";
-import { backOff } from "../../waiting.ts";
 import { formats } from "../format.ts";
 import { attribute, decodeHead, encodeControl, encodeEntry, encodeHead, headKey } from "./head-item.ts";
 

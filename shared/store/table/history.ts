@@ -3,8 +3,9 @@ import { equals, type Key, not } from "../../ports/table.ts";
 import { epochEnd } from "../../protocol/epoch-history.ts";
 import type { PartitionEvent } from "../../protocol/events.ts";
 import type { EpochStart, Head, PartitionId } from "../../protocol/head.ts";
+import { retrying } from "../../retry.ts";
 import { attempt, StoreError } from "../../store-error.ts";
-import { type Deadline, retrying } from "../../waiting.ts";
+import type { Deadline } from "../../waiting.ts";
 import { formats, openItem } from "../format.ts";
 import { deleteWhere, type Paging, queryAll, queryPage, sortable } from "./paging.ts";
 

@@ -1,7 +1,8 @@
+import { mapLimited } from "../../concurrency.ts";
 import type { Context } from "../../ports/context.ts";
 import { endOf, epochAt, epochEnd, place, placedTail } from "../../protocol/epoch-history.ts";
 import { type Head, leastSealedEnd, type PartitionId, type PlacedEntry } from "../../protocol/head.ts";
-import { type Deadline, mapLimited } from "../../waiting.ts";
+import type { Deadline } from "../../waiting.ts";
 import { formats, openItem } from "../format.ts";
 import { decodeEntry, encodeEntry, type StoredEntry } from "./head-item.ts";
 import { historyKey, historyRange } from "./history.ts";

@@ -1,6 +1,7 @@
+import { mapLimited } from "../../concurrency.ts";
 import { LogError } from "../../errors.ts";
 import type { Item, Query, Table } from "../../ports/table.ts";
-import { type Deadline, mapLimited } from "../../waiting.ts";
+import type { Deadline } from "../../waiting.ts";
 
 export type Paging = Readonly<{ limit: number; cursor?: string }>;
 

@@ -1,7 +1,7 @@
 import type { Context } from "../../ports/context.ts";
 import { exists } from "../../ports/table.ts";
 import type { Topic } from "../../protocol/topic.ts";
-import { retrying } from "../../waiting.ts";
+import { retrying } from "../../retry.ts";
 import { formats, openItem } from "../format.ts";
 import { queryFirst, sortable } from "./paging.ts";
 

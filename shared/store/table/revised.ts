@@ -1,7 +1,7 @@
 import type { Context } from "../../ports/context.ts";
 import { equals, type Item, itemIsNew, type Key, type Value } from "../../ports/table.ts";
+import { backOff } from "../../retry.ts";
 import { attempt, StoreError } from "../../store-error.ts";
-import { backOff } from "../../waiting.ts";
 import { formats, openItem, type StoredKind } from "../format.ts";
 
 type Revised<State> = Readonly<{ revision: number; state: State }>;

@@ -3,8 +3,8 @@ import type { Context } from "../../ports/context.ts";
 import { all, any, atMost, below, equals, itemIsNew } from "../../ports/table.ts";
 import type { PartitionId, PlacedEntry } from "../../protocol/head.ts";
 import type { Appended } from "../../protocol/produce.ts";
+import { retrying } from "../../retry.ts";
 import { StoreError } from "../../store-error.ts";
-import { retrying } from "../../waiting.ts";
 import { formats, openItem } from "../format.ts";
 
 /** Where a token went, kept for the idempotence window after its entry has left the tail. */

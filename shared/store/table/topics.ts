@@ -4,7 +4,7 @@ import { absent, all, type Condition, equals, exists, type Item, itemIsNew, type
 import type { PartitionId } from "../../protocol/head.ts";
 import { partitionOf, type Topic, topicNameLengthMax } from "../../protocol/topic.ts";
 import { defaultConfig } from "../../protocol/topic-config.ts";
-import { retrying } from "../../waiting.ts";
+import { retrying } from "../../retry.ts";
 import { formats, openItem } from "../format.ts";
 import { type Paging, queryAll, queryFirst, queryPage } from "./paging.ts";
 import { refuseIfFrozen } from "./restore-guard.ts";

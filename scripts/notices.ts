@@ -8,6 +8,9 @@ const inConsole = ["node_modules/preact"];
 /** For packages that ship no licence file. Of zstd-wasm only the compiled zstd library is used. */
 const suppliedLicences: Readonly<Record<string, string>> = { "@bokuweb/zstd-wasm": "scripts/licences/zstd.txt" };
 
+/** shared/kafka/wire/ is generated from Kafka's files, so Kafka's notice travels with it. */
+const kafkaHeading = "Apache Kafka's message definitions and error codes, under Apache-2.0 (see LICENSE)";
+
 /** The licence of every package that has code in a bundle. One whose licence cannot be found fails the build. */
 export async function noticesFor(metafiles: readonly Metafile[]): Promise<string> {
   const bundled = metafiles.flatMap(({ inputs }) =>
@@ -26,6 +29,7 @@ export async function noticesFor(metafiles: readonly Metafile[]): Promise<string
     packagesByLicence.set(text, (packagesByLicence.get(text) ?? new Set()).add(`${name} ${version}`));
   }
   const sections = [...packagesByLicence].map(([text, packages]) => `${[...packages].join("\n")}\n\n${text}\n`);
+  sections.push(`${kafkaHeading}\n\n${await readFile("scripts/licences/kafka.txt", "utf8")}`);
   return ["This folder holds code from the packages below, under their own licences.\n", ...sections].join(
     `\n${"=".repeat(80)}\n`,
   );

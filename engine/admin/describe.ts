@@ -71,14 +71,14 @@ export async function listPartitions(ctx: Context, filter: PartitionFilter, pagi
 
 async function unhealthyFrom(
   ctx: Context,
-  ailment: HealthIssue,
+  issue: HealthIssue,
   from: string | undefined,
   limit: number,
 ): Promise<Candidates> {
   const ids: PartitionId[] = [];
   let topic: Topic | undefined;
-  for await (const { id, ailments, sk } of unhealthyPartitions(ctx, from)) {
-    if (!ailments.includes(ailment)) continue;
+  for await (const { id, issues, sk } of unhealthyPartitions(ctx, from)) {
+    if (!issues.includes(issue)) continue;
     if (ids.length === limit) return { ids, next: sk };
     // A deleted topic's partitions are listed until the sweep has purged them.
     if (topic?.name !== id.topic) topic = await findTopic(ctx, id.topic);

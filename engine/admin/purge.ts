@@ -16,20 +16,24 @@ import type { Deadline } from "../../shared/waiting.ts";
 const partitionsAtOnce = 16;
 
 /** Removes as much of a deleted topic as the time allows. */
-export async function purgeTopic(ctx: Context, grave: PendingDeletion, deadline: Deadline): Promise<void> {
-  const { topic, topicId, partitionCount } = grave;
-  // Whoever dug the grave may have died before doing this.
+export async function purgeTopic(ctx: Context, deletion: PendingDeletion, deadline: Deadline): Promise<void> {
+  const { topic, topicId, partitionCount } = deletion;
+  // Whoever dug the deletion may have died before doing this.
   await removeTopic(ctx, topic, topicId);
-  let next = grave.nextPartition;
+  let next = deletion.nextPartition;
   while (next < partitionCount && !deadline.passed) {
     const length = Math.min(partitionsAtOnce, partitionCount - next);
     const ids = Array.from({ length }, (_, index) => ({ topic, topicId, partition: next + index }));
     if ((await Promise.all(ids.map((id) => purgeItems(ctx, id, deadline)))).every(Boolean)) next += length;
   }
-  const emptied = next === partitionCount && (await purgeObjects(ctx, grave, deadline));
+  const emptied = next === partitionCount && (await purgeObjects(ctx, deletion, deadline));
   const now = ctx.clock.now();
-  const nextPass = { passesLeft: grave.passesLeft - 1, nextPartition: 0, dueAt: now + ctx.tuning.idempotenceWindowMs };
-  await updatePendingDeletion(ctx, { ...grave, ...(emptied ? nextPass : { nextPartition: next, dueAt: now }) });
+  const nextPass = {
+    passesLeft: deletion.passesLeft - 1,
+    nextPartition: 0,
+    dueAt: now + ctx.tuning.idempotenceWindowMs,
+  };
+  await updatePendingDeletion(ctx, { ...deletion, ...(emptied ? nextPass : { nextPartition: next, dueAt: now }) });
 }
 
 /** False if the deadline came first. The head goes first, which stops appends, and the schedule last. */
@@ -42,10 +46,10 @@ export async function purgeItems(ctx: Context, id: PartitionId, deadline: Deadli
   return emptied.every(Boolean) && ctx.table.delete(scheduleKey(id));
 }
 
-async function purgeObjects(ctx: Context, grave: PendingDeletion, deadline: Deadline): Promise<boolean> {
+async function purgeObjects(ctx: Context, deletion: PendingDeletion, deadline: Deadline): Promise<boolean> {
   const brokers = [...ctx.brokers.values()];
   const emptied = await Promise.all(
-    brokers.map(({ objects }) => attempt(emptyFolder(objects, topicFolder(grave), deadline))),
+    brokers.map(({ objects }) => attempt(emptyFolder(objects, topicFolder(deletion), deadline))),
   );
   return emptied.every((result) => result === true);
 }

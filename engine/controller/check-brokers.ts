@@ -17,21 +17,22 @@ export async function checkBrokers({ ctx, liveness, deadline }: ControllerRun): 
   const brokers = [...ctx.brokers.keys()];
   const reading = deadline.share(0.5);
   const found = await Promise.all(brokers.map((broker) => reading.race(attempt(readCanary(ctx, broker)))));
-  const marks = found.filter(answered).filter((mark) => mark !== undefined);
-  // Counting on with no mark to compare could carry a restored table past the evidence.
-  const mayCount = marks.length > 0 || found.every(answered);
+  const canaries = found.filter(answered).filter((canary) => canary !== undefined);
+  // Counting on with no canary to compare could carry a restored table past the evidence.
+  const mayCount = canaries.length > 0 || found.every(answered);
   const isTurn = Math.floor(ctx.clock.now() / ctx.tuning.sweepEveryMs) % ctx.tuning.countEverySweeps === 0;
-  const fence = await reviseRestoreGuard(ctx, (current) => advance(current, marks, mayCount, isTurn));
-  if (fence.frozen) {
-    ctx.telemetry.log("error", `The log is frozen because ${fence.frozen}. Run "cairnlog recover".`);
+  const guard = await reviseRestoreGuard(ctx, (current) => advance(current, canaries, mayCount, isTurn));
+  if (guard.frozen) {
+    ctx.telemetry.log("error", `The log is frozen because ${guard.frozen}. Run "cairnlog recover".`);
     ctx.telemetry.metric("CollectionFrozen", 1);
     return false;
   }
 
   await Promise.all(
     brokers.map(async (broker, index) => {
-      const mark = found[index];
-      const written = answered(mark) && (await deadline.race(attempt(writeCanary(ctx, cluster, broker, fence, !mark))));
+      const canary = found[index];
+      const written =
+        answered(canary) && (await deadline.race(attempt(writeCanary(ctx, cluster, broker, guard, !canary))));
       // That write serves as the test write, unless it leaves a doubt or the broker's health would change.
       if (written !== true || !statusOf(cluster, broker).healthy) await liveness.record(broker);
     }),
@@ -43,35 +44,35 @@ const answered = (found: Canary | undefined | StoreError | typeof timedOut): fou
   found !== timedOut && !(found instanceof StoreError);
 
 function advance(
-  fence: RestoreGuard,
-  marks: readonly Canary[],
+  guard: RestoreGuard,
+  canaries: readonly Canary[],
   mayCount: boolean,
   isTurn: boolean,
 ): RestoreGuard | undefined {
-  if (fence.frozen) return undefined;
-  const frozen = marks.map((mark) => whyBehind(fence, mark)).find((why) => why !== undefined);
-  if (frozen) return { ...fence, frozen };
-  // A fence that has never counted may not be stored yet, and must be before it is copied to the brokers.
-  if (!isTurn && fence.tick > 0) return undefined;
-  return { ...fence, tick: fence.tick + Number(mayCount) };
+  if (guard.frozen) return undefined;
+  const frozen = canaries.map((canary) => whyBehind(guard, canary)).find((why) => why !== undefined);
+  if (frozen) return { ...guard, frozen };
+  // A guard that has never counted may not be stored yet, and must be before it is copied to the brokers.
+  if (!isTurn && guard.counter > 0) return undefined;
+  return { ...guard, counter: guard.counter + Number(mayCount) };
 }
 
 async function writeCanary(
   ctx: Context,
   seen: Cluster,
   broker: BrokerId,
-  mark: Canary,
+  canary: Canary,
   isMissing: boolean,
 ): Promise<true> {
-  const wasPlanted = seen.planted.includes(broker);
+  const hadCanary = seen.withCanary.includes(broker);
   // The wipe is on record before its evidence is replaced.
-  if (wasPlanted && isMissing) {
+  if (hadCanary && isMissing) {
     await reviseCluster(ctx, (cluster) => {
-      return { ...cluster, reviewWanted: { wiped: [...new Set([...(cluster.reviewWanted?.wiped ?? []), broker])] } };
+      return { ...cluster, passWanted: { wiped: [...new Set([...(cluster.passWanted?.wiped ?? []), broker])] } };
     });
   }
-  await putCanary(ctx, broker, mark);
-  if (wasPlanted) return true;
-  await reviseCluster(ctx, (cluster) => ({ ...cluster, planted: [...new Set([...cluster.planted, broker])] }));
+  await putCanary(ctx, broker, canary);
+  if (hadCanary) return true;
+  await reviseCluster(ctx, (cluster) => ({ ...cluster, withCanary: [...new Set([...cluster.withCanary, broker])] }));
   return true;
 }

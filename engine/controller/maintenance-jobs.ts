@@ -12,14 +12,14 @@ import { collectIfDue } from "../segments/garbage-collection.ts";
 import { maintain } from "../segments/maintenance.ts";
 import type { ControllerRun } from "./maintenance-run.ts";
 
-/** What a visit leaves in the schedule. */
+/** What a maintenance run leaves in the schedule. */
 export type Findings = Pick<
   Schedule,
   "verifying" | "scrubAt" | "unchanged" | "scrubNext" | "collection" | "moveCheck"
 > &
   Readonly<{ dueAt: number }>;
 
-/** Runs the jobs of a visit that holds the lease. Undefined if the topic has been deleted. */
+/** Runs the jobs of a maintenance run that holds the lease. Undefined if the topic has been deleted. */
 export async function runJobs(
   run: ControllerRun,
   schedule: Schedule,
@@ -37,11 +37,11 @@ export async function runJobs(
     const { verifying, scrubAt, scrubNext, collection, moveCheck } = schedule;
     return { verifying, scrubAt, scrubNext, collection, moveCheck, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };
   }
-  return tend(run, topic, schedule, reports);
+  return runJobsOnTopic(run, topic, schedule, reports);
 }
 
 /** Each job gets a share of the time, so that a long one starves none of the others. */
-async function tend(
+async function runJobsOnTopic(
   run: ControllerRun,
   topic: Topic,
   schedule: Schedule,
@@ -75,7 +75,7 @@ async function tend(
   };
 }
 
-/** A replica with records that nobody can supply stays on the list, and is tried again at each visit. */
+/** A replica with records that nobody can supply stays on the list, and is tried again at each maintenance run. */
 async function verifyAll({ ctx, deadline }: ControllerRun, { id, verifying }: Schedule) {
   const share = deadline.share(0.5);
   const left: ReplicaOffset[] = [];

@@ -20,14 +20,14 @@ export type ControllerRun = Readonly<{
   onlyIfDue?: boolean;
 }>;
 
-/** A lease is renewed every sweep, and lasts three, so a visitor that dies holds nothing up for long. */
+/** A lease is renewed every sweep, and lasts three, so a run that crashes delays the next one only briefly. */
 const leaseSweeps = 3;
 
 /**
  * Does all that is due on one partition, unless someone else is at it. True if more work came up in the meantime or
- * time ran out, so that another visit straight away would get further.
+ * time ran out, so that another maintenance run straight away would get further.
  */
-export async function visit(run: ControllerRun, id: PartitionId): Promise<boolean> {
+export async function runMaintenance(run: ControllerRun, id: PartitionId): Promise<boolean> {
   const { ctx } = run;
   const halfTime = run.deadline.share(0.5);
   const holder = ctx.random.text(8);
@@ -61,7 +61,7 @@ export async function visit(run: ControllerRun, id: PartitionId): Promise<boolea
   await reviseSchedule(ctx, id, (schedule) => {
     const { dueAt, ...rest } = findings;
     wasWoken ||= isOurs(schedule) && (schedule.dueAt ?? never) <= ctx.clock.now();
-    // A visitor whose lease was taken over may still have seen what its successor has not.
+    // A run whose lease was taken over may still have seen what its successor has not.
     const next = isOurs(schedule) ? { ...schedule, ...rest, lease: null } : schedule;
     return dueAt === never ? next : dueBy(next, Math.max(dueAt, ctx.clock.now()));
   });

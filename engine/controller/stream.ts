@@ -15,8 +15,8 @@ import type { ControllerRun } from "./maintenance-run.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
 
-/** What a run of changes to one head calls for. A visit is wanted at once, by the next sweep, or when a seal is due. */
-type Wants = Readonly<{ head: Head; reconcile: boolean; visits: ReadonlySet<"now" | "nextSweep" | "toSeal"> }>;
+/** What a run of changes to one head calls for. A maintenance run is wanted at once, by the next sweep, or when a seal is due. */
+type Wants = Readonly<{ head: Head; reconcile: boolean; maintenance: ReadonlySet<"now" | "nextSweep" | "toSeal"> }>;
 
 const partitionsAtOnce = 32;
 
@@ -36,45 +36,45 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
   const run = { ctx, liveness: new Liveness(ctx), deadline: new Deadline(ctx.clock, budgetMs) };
   await mapLimited([...byPartition.values()], partitionsAtOnce, async (wants) => {
     const { id } = wants.head;
-    // A visit does all that this would have, and retrying the batch would hold up every other partition in it.
+    // A maintenance run does all that this would have, and retrying the batch would hold up every other partition in it.
     if (!(await succeeded(ctx, "handling a change", id, act(run, wants))))
       await scheduleMaintenance(ctx, id, ctx.clock.now());
   });
 }
 
 function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undefined): Wants {
-  const visits = new Set(earlier?.visits);
+  const maintenance = new Set(earlier?.maintenance);
   const sealsOf = (head: Head) => Math.floor(head.spills / ctx.tuning.sealEverySpills);
   const hasNewLeader = after.leader !== before.leader;
   const hasNewMember = after.isr.some((broker) => !before.isr.includes(broker));
-  if (sealsOf(after) > sealsOf(before)) visits.add("now");
+  if (sealsOf(after) > sealsOf(before)) maintenance.add("now");
   // A new leader or member may lack segments, and a replica that has left leaves garbage.
   if (after.logEnd > 0 && (hasNewLeader || hasNewMember || after.replicas.length < before.replicas.length))
-    visits.add("nextSweep");
-  if (hasUnsealed(after) && !hasUnsealed(before)) visits.add("toSeal");
+    maintenance.add("nextSweep");
+  if (hasUnsealed(after) && !hasUnsealed(before)) maintenance.add("toSeal");
   const hasNewHealth = String(healthIssuesOf(before)) !== String(healthIssuesOf(after));
   return {
     head: after,
     reconcile: !isAtRest(after) || hasNewLeader || hasNewHealth || earlier?.reconcile === true,
-    visits,
+    maintenance,
   };
 }
 
 const hasUnsealed = (head: Head): boolean => (replicaOn(head, head.leader)?.sealedEnd ?? head.hw) < head.hw;
 
-async function act(run: ControllerRun, { head, visits, ...wants }: Wants): Promise<void> {
+async function act(run: ControllerRun, { head, maintenance, ...wants }: Wants): Promise<void> {
   const { ctx } = run;
   const { id } = head;
-  const reconciled = wants.reconcile ? await reconcile({ ...run, hurried: true }, id) : undefined;
-  if (visits.has("now") || (reconciled?.unfinished && !isOnlyCopying(head, reconciled.head)))
+  const reconciled = wants.reconcile ? await reconcile({ ...run, skipSegmentCopies: true }, id) : undefined;
+  if (maintenance.has("now") || (reconciled?.unfinished && !isOnlyCopying(head, reconciled.head)))
     await maintainSoon(ctx, id);
-  else if (visits.size > 0) {
-    const topic = visits.has("nextSweep") ? undefined : await findTopic(ctx, id.topic);
+  else if (maintenance.size > 0) {
+    const topic = maintenance.has("nextSweep") ? undefined : await findTopic(ctx, id.topic);
     await scheduleMaintenance(ctx, id, ctx.clock.now() + (topic ? sealDelayMs(ctx, topic.config) : 0));
   }
 }
 
-/** Followers that trail appends which keep coming need no visit, since each append brings its own event. */
+/** Followers that trail appends which keep coming need no maintenance run, since each append brings its own event. */
 function isOnlyCopying(seen: Head, now: Head): boolean {
   return now.logEnd > seen.logEnd && now.isr.length === now.replicas.length && !now.target;
 }

@@ -14,13 +14,13 @@ import { purgeTopic } from "../admin/purge.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { checkBrokers } from "./check-brokers.ts";
 import { isolated, succeeded } from "./isolated.ts";
-import { type ControllerRun, visit } from "./maintenance-run.ts";
+import { type ControllerRun, runMaintenance } from "./maintenance-run.ts";
 import { reconcileAll } from "./reconcile-all.ts";
 
 const runsMax: Readonly<Record<ScheduleQueue, number>> = { due: 2_000, routine: 200 };
 /** Each may hold a few segments in memory. */
 const runsAtOnce = 4;
-/** A visit that needs more than this share of a sweep goes on in a function run of its own. */
+/** A maintenance run that needs more than this share of a sweep goes on in a function run of its own. */
 const runShare = 0.2;
 const handOversMax = 32;
 const partitionsPerTask = 64;
@@ -44,12 +44,12 @@ export async function sweep(ctx: Context): Promise<void> {
   if (!(await isolated(ctx, "checking brokers", {}, checkBrokers(run(0.5))))) return;
   // Each job has a share of its own, so that a backlog in one starves none of the others.
   const jobs = [
-    ["reviewing partitions", () => reconcileAll(run(0.5))],
+    ["reconciling all partitions", () => reconcileAll(run(0.5))],
     ["finishing topics", () => finishTopics(run(0.2))],
-    ["visiting partitions", () => maintainQueue(run(0.7), "due")],
+    ["maintaining partitions", () => maintainQueue(run(0.7), "due")],
     ["purging topics", () => purgeTopics(run(0.2))],
     ["scrubbing", () => maintainQueue(run(0.2), "routine")],
-    ["counting ailments", () => countHealthIssues(ctx)],
+    ["counting health issues", () => countHealthIssues(ctx)],
   ] as const;
   let completed = true;
   for (const [name, job] of jobs) completed = (await succeeded(ctx, name, {}, job())) && completed;
@@ -65,9 +65,9 @@ async function maintainQueue({ ctx, deadline }: ControllerRun, queue: ScheduleQu
   await mapLimited(tasks, runsAtOnce, (task) => attempt(ctx.tasks.start(task)));
 }
 
-/** A short visit to each partition, for as long as there is time. */
+/** A short maintenance run for each partition, for as long as there is time. */
 export async function maintainMany(ctx: Context, ids: readonly PartitionId[], deadline: Deadline) {
-  // Made now, so that it knows what the review has just done to the brokers.
+  // Made now, so that it knows what reconciling has just done to the brokers.
   const liveness = new Liveness(ctx);
   const [unreached, unfinished]: [PartitionId[], PartitionId[]] = [[], []];
   await mapLimited(ids, runsAtOnce, async (id) => {
@@ -78,7 +78,7 @@ export async function maintainMany(ctx: Context, ids: readonly PartitionId[], de
       deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * runShare),
     };
     if (deadline.passed) unreached.push(id);
-    else if (await isolated(ctx, "a visit", id, visit(run, id))) unfinished.push(id);
+    else if (await isolated(ctx, "a visit", id, runMaintenance(run, id))) unfinished.push(id);
   });
   return { unreached, unfinished };
 }
@@ -90,18 +90,18 @@ async function finishTopics({ ctx, deadline }: ControllerRun): Promise<void> {
 }
 
 async function purgeTopics({ ctx, deadline }: ControllerRun): Promise<void> {
-  for (const grave of await deletionsDue(ctx, topicsPerSweepMax)) {
+  for (const deletion of await deletionsDue(ctx, topicsPerSweepMax)) {
     if (!deadline.passed)
-      await isolated(ctx, "purging a topic", { topic: grave.topic }, purgeTopic(ctx, grave, deadline));
+      await isolated(ctx, "purging a topic", { topic: deletion.topic }, purgeTopic(ctx, deletion, deadline));
   }
 }
 
 async function countHealthIssues(ctx: Context): Promise<void> {
   const counts = new Map<HealthIssue, number>();
-  for await (const { ailments, damaged = [] } of unhealthyPartitions(ctx)) {
-    for (const ailment of ailments) {
-      counts.set(ailment, (counts.get(ailment) ?? 0) + (ailment === "damaged" ? damaged.length : 1));
+  for await (const { issues, damaged = [] } of unhealthyPartitions(ctx)) {
+    for (const issue of issues) {
+      counts.set(issue, (counts.get(issue) ?? 0) + (issue === "damaged" ? damaged.length : 1));
     }
   }
-  for (const [ailment, count] of counts) ctx.telemetry.metric(metricOf[ailment], count);
+  for (const [issue, count] of counts) ctx.telemetry.metric(metricOf[issue], count);
 }

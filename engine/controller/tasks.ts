@@ -5,7 +5,7 @@ import { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { checkLeader } from "../isr/membership.ts";
 import { isolated } from "./isolated.ts";
-import { visit } from "./maintenance-run.ts";
+import { runMaintenance } from "./maintenance-run.ts";
 import { maintainMany, sweep } from "./sweep.ts";
 
 /** A task starts no other task for the same work: what is left after these waits for the next sweep. */
@@ -24,8 +24,8 @@ export async function runTask(ctx: Context, task: Task): Promise<void> {
     return;
   }
   const deadline = new Deadline(ctx.clock, ctx.tuning.maintenanceBudgetMs);
-  for (let visits = 0; visits < runsPerTaskMax && !deadline.passed; visits++) {
-    const visited = visit({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);
-    if (!(await isolated(ctx, "a visit", task.partition, visited))) return;
+  for (let runs = 0; runs < runsPerTaskMax && !deadline.passed; runs++) {
+    const running = runMaintenance({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);
+    if (!(await isolated(ctx, "a visit", task.partition, running))) return;
   }
 }

@@ -14,7 +14,7 @@ import {
 import { attempt, StoreError } from "../../shared/store-error.ts";
 import { timedOut, within } from "../../shared/waiting.ts";
 
-/** The default lag time. A topic with a shorter one judges the same test write more strictly. */
+/** The default lag time. A topic with a shorter one holds the same test write to a stricter limit. */
 const probeMsMax = 10_000;
 /** How long an answer is reused, so that a pass over many partitions costs a few test writes, not thousands. */
 const freshMs = 500;
@@ -67,7 +67,7 @@ export class Liveness {
     return faults.flat();
   }
 
-  /** Stores what the test write shows, which has the sweep review the broker's partitions whenever that changes. */
+  /** Stores what the test write shows, which has the sweep reconcile the broker's partitions whenever that changes. */
   async record(broker: BrokerId): Promise<void> {
     const error = await this.#storeFault(broker, probeMsMax);
     const value = await reviseCluster(this.#ctx, (cluster) => withHealth(cluster, broker, error?.message ?? null));

@@ -26,12 +26,12 @@ import { Liveness } from "./liveness.ts";
 const conflictsMax = 8;
 
 /**
- * Proposes a change that was judged by `head`, and applies it. Gives the newest head, in which the caller sees whether
+ * Proposes a change that was decided on `head`, and applies it. Gives the newest head, in which the caller sees whether
  * the change took: it is dropped if the epoch has moved on, or its conditions no longer hold.
  */
 export async function changeMembership(ctx: Context, head: Head, change: Change, reason: string): Promise<Head> {
   let current = head;
-  for (let rivals = 0; rivals < conflictsMax && current.leaderEpoch === head.leaderEpoch; rivals++) {
+  for (let conflicts = 0; conflicts < conflictsMax && current.leaderEpoch === head.leaderEpoch; conflicts++) {
     const proposed = await transition(
       ctx,
       current,
@@ -47,7 +47,7 @@ export async function changeMembership(ctx: Context, head: Head, change: Change,
 /** Anyone who finds a change pending applies it, since its proposer may have died. */
 export async function finishPending(ctx: Context, found: Head): Promise<Head> {
   let head = found;
-  for (let rivals = 0; head.pending && rivals < conflictsMax; rivals++) {
+  for (let conflicts = 0; head.pending && conflicts < conflictsMax; conflicts++) {
     const frozen = await letCandidateCatchUp(ctx, head);
     const now = ctx.clock.now();
     if (!frozen.pending) return frozen;
@@ -89,7 +89,7 @@ function isSameChange(a: Change, b: Change): boolean {
 }
 
 /**
- * Replaces a leader that is not live, or fills its empty place. `leaderFault` is given by a caller that has already
+ * Replaces a leader that is not live, or elects one if there is none. `leaderFault` is given by a caller that has already
  * waited the lag time for the leader's store.
  */
 export async function electIfNeeded(ctx: Context, head: Head, liveness: Liveness, leaderFault?: string): Promise<Head> {

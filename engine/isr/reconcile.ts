@@ -24,17 +24,17 @@ export type ReconcileRun = Readonly<{
   liveness: Liveness;
   deadline: Deadline;
   /** Leave replicas outside the ISR that have more than a moment's copying to do. For callers that others wait on. */
-  hurried?: boolean;
+  skipSegmentCopies?: boolean;
 }>;
 
-/** `unfinished`: something could still be done. What waits for a broker is not, since its return starts a review. */
+/** `unfinished`: something could still be done. What waits for a broker is not, since its return reconciles all. */
 export type Reconciled = Readonly<{ head: Head; unfinished: boolean }>;
 
 type Pass = ReconcileRun & Readonly<{ status: (broker: BrokerId) => BrokerStatus }>;
 
 /** One change may open the way for the next: elect, join, lead. */
 const passesMax = 4;
-const hurriedShare = 0.2;
+const catchUpShareWhenSkipping = 0.2;
 
 /** Moves a partition towards a full ISR under its preferred leader. With nothing to do it writes nothing. */
 export async function reconcile(run: ReconcileRun, id: PartitionId): Promise<Reconciled> {
@@ -69,7 +69,7 @@ function hasWork(pass: Pass, head: Head): boolean {
 
 async function replaceLeader(pass: Pass, head: Head): Promise<Head> {
   if (head.leader !== null && isAvailable(pass.status(head.leader))) return head;
-  // A leader that was set offline but still answers can hand over without a cut.
+  // A leader that was set offline but still answers can hand over without truncating the log.
   const handedOver = head.leader !== null && pass.status(head.leader).healthy ? await moveLeader(pass, head) : head;
   return handedOver.leader === head.leader ? electIfNeeded(pass.ctx, handedOver, pass.liveness) : handedOver;
 }
@@ -86,7 +86,7 @@ async function dropUnavailable(pass: Pass, start: Head): Promise<Head> {
 }
 
 async function catchUpFollowers(pass: Pass, head: Head): Promise<Head> {
-  const { ctx, deadline, hurried, liveness } = pass;
+  const { ctx, deadline, skipSegmentCopies, liveness } = pass;
   const leader = replicaOn(head, head.leader);
   const behind = head.replicas.filter(
     (replica) => replica.end < head.logEnd && isAvailable(pass.status(replica.broker)),
@@ -95,10 +95,16 @@ async function catchUpFollowers(pass: Pass, head: Head): Promise<Head> {
   const replies = await Promise.all(
     behind.map(async ({ broker, end }) => {
       const isInSync = head.isr.includes(broker);
-      if (!isInSync && hurried && end < leader.sealedEnd) return undefined;
+      if (!isInSync && skipSegmentCopies && end < leader.sealedEnd) return undefined;
       const reply = isInSync
         ? await catchUpOrShrink(ctx, head, broker, deadline)
-        : await askToCatchUp(ctx, head.id, broker, "records", deadline.share(hurried ? hurriedShare : 1));
+        : await askToCatchUp(
+            ctx,
+            head.id,
+            broker,
+            "records",
+            deadline.share(skipSegmentCopies ? catchUpShareWhenSkipping : 1),
+          );
       if (reply.kind === "storeFailed" && reply.failure === "refused") await liveness.record(broker);
       return reply.kind;
     }),

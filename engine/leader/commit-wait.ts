@@ -12,18 +12,18 @@ import { catchUpOrShrink, electIfNeeded, readCurrentHead } from "../isr/membersh
 const roundsMax = 200;
 
 /**
- * Works until one head shows the entry at `position` both in the lineage and below the high watermark. Finding it in
- * the log proves nothing by itself, since an election may yet cut it.
+ * Works until one head shows the entry at `position` both in the epoch history and below the high watermark. Finding it in
+ * the log proves nothing by itself, since an election may yet truncate it.
  */
 export async function awaitCommit(
   ctx: Context,
   seen: Head,
   position: Position,
   deadline: Deadline,
-): Promise<"committed" | "cut"> {
+): Promise<"committed" | "truncated"> {
   let head = seen;
   for (let round = 0; round < roundsMax; round++) {
-    if (!inEpochHistory(head, position)) return "cut";
+    if (!inEpochHistory(head, position)) return "truncated";
     if (head.hw > position.offset) return "committed";
     if (!hasQuorum(head)) throw notEnoughReplicas(head, true);
     if (deadline.passed) break;

@@ -37,10 +37,10 @@ export type TopicRequest = Readonly<{
   digest?: string | undefined;
 }>;
 
-/** One partition's records. `indexes` are their places in the request. */
-type Share = Readonly<{ partition: number; indexes: readonly number[]; payload: Payload }>;
+/** One partition's records. `indexes` are their positions in the request. */
+type PartitionBatch = Readonly<{ partition: number; indexes: readonly number[]; payload: Payload }>;
 
-export type PartitionOutcome = Omit<Share, "payload"> & Readonly<{ outcome: Outcome }>;
+export type PartitionOutcome = Omit<PartitionBatch, "payload"> & Readonly<{ outcome: Outcome }>;
 
 /** Each one holds a few sockets, and up to one follower function a replica. */
 const partitionsAtOnceMax = 32;
@@ -75,11 +75,11 @@ export async function produceToTopic(ctx: Context, request: TopicRequest): Promi
   checkTimestamps(topic.config, request.records, ctx.clock.now());
   checkPartitions(topic, request.records);
   const token = idempotencyKey === undefined ? undefined : tokenFor("topic", idempotencyKey);
-  const shares =
+  const batches =
     token === undefined
       ? split(ctx, request, topic.partitionCount, Math.floor(ctx.random.fraction() * topic.partitionCount))
       : await splitAsRecorded(ctx, request, token);
-  return mapLimited(shares, partitionsAtOnceMax, async ({ partition, indexes, payload }) => {
+  return mapLimited(batches, partitionsAtOnceMax, async ({ partition, indexes, payload }) => {
     const outcome = deadline.passed
       ? neverTried(request)
       : await deliver(ctx, { topic, partition, payload }, { acks, token, timeoutMs: deadline.remainingMs });
@@ -101,17 +101,17 @@ function checkPartitions({ name, partitionCount }: Topic, records: readonly Rout
   );
 }
 
-/** The split comes before the pin, so that a request which is refused does not use up its key. */
-async function splitAsRecorded(ctx: Context, request: TopicRequest, token: string): Promise<Share[]> {
+/** The split comes before the routing record is written, so that a request which is refused does not use up its key. */
+async function splitAsRecorded(ctx: Context, request: TopicRequest, token: string): Promise<PartitionBatch[]> {
   const { topic, records } = request;
   const splitOver = (count: number) => split(ctx, request, count, partitionForKey(Buffer.from(token), count));
-  const shares = splitOver(topic.partitionCount);
+  const batches = splitOver(topic.partitionCount);
   const named = records.map((record) => record.partition).join();
   const digest = request.digest ?? shortHash(16, digestOf(records), named);
-  const wanted = { digest, partitionCount: topic.partitionCount, partition: shares[0]?.partition ?? 0 };
-  const pin = await recordRouting(ctx, topic.id, token, wanted);
-  if (pin.digest !== digest) throw await keyReused(ctx, topic, token, pin);
-  return pin.partitionCount === topic.partitionCount ? shares : splitOver(pin.partitionCount);
+  const wanted = { digest, partitionCount: topic.partitionCount, partition: batches[0]?.partition ?? 0 };
+  const routing = await recordRouting(ctx, topic.id, token, wanted);
+  if (routing.digest !== digest) throw await keyReused(ctx, topic, token, routing);
+  return routing.partitionCount === topic.partitionCount ? batches : splitOver(routing.partitionCount);
 }
 
 async function keyReused(ctx: Context, topic: Topic, token: string, { partition }: RoutingRecord): Promise<LogError> {
@@ -123,7 +123,12 @@ async function keyReused(ctx: Context, topic: Topic, token: string, { partition 
   return new LogError("IDEMPOTENCY_KEY_REUSED", detail, { partition, baseOffset });
 }
 
-function split(ctx: Context, request: TopicRequest, partitionCount: number, keylessPartition: number): Share[] {
+function split(
+  ctx: Context,
+  request: TopicRequest,
+  partitionCount: number,
+  keylessPartition: number,
+): PartitionBatch[] {
   const groups = new Map<number, { indexes: number[]; records: RoutedRecord[] }>();
   for (const [index, record] of request.records.entries()) {
     const partition = record.partition ?? (record.key ? partitionForKey(record.key, partitionCount) : keylessPartition);

@@ -156,7 +156,7 @@ class ProduceAttempt {
 
   /** If an election truncates the entry before it commits, the request starts over. */
   async #answer(head: Head, at: Appended): Promise<RoundOutcome> {
-    if (this.#request.acks === "all" && (await awaitCommit(this.#ctx, head, at, this.#deadline)) === "cut") {
+    if (this.#request.acks === "all" && (await awaitCommit(this.#ctx, head, at, this.#deadline)) === "truncated") {
       return readAgain;
     }
     const duplicate = this.#written !== "byUs";

@@ -67,7 +67,7 @@ export function holdersOf(copies: Copies): BrokerId[] {
 }
 
 /**
- * A copy that fails or dawdles is sent once more, from this process. That cuts off S3's slow tail, and it stands in for
+ * A copy that fails or is slow is sent once more, from this process. That cuts off S3's slow tail, and it stands in for
  * a follower function that is throttled or broken, so that the outcome is always about the store.
  */
 async function storeHedged(ctx: Context, request: StoreRequest, isLeader: boolean): Promise<StoreReply> {

@@ -21,7 +21,7 @@ export type TopicPlan = Readonly<{ topic: Topic; holder: Topic | undefined; part
 export type Plan = Readonly<{
   /** Why the table needs recovering, or null if nothing shows that it does. */
   reason: string | null;
-  marks: readonly Canary[];
+  canaries: readonly Canary[];
   topics: readonly TopicPlan[];
   /** Folders that no topic will own. Nothing ever deletes them. */
   unplaced: readonly Readonly<{ folder: string; reason: string }>[];
@@ -37,12 +37,12 @@ export async function planRecovery(ctx: Context): Promise<Plan> {
       const found = await attempt(Promise.all([readCanary(ctx, broker), surveyTopics(ctx, broker)]));
       return found instanceof StoreError
         ? { broker, reason: found.message }
-        : { broker, mark: found[0], folders: found[1] };
+        : { broker, canary: found[0], folders: found[1] };
     }),
   );
   const reachable = surveys.filter((survey) => survey.folders !== undefined);
-  const marks = reachable.flatMap(({ mark }) => mark ?? []);
-  const fence = await readRestoreGuard(ctx);
+  const canaries = reachable.flatMap(({ canary }) => canary ?? []);
+  const guard = await readRestoreGuard(ctx);
   const inTable = await allTopics(ctx);
   const { topics, unplaced } = await chooseTopics(
     ctx,
@@ -63,11 +63,15 @@ export async function planRecovery(ctx: Context): Promise<Plan> {
       partitions,
     });
   }
-  const isEmptied = !fence && inTable.length === 0 && topics.length > 0;
-  const reasons = [fence?.frozen, ...marks.map((mark) => whyBehind(fence, mark)), isEmptied && "the table is empty"];
+  const isEmptied = !guard && inTable.length === 0 && topics.length > 0;
+  const reasons = [
+    guard?.frozen,
+    ...canaries.map((canary) => whyBehind(guard, canary)),
+    isEmptied && "the table is empty",
+  ];
   return {
     reason: reasons.find((reason) => typeof reason === "string") ?? null,
-    marks,
+    canaries,
     topics: plans,
     unplaced,
     unreachable: surveys.flatMap(({ broker, reason }) => (reason === undefined ? [] : [{ broker, reason }])),

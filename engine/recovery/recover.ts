@@ -20,19 +20,25 @@ const partitionsAtOnce = 16;
  * interrupted can simply be repeated. `quietMs` is how long requests that were already under way may still take.
  */
 export async function recover(ctx: Context, quietMs: number, lost: readonly BrokerId[] = []): Promise<Plan> {
-  await reviseRestoreGuard(ctx, (fence) => ({ ...fence, frozen: fence.frozen ?? "a recovery is under way" }));
+  await reviseRestoreGuard(ctx, (guard) => ({ ...guard, frozen: guard.frozen ?? "a recovery is under way" }));
   if (quietMs > 0) await sleep(ctx.clock, quietMs);
   const plan = await planRecovery(ctx);
   checkReachable(ctx, plan, lost);
   for (const topic of plan.topics) await restoreTopic(ctx, topic);
 
   // What the table says of the brokers is as old as the rest, and some may have been wiped.
-  await reviseCluster(ctx, (cluster) => ({ ...cluster, review: null, reviewWanted: { wiped: [] } }));
-  const born = Math.max(ctx.clock.now(), ...plan.marks.map((mark) => mark.born + 1));
+  await reviseCluster(ctx, (cluster) => ({ ...cluster, pass: null, passWanted: { wiped: [] } }));
+  const createdAt = Math.max(ctx.clock.now(), ...plan.canaries.map((canary) => canary.createdAt + 1));
   // An object's id can be a little ahead of this clock.
   const heldUntil = ctx.clock.now() + ctx.tuning.sweepEveryMs;
-  const fence = await reviseRestoreGuard(ctx, () => ({ born, tick: 0, recovered: true, frozen: null, heldUntil }));
-  await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putCanary(ctx, broker, fence))));
+  const guard = await reviseRestoreGuard(ctx, () => ({
+    createdAt,
+    counter: 0,
+    recovered: true,
+    frozen: null,
+    heldUntil,
+  }));
+  await Promise.all([...ctx.brokers.keys()].map((broker) => attempt(putCanary(ctx, broker, guard))));
   return plan;
 }
 
@@ -49,9 +55,9 @@ export function checkReachable(ctx: Context, { unreachable }: Plan, lost: readon
 /** Lets collection have the objects from before the last recovery. */
 export async function releaseHeld(ctx: Context): Promise<boolean> {
   let wasHolding = false;
-  await reviseRestoreGuard(ctx, (fence) => {
-    wasHolding ||= fence.heldUntil > 0;
-    return fence.heldUntil > 0 ? { ...fence, heldUntil: 0 } : undefined;
+  await reviseRestoreGuard(ctx, (guard) => {
+    wasHolding ||= guard.heldUntil > 0;
+    return guard.heldUntil > 0 ? { ...guard, heldUntil: 0 } : undefined;
   });
   return wasHolding;
 }

@@ -15,7 +15,7 @@ import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
 import { activeRange, startsIntact } from "../replicas/scrub.ts";
 
 /**
- * - `retry`: something changed, most likely for the better. Check the same place again.
+ * - `retry`: something changed, most likely for the better. Check the same offset again.
  * - `blocked`: a replica that may have a good copy cannot be reached.
  * - `lost`: no replica has one. The rest of the log is left alone, for an operator to decide.
  */
@@ -25,7 +25,7 @@ export type RepairOutcome = "retry" | "blocked" | "lost";
 const rebuiltGrowthMax = 2;
 
 /** Copies back what `damage` found missing or corrupt; failing that, has the replica start again. */
-export async function mend(cached: ReplicaView, damage: Unreadable): Promise<RepairOutcome> {
+export async function repairDamage(cached: ReplicaView, damage: Unreadable): Promise<RepairOutcome> {
   const view = { ...cached, uncached: true };
   const { ctx, head, replica } = view;
   if (!(await isLost(ctx, head, damage))) return "retry";
@@ -37,7 +37,7 @@ export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Rep
   const others = sourcesOf(head, replica, damage.offset);
   // Only an index may be at fault, and then the segment's own log will do.
   const sources = segment ? [replica, ...others] : others;
-  let mended: RepairOutcome = "lost";
+  let repair: RepairOutcome = "lost";
   for (const source of sources) {
     try {
       const from = { ...view, replica: source };
@@ -45,13 +45,13 @@ export async function mend(cached: ReplicaView, damage: Unreadable): Promise<Rep
       await tell(view, "repair", `${damage.message}; restored from broker ${source.broker}`);
       return "retry";
     } catch (error) {
-      if (error instanceof BrokerError) mended = "blocked";
+      if (error instanceof BrokerError) repair = "blocked";
       else if (error instanceof TooLargeToRebuild) return resetIfSafe(view, lostFrom, damage.message);
       else if (!(error instanceof Unreadable)) throw error;
       else if (!(await isLost(ctx, head, error))) return "retry";
     }
   }
-  if (mended === "blocked") return mended;
+  if (repair === "blocked") return repair;
   // Starting again would not bring a committed record back, and would give up all that follows it.
   if (damage.offset >= head.hw || head.settings.unclean) return resetIfSafe(view, lostFrom, damage.message);
   await tell(view, "damage", `${damage.message}, and no other replica can supply offset ${damage.offset}`);

@@ -11,17 +11,17 @@ import { type Deadline, never } from "../../shared/waiting.ts";
 import { changeMembership, readCurrentHead } from "../isr/membership.ts";
 import { markDamaged } from "../replicas/read-replica.ts";
 import { reportingLoss, startsIntact, verifyRange } from "../replicas/scrub.ts";
-import { mend, type RepairOutcome } from "./repair.ts";
+import { type RepairOutcome, repairDamage } from "./repair.ts";
 
 /** `offset` is where to go on, unless the replica was found or made whole. */
 export type Verified = Readonly<{ outcome: "whole" | "unfinished" | "lost"; offset: number }>;
 
 const stepsMax = 10_000;
-/** Repairs of one place that lose a race, or do not hold. */
+/** How often a repair of one offset may lose a race or fail to last. */
 const retriesMax = 6;
 
 /**
- * Reads a replica from `start.offset` to its end, or to `to`, and mends what it finds. A replica that is read to its
+ * Reads a replica from `start.offset` to its end, or to `to`, and repairs what it finds. A replica that is read to its
  * end no longer counts as damaged, so the caller must then have read all that is below `start.offset`.
  */
 export async function verifyReplica(
@@ -45,32 +45,32 @@ export async function verifyReplica(
       return { outcome: "whole", offset };
     }
     const step = await verifyStep({ ctx, head, replica }, offset).catch((error: unknown): Step => {
-      if (error instanceof StaleHead || error instanceof StoreError) return { mended: "retry", offset };
+      if (error instanceof StaleHead || error instanceof StoreError) return { repair: "retry", offset };
       throw error;
     });
-    if (step.mended === "lost" || step.mended === "blocked") await markDamaged(ctx, head, start.broker);
-    if (step.mended === "lost") return { outcome: "lost", offset };
-    if (step.mended === "blocked") break;
+    if (step.repair === "lost" || step.repair === "blocked") await markDamaged(ctx, head, start.broker);
+    if (step.repair === "lost") return { outcome: "lost", offset };
+    if (step.repair === "blocked") break;
     retries = step.offset > offset ? 0 : retries + 1;
     offset = step.offset;
   }
   return { outcome: "unfinished", offset };
 }
 
-type Step = Readonly<{ offset: number; mended?: RepairOutcome }>;
+type Step = Readonly<{ offset: number; repair?: RepairOutcome }>;
 
 async function verifyStep(view: ReplicaView, offset: number): Promise<Step> {
   try {
     return { offset: await verifyRange(view, offset) };
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
-    return { offset: Math.max(offset, error.offset), mended: await mend(view, error) };
+    return { offset: Math.max(offset, error.offset), repair: await repairDamage(view, error) };
   }
 }
 
 /**
- * The routine check: every replica's first object, which shows a wipe, and one stretch of one replica in full.
- * Gives the stretch whose turn is next.
+ * The routine check: every replica's first object, which shows a wipe, and one range of one replica in full.
+ * Gives the range whose turn is next.
  */
 export async function scrub(ctx: Context, head: Head, turn: ReplicaOffset | null): Promise<ReplicaOffset | null> {
   await Promise.all(head.replicas.map((replica) => startsIntact({ ctx, head, replica })));

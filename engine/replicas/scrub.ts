@@ -26,19 +26,19 @@ async function touchFirstObject(view: ReplicaView): Promise<true> {
   return true;
 }
 
-/** Reads a stretch of the replica in full, from `offset` on, and gives the offset after it. Throws the first damage. */
+/** Reads a range of the replica in full, from `offset` on, and gives the offset after it. Throws the first damage. */
 export async function verifyRange(cached: ReplicaView, offset: number): Promise<number> {
   const view = { ...cached, uncached: true };
   const { replica } = view;
   if (offset < replica.sealedEnd) {
     const segments = (await findSegments(view, (span) => span.endOffset > offset)).slice(0, rangeSegmentsMax);
-    const stretch = firstWithin(segments, rangeBytesMax);
-    await allInOrder(stretch.map((segment) => verifySegment(view, segment)));
-    return stretch.at(-1)?.endOffset ?? replica.sealedEnd;
+    const range = firstWithin(segments, rangeBytesMax);
+    await allInOrder(range.map((segment) => verifySegment(view, segment)));
+    return range.at(-1)?.endOffset ?? replica.sealedEnd;
   }
-  const stretch = await activeRange(view, offset);
-  await allInOrder(stretch.map((entry) => readActive(view, entry)));
-  return Math.max(offset, ...stretch.map(endOf));
+  const range = await activeRange(view, offset);
+  await allInOrder(range.map((entry) => readActive(view, entry)));
+  return Math.max(offset, ...range.map(endOf));
 }
 
 export async function activeRange({ ctx, head, replica }: ReplicaView, offset: number) {

@@ -9,7 +9,7 @@ import { partitionFolder } from "../../shared/store/objects/object-keys.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import type { Deadline } from "../../shared/waiting.ts";
-import { judge, type Survey, surveyOf } from "./referenced-objects.ts";
+import { asGarbage, type ReferencedObjects, referencedObjects } from "./referenced-objects.ts";
 
 /** `cursor` is set if the deadline came first: where the listing goes on, or null for its start. */
 export type Swept = Readonly<{ head: Head; leftSome: boolean; cursor?: string | null }>;
@@ -25,21 +25,22 @@ export async function collectObjects(
   const objects = objectsOf(ctx, broker);
   const heldUntil = await holdOn(ctx, broker);
   const abandonedBefore = ctx.clock.now() - ctx.tuning.collectAfterMs;
-  let survey = await surveyOf(ctx, start, broker, deadline);
+  let referenced = await referencedObjects(ctx, start, broker, deadline);
   let leftSome = false;
   let cursor = from;
-  while (survey) {
+  while (referenced) {
     const page = await objects.list(partitionFolder(start.id), cursor);
-    const unnamedBy = (by: Survey) => page.keys.flatMap((key) => judge(by, broker, key, heldUntil) ?? []);
-    const { gcFloor } = survey.head;
+    const garbageBy = (by: ReferencedObjects) =>
+      page.keys.flatMap((key) => asGarbage(by, broker, key, heldUntil) ?? []);
+    const { gcFloor } = referenced.head;
     // The floor is raised only when that frees something, so an idle partition's head is left alone.
-    if (unnamedBy(survey).some(({ floorNeeded }) => floorNeeded > gcFloor && floorNeeded <= abandonedBefore)) {
-      const { head } = await transition(ctx, survey.head, raiseFloor(abandonedBefore));
-      survey = await surveyOf(ctx, head, broker, deadline);
-      if (!survey) break;
+    if (garbageBy(referenced).some(({ floorNeeded }) => floorNeeded > gcFloor && floorNeeded <= abandonedBefore)) {
+      const { head } = await transition(ctx, referenced.head, raiseFloor(abandonedBefore));
+      referenced = await referencedObjects(ctx, head, broker, deadline);
+      if (!referenced) break;
     }
-    const { head } = survey;
-    const candidates = unnamedBy(survey);
+    const { head } = referenced;
+    const candidates = garbageBy(referenced);
     const garbage = candidates.filter(({ floorNeeded }) => floorNeeded <= head.gcFloor).map(({ key }) => key);
     if (garbage.length > 0) await objects.delete(garbage);
     leftSome ||= garbage.length < candidates.length;
@@ -51,9 +52,9 @@ export async function collectObjects(
 
 /** The time up to which objects must be kept whatever the head says. Throws if the table cannot be trusted at all. */
 async function holdOn(ctx: Context, broker: BrokerId): Promise<number> {
-  const mark = await readCanary(ctx, broker);
-  const fence = await readRestoreGuard(ctx);
-  const why = fence?.frozen ?? (mark && whyBehind(fence, mark));
+  const canary = await readCanary(ctx, broker);
+  const guard = await readRestoreGuard(ctx);
+  const why = guard?.frozen ?? (canary && whyBehind(guard, canary));
   if (why) throw new LogError("STORAGE_ERROR", `nothing is collected because ${why}`);
-  return fence?.heldUntil ?? 0;
+  return guard?.heldUntil ?? 0;
 }

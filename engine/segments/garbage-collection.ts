@@ -1,7 +1,7 @@
 import { shortHash } from "../../shared/hash.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { forget, oldestEpochIsSpent } from "../../shared/protocol/transitions.ts";
+import { oldestEpochIsSpent, pruneEpoch } from "../../shared/protocol/transitions.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { collectEpochs, recordEpoch } from "../../shared/store/table/history.ts";
@@ -59,7 +59,7 @@ function namedDigest({ leaderEpoch, logStart, replicas }: Head): string {
 
 const epochsPerRunMax = 64;
 
-/** Keeps the lineage, and so the head, short. */
+/** Keeps the epoch history, and so the head, short. */
 export async function pruneEpochs(ctx: Context, start: Head, deadline: Deadline): Promise<Head> {
   const { idempotenceWindowMs } = ctx.tuning;
   let head = start;
@@ -68,7 +68,7 @@ export async function pruneEpochs(ctx: Context, start: Head, deadline: Deadline)
     if (!oldest || !next || !oldestEpochIsSpent(head, ctx.clock.now(), idempotenceWindowMs)) break;
     if (next.startOffset > head.tailStart) head = await spill(ctx, head);
     await recordEpoch(ctx, head.id, oldest);
-    head = (await transition(ctx, head, forget(oldest.epoch, ctx.clock.now(), idempotenceWindowMs))).head;
+    head = (await transition(ctx, head, pruneEpoch(oldest.epoch, ctx.clock.now(), idempotenceWindowMs))).head;
   }
   return head;
 }

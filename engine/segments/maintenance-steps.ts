@@ -61,7 +61,7 @@ export async function followersBehind({ view, catalog }: Step) {
 export async function purge(step: Step): Promise<boolean> {
   const { view, catalog, startedAt } = step;
   const { head } = view;
-  // Judged by the run's start, so that a tombstone outlives the run that first cleaned it.
+  // Measured from the run's start, so that a tombstone outlives the run that first cleaned it.
   const hasExpired = catalog.segments.some(({ deleteHorizon }) => deleteHorizon !== null && deleteHorizon < startedAt);
   if (!hasExpired || !isCompacted(step.topic.config)) return false;
   const followers = head.replicas.filter((replica) => replica !== view.replica);

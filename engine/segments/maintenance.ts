@@ -37,9 +37,9 @@ export async function maintainNow(ctx: Context, topic: Topic, partition: number,
   const deadline = new Deadline(ctx.clock, budgetMs);
   const id = partitionOf(topic, partition);
   const work = async () => {
-    await reconcile({ ctx, liveness: new Liveness(ctx), deadline: deadline.share(0.5), hurried: true }, id);
+    await reconcile({ ctx, liveness: new Liveness(ctx), deadline: deadline.share(0.5), skipSegmentCopies: true }, id);
     const { done, dueAt } = await maintain({ ctx, topic, partition, deadline, eager: true });
-    // What was replaced is garbage now, and the visit is what plans its collection.
+    // What was replaced is garbage now, and the maintenance run is what schedules garbage collection.
     await scheduleMaintenance(ctx, id, Math.min(dueAt, ctx.clock.now() + ctx.tuning.collectAfterMs));
     return done;
   };
@@ -52,11 +52,11 @@ export async function maintain(run: MaintenanceRun): Promise<Maintained> {
   const id = partitionOf(run.topic, run.partition);
   const startedAt = ctx.clock.now();
   let sealTo: number | undefined;
-  let setbacks = 0;
-  for (let steps = 0; steps < stepsMax && setbacks < failuresMax && !deadline.passed; steps++) {
+  let failures = 0;
+  for (let steps = 0; steps < stepsMax && failures < failuresMax && !deadline.passed; steps++) {
     const head = await readCurrentHead(ctx, id);
     const replica = replicaOn(head, head.leader);
-    // The next election has the partition visited.
+    // The next election schedules maintenance.
     if (!replica) return { done: false, dueAt: never };
     try {
       const view = { ctx, head, replica };
@@ -70,10 +70,10 @@ export async function maintain(run: MaintenanceRun): Promise<Maintained> {
         return { done: true, dueAt: await nextDueAt(step) };
       }
       const replies = await Promise.all(behind.map((broker) => askToCatchUp(ctx, id, broker, "segments", deadline)));
-      if (replies.some((reply) => reply.kind !== "caughtUp")) await backOff(ctx, ++setbacks);
+      if (replies.some((reply) => reply.kind !== "caughtUp")) await backOff(ctx, ++failures);
     } catch (error) {
       await recoverFrom(run, head, error);
-      await backOff(ctx, ++setbacks);
+      await backOff(ctx, ++failures);
     }
   }
   return { done: false, dueAt: ctx.clock.now() };
@@ -82,7 +82,7 @@ export async function maintain(run: MaintenanceRun): Promise<Maintained> {
 async function recoverFrom({ ctx, deadline, eager }: MaintenanceRun, head: Head, error: unknown): Promise<void> {
   if (error instanceof StaleHead || error instanceof StoreError) return;
   if (!(error instanceof Unreadable)) throw error;
-  // In the background the visit mends it next. An operator who is waiting should not have to ask twice.
+  // In the background the maintenance run repairs it next. An operator who is waiting should not have to ask twice.
   if ((await reportIfLost(ctx, head, error)) && eager)
     await verifyReplica(ctx, head.id, error, deadline, error.offset + 1);
 }

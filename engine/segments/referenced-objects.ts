@@ -14,19 +14,24 @@ import { readEntries } from "../../shared/store/table/pages.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 
 const entriesPerRead = 4_096;
-/** Bounds the memory and the time that one survey takes. */
+/** Bounds the memory and the time that listing the referenced objects takes. */
 const entryReadsMax = 32;
 
-/** One head's verdict on one broker's objects. */
-export type Survey = Readonly<{
+/** The objects on one broker that one head refers to. */
+export type ReferencedObjects = Readonly<{
   head: Head;
   named: ReadonlySet<string>;
   /** False if the replica's entries were not all read. Any of its active objects may then be needed. */
   knowsActive: boolean;
 }>;
 
-/** For an object that the head does not name: the floor from which it may be deleted. */
-export function judge({ head, named, knowsActive }: Survey, broker: BrokerId, key: string, heldUntil: number) {
+/** Undefined for an object to keep. Otherwise gives the GC floor that must be reached before it is deleted. */
+export function asGarbage(
+  { head, named, knowsActive }: ReferencedObjects,
+  broker: BrokerId,
+  key: string,
+  heldUntil: number,
+) {
   const parsed = parseReplicaKey(head.id, key);
   if (!parsed || timeOfObject(parsed.object) <= heldUntil) return undefined;
   const replica = replicaOn(head, broker);
@@ -41,12 +46,12 @@ export function judge({ head, named, knowsActive }: Survey, broker: BrokerId, ke
 }
 
 /** Undefined if the deadline came first. */
-export async function surveyOf(
+export async function referencedObjects(
   ctx: Context,
   head: Head,
   broker: BrokerId,
   deadline: Deadline,
-): Promise<Survey | undefined> {
+): Promise<ReferencedObjects | undefined> {
   const replica = replicaOn(head, broker);
   if (!replica) return { head, named: new Set(), knowsActive: true };
   const { chunks, segments } = await readCatalog({ ctx, head, replica });

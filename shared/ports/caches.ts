@@ -9,7 +9,7 @@ type Seen<T> = Readonly<{ value: T; at: number }>;
 export type Caches = Readonly<{
   topics: LRUCache<string, Seen<Topic>>;
   heads: LRUCache<string, Seen<Head>>;
-  fence: { seenThawedAt?: number };
+  restoreGuard: { seenThawedAt?: number };
   /** Parsed manifests, chunks and indexes, which never change, by broker and key. */
   objects: LRUCache<string, object>;
 }>;
@@ -28,7 +28,7 @@ export function createCaches(objectBytesMax = objectCacheBytes.request): Caches 
   return {
     topics: new LRUCache({ maxSize: topicsMax, sizeCalculation: () => 1 }),
     heads: new LRUCache({ maxSize: headsMax, sizeCalculation: () => 1 }),
-    fence: {},
+    restoreGuard: {},
     objects: new LRUCache({ maxSize: objectBytesMax }),
   };
 }

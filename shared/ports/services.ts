@@ -17,6 +17,7 @@ export interface Queue {
 }
 
 /** Work for the controller that is too long for a request or for the stream's handler. */
+/** `maintenance run` asks for a maintenance run. The kinds are sent between functions, so they cannot be renamed. */
 export type Task = Readonly<
   | { kind: "visit"; partition: PartitionId }
   | { kind: "visitMany"; partitions: readonly PartitionId[] }

@@ -1,6 +1,6 @@
 import type { Entry, Head, PlacedEntry, Position } from "./head.ts";
 
-/** Undefined for an offset whose epoch has been forgotten. */
+/** Undefined for an offset whose epoch has been pruned. */
 export function epochAt(head: Head, offset: number): number | undefined {
   return head.epochs.findLast((start) => start.startOffset <= offset)?.epoch;
 }
@@ -15,7 +15,7 @@ export function inEpochHistory(head: Head, position: Position): boolean {
   return position.offset < head.logEnd && epochAt(head, position.offset) === position.epoch;
 }
 
-export function place(entry: Entry, epoch: number, offset: number): PlacedEntry {
+export function placeEntry(entry: Entry, epoch: number, offset: number): PlacedEntry {
   const { objectId, token, digest, count, bytes, time, maxTimestamp, holders } = entry;
   return { objectId, token, digest, count, bytes, time, maxTimestamp, holders, epoch, offset };
 }
@@ -24,9 +24,9 @@ export function placedTail(head: Head): PlacedEntry[] {
   let next = head.tailStart;
   return head.tail.map((entry) => {
     const epoch = epochAt(head, next);
-    if (epoch === undefined) throw new Error(`the lineage does not cover offset ${next}, which is in the tail`);
+    if (epoch === undefined) throw new Error(`the epoch history does not cover offset ${next}, which is in the tail`);
     next += entry.count;
-    return place(entry, epoch, next - entry.count);
+    return placeEntry(entry, epoch, next - entry.count);
   });
 }
 

@@ -1,6 +1,6 @@
 export type BrokerId = number;
 
-/** The id tells a re-created topic from its namesake; the name makes keys readable. */
+/** The id tells a re-created topic from an earlier topic of that name; the name makes keys readable. */
 export type PartitionId = Readonly<{ topic: string; topicId: string; partition: number }>;
 
 /** One produce request's records in one partition, stored as one object on each replica. */
@@ -19,7 +19,7 @@ export type Entry = Readonly<{
   holders: readonly BrokerId[];
 }>;
 
-/** Where an entry went. It counts only while the lineage gives that offset to that epoch. */
+/** Where an entry went. It counts only while the epoch history gives that offset to that epoch. */
 export type Position = Readonly<{ epoch: number; offset: number }>;
 
 export type PlacedEntry = Entry & Position;
@@ -76,7 +76,7 @@ export type Head = Readonly<{
   isr: readonly BrokerId[];
   target: readonly BrokerId[] | null;
   settings: Settings;
-  /** The lineage: the current epoch, and earlier ones that kept entries. */
+  /** The epoch history: the current epoch, and earlier ones that kept entries. */
   epochs: readonly EpochStart[];
   /** Always an entry's boundary. */
   logStart: number;
@@ -160,5 +160,5 @@ export function objectId(head: Head, now: number, randomText: string): string {
 
 export const timeOfObject = (id: string): number => Number.parseInt(id.slice(0, timeDigits), 36);
 
-/** Collection may already have deleted an object that is not. */
+/** Garbage collection may already have deleted an object below the floor. */
 export const isAboveFloor = (head: Head, id: string): boolean => timeOfObject(id) > head.gcFloor;

@@ -83,13 +83,13 @@ function elect(head: Head, live: readonly BrokerId[], unclean: boolean, now: num
 }
 
 function lead(head: Head, winner: Replica, now: number): Head {
-  const led = beginEpoch(joinIsr({ ...cut(head, winner.end), leader: winner.broker }, winner.broker), now);
-  // Segments are immutable, so a replica that sealed records which the cut removed has to start again.
+  const led = beginEpoch(joinIsr({ ...truncate(head, winner.end), leader: winner.broker }, winner.broker), now);
+  // Segments are immutable, so a replica that sealed records which the truncation removed has to start again.
   const diverged = led.replicas.filter((replica) => replica.sealedEnd > led.logEnd);
   return diverged.reduce((next, replica) => startEmpty(next, replica.broker), led);
 }
 
-function cut(head: Head, logEnd: number): Head {
+function truncate(head: Head, logEnd: number): Head {
   const kept = placedTail(head).filter((entry) => endOf(entry) <= logEnd).length;
   return {
     ...head,

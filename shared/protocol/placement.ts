@@ -1,7 +1,7 @@
 import { LogError } from "../errors.ts";
 import type { BrokerId } from "./head.ts";
 
-type Site = Readonly<{ id: BrokerId; domain: string; remote: boolean }>;
+type BrokerLocation = Readonly<{ id: BrokerId; domain: string; remote: boolean }>;
 
 export type PlacementRequest = Readonly<{
   replicationFactor: number;
@@ -12,18 +12,18 @@ export type PlacementRequest = Readonly<{
 }>;
 
 /** Each new partition's brokers, leader first. Leaders take turns; followers go to unused domains, then idle brokers. */
-export function placeReplicas(sites: readonly Site[], request: PlacementRequest): BrokerId[][] {
+export function placeReplicas(brokers: readonly BrokerLocation[], request: PlacementRequest): BrokerId[][] {
   const { replicationFactor, firstPartition, count, rotation } = request;
-  if (!Number.isInteger(replicationFactor) || replicationFactor < 1 || replicationFactor > sites.length) {
+  if (!Number.isInteger(replicationFactor) || replicationFactor < 1 || replicationFactor > brokers.length) {
     throw new LogError(
       "INVALID_REPLICATION_FACTOR",
-      `replicationFactor is ${replicationFactor}, and must be from 1 to the number of brokers, ${sites.length}`,
+      `replicationFactor is ${replicationFactor}, and must be from 1 to the number of brokers, ${brokers.length}`,
     );
   }
-  const ring = alternateDomains(sites);
-  const home = ring.filter((site) => !site.remote);
+  const ring = alternateDomains(brokers);
+  const home = ring.filter((location) => !location.remote);
   const leaders = rotate(home.length > 0 ? home : ring, rotation);
-  const load = new Map<Site, number>();
+  const load = new Map<BrokerLocation, number>();
   const placed: BrokerId[][] = [];
   // Earlier partitions are placed again only to count their load.
   for (let round = 0; placed.length < firstPartition + count; round++) {
@@ -31,10 +31,10 @@ export function placeReplicas(sites: readonly Site[], request: PlacementRequest)
       // Among equals, take the broker whose own turn to lead is furthest off.
       const others = rotate(ring, ring.indexOf(leader)).slice(1).reverse();
       const followers = pickFollowers(leader, others, replicationFactor - 1, load);
-      for (const site of [leader, ...followers]) load.set(site, (load.get(site) ?? 0) + 1);
+      for (const location of [leader, ...followers]) load.set(location, (load.get(location) ?? 0) + 1);
       // The first follower wins a tied election, so vary it, and keep it at home.
-      const heirs = rotate(followers.reverse(), round).sort((a, b) => Number(a.remote) - Number(b.remote));
-      placed.push([leader, ...heirs].map((site) => site.id));
+      const successors = rotate(followers.reverse(), round).sort((a, b) => Number(a.remote) - Number(b.remote));
+      placed.push([leader, ...successors].map((location) => location.id));
     }
   }
   return placed.slice(firstPartition, firstPartition + count);
@@ -53,12 +53,17 @@ export function checkReplicaList(brokerIds: Iterable<BrokerId>, replicas: readon
   }
 }
 
-function pickFollowers(leader: Site, others: Site[], count: number, load: ReadonlyMap<Site, number>): Site[] {
+function pickFollowers(
+  leader: BrokerLocation,
+  others: BrokerLocation[],
+  count: number,
+  load: ReadonlyMap<BrokerLocation, number>,
+): BrokerLocation[] {
   const chosen = [leader];
-  const sharing = (site: Site) => chosen.filter(({ domain }) => domain === site.domain).length;
+  const sharing = (location: BrokerLocation) => chosen.filter(({ domain }) => domain === location.domain).length;
   while (chosen.length <= count) {
     const best = others
-      .filter((site) => !chosen.includes(site))
+      .filter((location) => !chosen.includes(location))
       .reduce((a, b) => ((sharing(b) - sharing(a) || (load.get(b) ?? 0) - (load.get(a) ?? 0)) < 0 ? b : a));
     chosen.push(best);
   }
@@ -66,9 +71,10 @@ function pickFollowers(leader: Site, others: Site[], count: number, load: Readon
 }
 
 /** Each domain's first broker, then each one's second, and so on. */
-function alternateDomains(sites: readonly Site[]): Site[] {
-  const rank = (site: Site) => sites.filter(({ id, domain }) => domain === site.domain && id < site.id).length;
-  return sites.toSorted((a, b) => rank(a) - rank(b) || a.id - b.id);
+function alternateDomains(brokers: readonly BrokerLocation[]): BrokerLocation[] {
+  const rank = (location: BrokerLocation) =>
+    brokers.filter(({ id, domain }) => domain === location.domain && id < location.id).length;
+  return brokers.toSorted((a, b) => rank(a) - rank(b) || a.id - b.id);
 }
 
 function rotate<T>(items: readonly T[], steps: number): T[] {

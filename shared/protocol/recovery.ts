@@ -24,9 +24,9 @@ const epochLeap = 100_000;
  */
 export function recoverHead(blank: Head, known: Head | undefined, found: readonly Checkpoint[], now: number): Head {
   const newest = found.toSorted((a, b) => b.leaderEpoch - a.leaderEpoch || b.headVersion - a.headVersion)[0];
-  const lineage = known && known.leaderEpoch >= (newest?.leaderEpoch ?? 0) ? known.epochs : (newest?.epochs ?? []);
+  const epochHistory = known && known.leaderEpoch >= (newest?.leaderEpoch ?? 0) ? known.epochs : (newest?.epochs ?? []);
   const survives = (epoch: number, end: number) =>
-    lineage.every((next) => next.epoch <= epoch || next.startOffset >= end);
+    epochHistory.every((next) => next.epoch <= epoch || next.startOffset >= end);
   const visibleStart = Math.max(known?.visibleStart ?? 0, ...found.map((checkpoint) => checkpoint.visibleStart));
   const records = ({ start, sealedEnd }: Checkpoint) => Math.max(0, sealedEnd - Math.max(start, visibleStart));
   const ranked = found
@@ -46,7 +46,7 @@ export function recoverHead(blank: Head, known: Head | undefined, found: readonl
     isr,
     settings: blank.settings,
     epochs: [
-      ...lineage.filter((epoch) => epoch.startOffset < log.logEnd),
+      ...epochHistory.filter((epoch) => epoch.startOffset < log.logEnd),
       { epoch: leaderEpoch, startOffset: log.logEnd, time: now },
     ],
     visibleStart: Math.min(log.logEnd, Math.max(log.logStart, visibleStart)),
@@ -67,7 +67,7 @@ function fromSegments(blank: Head, ranked: readonly Checkpoint[], since: number,
   return { ...newHead(blank.id, assigned, blank.settings, 0), replicas, logStart, logEnd, tailStart: logEnd };
 }
 
-/** The table's own head, cut at its high watermark and pointed at the newest manifests, if that gives a longer log. */
+/** The table's own head, truncated at its high watermark and pointed at the newest manifests, if that gives a longer log. */
 function withUnsealed(known: Head, ranked: readonly Checkpoint[], since: number): Head | undefined {
   const { hw: logEnd } = known;
   const logStart = Math.max(known.logStart, ranked[0]?.start ?? 0);

@@ -40,7 +40,7 @@ export function nextMerge(segments: readonly Segment[], limits: SegmentLimits, f
   return undefined;
 }
 
-/** Rewriting a large segment only to absorb one or two crumbs costs more than keeping them. */
+/** Rewriting a large segment only to absorb one or two tiny segments costs more than keeping them. */
 function worthClosing(group: readonly Segment[], fanIn: number): boolean {
   const largest = Math.max(...group.map((segment) => segment.bytes));
   return group.length >= fanIn || (group.length > 1 && largest * 2 <= totalBytes(group));

@@ -84,7 +84,7 @@ export function oldestEpochIsSpent(head: Head, now: number, idempotenceWindowMs:
   return next !== undefined && now - next.time > idempotenceWindowMs && next.startOffset <= leastSealedEnd(head);
 }
 
-export function forget(epoch: number, now: number, idempotenceWindowMs: number): Transition {
+export function pruneEpoch(epoch: number, now: number, idempotenceWindowMs: number): Transition {
   return (head) => {
     const [oldest, next] = head.epochs;
     if (oldest?.epoch !== epoch || !next || next.startOffset > head.tailStart) return undefined;
@@ -104,7 +104,7 @@ export function raiseFloor(gcFloor: number): Transition {
   return (head) => (gcFloor > head.gcFloor ? { ...head, gcFloor } : undefined);
 }
 
-/** Stops appends until the change is applied. What was judged in one epoch is not proposed in the next. */
+/** Stops appends until the change is applied. A change that was decided in one epoch is not proposed in the next. */
 export function propose(epoch: number, pending: Proposal): Transition {
   return (head) => (head.leaderEpoch === epoch && !head.pending ? { ...head, pending } : undefined);
 }

@@ -6,7 +6,7 @@ function patcher(file: string) {
 }
 
 const cleaning = patcher("shared/protocol/cleaning.ts");
-const lineage = patcher("shared/protocol/epoch-history.ts");
+const epochHistory = patcher("shared/protocol/epoch-history.ts");
 const membership = patcher("shared/protocol/membership.ts");
 const objectId = patcher("shared/protocol/head.ts");
 const decision = patcher("shared/protocol/produce.ts");
@@ -36,7 +36,7 @@ const operations = patcher("engine/admin/operations.ts");
 const repair = patcher("engine/repair/repair.ts");
 const retire = patcher("engine/repair/verify.ts");
 const sealing = patcher("engine/segments/sealing.ts");
-const visitJobs = patcher("engine/controller/maintenance-jobs.ts");
+const maintenanceJobs = patcher("engine/controller/maintenance-jobs.ts");
 
 /** How to remove each guard. Stories name the guards that they depend on. */
 export const guards: Readonly<Record<string, readonly Patch[]>> = {
@@ -56,7 +56,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     ),
     produce("const head = known ??", "await this.#search.readEarly(this.#request.id); const head ="),
   ],
-  "item lineage": [tokenSearch("inLineage(head, record)", "true")],
+  "item: epoch history": [tokenSearch("inEpochHistory(head, record)", "true")],
   "item epoch": [tokens(", notOverLaterUse)", ")")],
   "item offset": [tokens('atMost("offset", offset)', 'atMost("epoch", epoch)')],
   "token expires in the tail": [tokenSearch("isLive ?", "at ?")],
@@ -69,7 +69,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     ),
   ],
   "hits wait": [produce("(await awaitCommit(", 'this.#written === "byUs" && (await awaitCommit(')],
-  "answer lineage": [commitWait("inLineage(head, position)", "true")],
+  "answer: epoch history": [commitWait("inEpochHistory(head, position)", "true")],
   "lookup before refusal": [
     decision('if (token.kind === "found")', 'if (token.kind === "found" && !refusalOf(head, terms))'),
   ],
@@ -92,7 +92,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     pages("sortable(epoch)", "sortable(0)", "const pageKey ="),
     pages("sortable(epoch)", "sortable(0)", "function readSpilled("),
   ],
-  "page epoch": [lineage("entry.epoch === tail[0]?.epoch", "true")],
+  "page epoch": [epochHistory("entry.epoch === tail[0]?.epoch", "true")],
   "seal: epoch": [transitions("head.leaderEpoch !== basis.leaderEpoch", "false")],
   "seal: manifest": [transitions("isUnchanged(broker)", "true")],
   "seal: source": [transitions("isUnchanged(source)", "true")],
@@ -110,8 +110,8 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     transitions("Math.max(replica.end, logStart)", "replica.end"),
     transitions("Math.max(replica.sealedEnd, logStart)", "replica.sealedEnd"),
   ],
-  "forget: window": [transitions("now - next.time > idempotenceWindowMs", "true")],
-  "forget: record": [epochs("await ctx.table.put(", "void (")],
+  "prune epoch: window": [transitions("now - next.time > idempotenceWindowMs", "true")],
+  "prune epoch: record": [epochs("await ctx.table.put(", "void (")],
 
   "copy while pending": [changes("leftMs <= 0", "true")],
   "prefer: logEnd": [membership("replica.end === head.logEnd", "isComplete(head, replica)")],
@@ -122,10 +122,12 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "expand: intact": [reconcile("await startsIntact({ ctx: pass.ctx, head, replica })", "true")],
   "expand: undamaged": [membership("!replica || replica.damaged", "!replica")],
   "elect: complete": [membership("isComplete(head, best)", "true")],
-  "cut: tokens": [heads("put(item,", "put(next.logEnd < frozen.logEnd ? { ...item, k: encodeHead(frozen).k } : item,")],
-  "cut: clamps tailStart": [membership("Math.min(head.tailStart, logEnd)", "head.tailStart")],
-  "cut: clamps ends": [membership("Math.min(replica.end, logEnd)", "replica.end")],
-  "cut: sealed": [membership("replica.sealedEnd > led.logEnd", "false")],
+  "truncate: tokens": [
+    heads("put(item,", "put(next.logEnd < frozen.logEnd ? { ...item, k: encodeHead(frozen).k } : item,"),
+  ],
+  "truncate: clamps tailStart": [membership("Math.min(head.tailStart, logEnd)", "head.tailStart")],
+  "truncate: clamps ends": [membership("Math.min(replica.end, logEnd)", "replica.end")],
+  "truncate: sealed": [membership("replica.sealedEnd > led.logEnd", "false")],
   "reset: epoch": [
     membership(
       "startEmpty(beginEpoch(head, now), broker)",
@@ -134,7 +136,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   ],
   "reset: holders": [membership("holder !== broker", "true")],
   "reset: leadership": [membership("head.leader === broker ? null : head.leader", "head.leader")],
-  // The witness is a second check of the same thing.
+  // The verified replica is a second check of the same thing.
   "last complete replica: reset": [
     membership("(anotherIsComplete ||", "(true ||"),
     repair("intact.includes(true)", "(intact.length === 0 || intact.includes(true))"),
@@ -146,20 +148,20 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   ],
 
   since: [objectKeys("copy.since", "0"), referenced("parsed.since === replica?.since", "replica")],
-  "collect: to logEnd": [
+  "garbage: to logEnd": [
     referenced("next < head.logEnd", "next < replica.end"),
     referenced("next, head.logEnd,", "next, replica.end,"),
   ],
-  "collect: prefix epoch": [referenced("parsed.since <= head.leaderEpoch", "true")],
-  "collect: page epoch": [pages("page.epoch <= head.leaderEpoch", "true")],
+  "garbage: prefix epoch": [referenced("parsed.since <= head.leaderEpoch", "true")],
+  "garbage: page epoch": [pages("page.epoch <= head.leaderEpoch", "true")],
   "segments first": [catchUp("source.sealedEnd <= replica.end", "true")],
   "read again": [readReplica("const fresh = await readHead(ctx, head.id)", "const fresh = head")],
 
-  "segment check": [visitJobs("isScrubDue ? await scrub(", "false ? await scrub(")],
-  "witness: reset": [repair("intact.includes(true)", "true")],
-  "witness: retire": [retire("await verifyReplica(", '{ outcome: "whole" } ?? (')],
-  "witness: unclean election": [operations("areIntact.includes(true)", "false")],
+  "segment check": [maintenanceJobs("isScrubDue ? await scrub(", "false ? await scrub(")],
+  "verified replica: reset": [repair("intact.includes(true)", "true")],
+  "verified replica: retire": [retire("await verifyReplica(", '{ outcome: "whole" } ?? (')],
+  "verified replica: unclean election": [operations("areIntact.includes(true)", "false")],
   "reset: rest is kept": [repair("&& restIsKept", "")],
-  "cut: cleanedTo": [manifests("segment.cleanedTo > cutAt", "false")],
+  "truncate: cleanedTo": [manifests("segment.cleanedTo > cutAt", "false")],
   "purge: mirrored": [cleaning("leaders.slice(0, mirrored)", "leaders")],
 };

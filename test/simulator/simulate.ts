@@ -68,10 +68,10 @@ async function live(world: World): Promise<void> {
   if (isFailure(topic)) throw topic;
 
   const producers = new Producers(world);
-  const storm = new FaultPhase(world, producers).run();
+  const faultPhase = new FaultPhase(world, producers).run();
   const stage = { cluster, checker, topics: [topic], delivery, hasFaults: () => world.hasFaults };
   const others = workloads.filter(({ share }) => random.chance(share)).map(({ start }) => start(stage));
-  await storm;
+  await faultPhase;
 
   await heal(world);
   await exercise(world, producers);

@@ -27,13 +27,13 @@ describe(`the first ${quickSeeds} seeds`, () => {
   });
 
   test.each([
-    "cut",
+    "truncation",
     "unclean cut",
     "reset after damage",
     "unknown outcome",
     "merge",
     "compaction",
-    "epoch forgotten",
+    "epoch pruned",
     "stall measured",
   ])("reach the event: %s", (event) => {
     expect(results.some(({ events }) => events.has(event))).toBe(true);

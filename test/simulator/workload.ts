@@ -7,7 +7,7 @@ import type { Delivery } from "./kernel/pumps.ts";
 export type Stage = Readonly<{
   cluster: Cluster;
   checker: Checker;
-  /** As they were created. An operator may since have changed one, or deleted it and made a namesake. */
+  /** As they were created. An operator may since have changed one, or deleted it and made another of the same name. */
   topics: readonly Topic[];
   /** Loses, repeats and delays events while faults last. */
   delivery: Delivery;
@@ -17,6 +17,6 @@ export type Stage = Readonly<{
 
 /** More clients for a seed. It starts them with `cluster.spawn`, and reports a broken promise by throwing `Violation`. */
 export type Workload = (stage: Stage) => Readonly<{
-  /** Called once every partition has healed and no more records will come: read to the end, judge, and go quiet. */
+  /** Called once every partition has healed and no more records will come: read to the end, check, and go quiet. */
   finish(): Promise<void>;
 }>;

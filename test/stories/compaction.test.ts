@@ -72,7 +72,7 @@ story(
 
 story(
   "a deleted key does not come back after an unclean cut below what was cleaned",
-  { ...compacted, guards: ["cut: cleanedTo"] },
+  { ...compacted, guards: ["truncate: cleanedTo"] },
   async (log) => {
     await log.run(put("k", "old"), x, y, maintain, reset(B));
     await log.race(catchUp(B), nth(2, at.headWrite), [electUncleanAmong(B)]);

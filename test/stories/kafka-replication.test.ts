@@ -1,4 +1,4 @@
-// Failures that Kafka's replication has had, by the name of the proposal or ticket that mended each.
+// Failures that Kafka's replication has had, by the name of the proposal or ticket that fixed each.
 import assert from "node:assert/strict";
 import { offsetForEpoch } from "../../engine/leader/offsets.ts";
 import {

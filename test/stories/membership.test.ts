@@ -59,21 +59,21 @@ story(
   },
 );
 
-story("the retry of a cut batch is written", { guards: ["cut: tokens"] }, async (log) => {
+story("the retry of a truncated batch is written", { guards: ["truncate: tokens"] }, async (log) => {
   await log.run(u, electB, produce("u"));
   await log.reads("u");
 });
 
 story(
   "a cut reaches entries that have left the tail",
-  { guards: ["cut: clamps tailStart", "cut: clamps ends"] },
+  { guards: ["truncate: clamps tailStart", "truncate: clamps ends"] },
   async (log) => {
     await log.run(u, spill, electB, x, reconcile);
     await log.reads("x");
   },
 );
 
-story("a replica that sealed what was cut starts again", { guards: ["cut: sealed"], config }, async (log) => {
+story("a replica that sealed what was cut starts again", { guards: ["truncate: sealed"], config }, async (log) => {
   await log.run(...leaveAAlone, x, seal(A), electUncleanAmong(B, C), y, catchUp(A), expand(A));
   await log.reads("y");
 });

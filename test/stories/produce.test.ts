@@ -77,12 +77,16 @@ story("a retry finds a token that is spilled while it looks", { guards: ["head, 
   await log.reads("x");
 });
 
-story("the retry of a cut batch is not given another batch's offset", { guards: ["item lineage"] }, async (log) => {
-  await log.run(u, spill, electB, x);
-  assert.equal((await log.run(u)).baseOffset, 1);
-  await log.run(catchUp(C));
-  await log.reads("x", "u");
-});
+story(
+  "the retry of a truncated batch is not given another batch's offset",
+  { guards: ["item: epoch history"] },
+  async (log) => {
+    await log.run(u, spill, electB, x);
+    assert.equal((await log.run(u)).baseOffset, 1);
+    await log.run(catchUp(C));
+    await log.reads("x", "u");
+  },
+);
 
 story("a stalled spill does not hide where a retry went", { guards: ["item epoch"] }, async (log) => {
   await log.run(u);
@@ -102,12 +106,16 @@ story("a retry with acks=all waits for the first attempt to commit", { guards: [
   await log.reads("u");
 });
 
-story("a batch that is cut while its request waits is written again", { guards: ["answer lineage"] }, async (log) => {
-  await log.run(u);
-  const { baseOffset } = await log.race(produce("u"), at.store("put", B), [electB, x]);
-  assert.equal(baseOffset, 1);
-  await log.reads("x", "u");
-});
+story(
+  "a batch that is truncated while its request waits is written again",
+  { guards: ["answer: epoch history"] },
+  async (log) => {
+    await log.run(u);
+    const { baseOffset } = await log.race(produce("u"), at.store("put", B), [electB, x]);
+    assert.equal(baseOffset, 1);
+    await log.reads("x", "u");
+  },
+);
 
 story(
   "the retry of a stored batch is not refused for its expected offset",
@@ -147,9 +155,13 @@ story(
   },
 );
 
-story("a re-created topic does not answer with its namesake's offsets", { guards: ["topic id"] }, async (log) => {
-  await log.run(x, spill, (ctx) => deleteTopic(ctx, "t"));
-  await log.create();
-  await log.run(y, x);
-  await log.reads("y", "x");
-});
+story(
+  "a re-created topic does not answer with the offsets of the earlier topic of that name",
+  { guards: ["topic id"] },
+  async (log) => {
+    await log.run(x, spill, (ctx) => deleteTopic(ctx, "t"));
+    await log.create();
+    await log.run(y, x);
+    await log.reads("y", "x");
+  },
+);

@@ -44,24 +44,32 @@ story("a wiped replica is rebuilt though nobody reads it", { tuning: { scrubEver
   await log.reads("x");
 });
 
-story("a damaged replica is not given up for wiped ones", { guards: ["witness: reset"] }, async (log) => {
+story("a damaged replica is not given up for wiped ones", { guards: ["verified replica: reset"] }, async (log) => {
   await log.run(x, maintain, wipe(B), wipe(C), lose(A, /manifests/), repair(A));
   assert.deepEqual([log.replica(A).since, log.replica(A).end], [0, 1]);
 });
 
-story("a move does not give up the last good copy of a record", { guards: ["witness: retire"] }, async (log) => {
-  await log.run(x, y);
-  await log.run(loseEntry(A, 1), moveTo(A), endMove, collect);
-  assert.deepEqual(log.head.isr, [A]);
-  await log.reads("x", "y");
-});
+story(
+  "a move does not give up the last good copy of a record",
+  { guards: ["verified replica: retire"] },
+  async (log) => {
+    await log.run(x, y);
+    await log.run(loseEntry(A, 1), moveTo(A), endMove, collect);
+    assert.deepEqual(log.head.isr, [A]);
+    await log.reads("x", "y");
+  },
+);
 
-story("an unclean election passes over a wiped replica", { guards: ["witness: unclean election"] }, async (log) => {
-  await log.run(x, shrink(C), y, down(A), wipe(B));
-  const { recordsLost } = await log.run((ctx) => requestElection(ctx, log.id, { type: "unclean" }));
-  assert.deepEqual([log.head.leader, recordsLost], [C, 1]);
-  await log.reads("x");
-});
+story(
+  "an unclean election passes over a wiped replica",
+  { guards: ["verified replica: unclean election"] },
+  async (log) => {
+    await log.run(x, shrink(C), y, down(A), wipe(B));
+    const { recordsLost } = await log.run((ctx) => requestElection(ctx, log.id, { type: "unclean" }));
+    assert.deepEqual([log.head.leader, recordsLost], [C, 1]);
+    await log.reads("x");
+  },
+);
 
 story(
   "a record lost on every replica does not cost the others",

@@ -105,7 +105,7 @@ export const leaveAAlone = [shrink(B), shrink(C)] as const;
 export const reconcile: Step<unknown> = (ctx, { id }) =>
   reconcilePartition({ ctx, liveness: new Liveness(ctx), deadline: inTime(ctx) }, id);
 
-/** Retires the replicas that a move leaves behind, as a visit does. */
+/** Retires the replicas that a move leaves behind, as a maintenance run does. */
 export const endMove: Step<unknown> = (ctx, { head }) => finishMove(ctx, head, null, inTime(ctx));
 
 // Storage
@@ -147,7 +147,7 @@ export function floorAhead(byMs: number): Step<unknown> {
 /** Makes every object so far old enough to collect. */
 export const floor = floorAhead(0);
 
-/** Forgets spent epochs, and deletes the objects and pages that the head does not need. */
+/** Prunes spent epochs, and deletes the objects and pages that the head does not need. */
 export const collect: Step<unknown> = (ctx, { head }) =>
   collectIfDue(ctx, head, { named: "", dueAt: 0, resume: null }, inTime(ctx));
 

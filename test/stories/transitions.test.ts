@@ -52,7 +52,7 @@ story("nothing commits below min.insync.replicas", { guards: ["minIsr"] }, async
   await log.reads();
 });
 
-story("a copy of a cut batch does not count for its successor", { guards: ["progress: epoch"] }, async (log) => {
+story("a copy of a truncated batch does not count for its successor", { guards: ["progress: epoch"] }, async (log) => {
   await log.run(u);
   await log.race(catchUp(C), at.headWrite, [electB, v]);
   await log.reads("v");
@@ -124,14 +124,14 @@ story("a replica behind the log's start catches up from there", { guards: ["trim
   await log.reads("y");
 });
 
-story("an epoch is remembered for as long as its tokens are", { guards: ["forget: window"] }, async (log) => {
+story("an epoch is remembered for as long as its tokens are", { guards: ["prune epoch: window"] }, async (log) => {
   await log.run(x, spill, electB, expand(A), maintain, collect, x);
   await log.reads("x");
 });
 
 story(
-  "a reader learns of a cut whose epoch the head has forgotten",
-  { guards: ["forget: record"], config: { "min.insync.replicas": 1 } },
+  "a reader learns of a truncation whose epoch the head has pruned",
+  { guards: ["prune epoch: record"], config: { "min.insync.replicas": 1 } },
   async (log) => {
     await log.run(x, ...leaveAAlone, y);
     const { nextOffset: offset, leaderEpoch } = await log.run(fetch());

@@ -5,6 +5,7 @@ import type { BrokerId } from "../../protocol/head.ts";
 import type { Canary } from "../../protocol/restore-guard.ts";
 import type { Topic } from "../../protocol/topic.ts";
 import { checkFormat, formats, type StoredKind } from "../format.ts";
+import { decodeCanary, encodeCanary, type StoredCanary } from "../stored-names.ts";
 import { canaryKey, descriptionKey } from "./object-keys.ts";
 
 // Our own objects are JSON, laid out so that the checksum covers the version and the body as bytes:
@@ -36,15 +37,15 @@ export function decodeDocument<Body>(kind: StoredKind, bytes: Uint8Array): Body 
 export async function readCanary(ctx: Context, broker: BrokerId): Promise<Canary | undefined> {
   const bytes = await objectsOf(ctx, broker).get(canaryKey);
   try {
-    return bytes && decodeDocument<Canary>("canary", bytes);
+    return bytes && decodeCanary(decodeDocument<StoredCanary>("canary", bytes));
   } catch (error) {
     if (error instanceof CorruptData) return undefined;
     throw error;
   }
 }
 
-export function putCanary(ctx: Context, broker: BrokerId, { born, tick }: Canary): Promise<void> {
-  return objectsOf(ctx, broker).put(canaryKey, encodeDocument("canary", { born, tick }));
+export function putCanary(ctx: Context, broker: BrokerId, canary: Canary): Promise<void> {
+  return objectsOf(ctx, broker).put(canaryKey, encodeDocument("canary", encodeCanary(canary)));
 }
 
 /** Keeps a topic's settings beside its replicas, so that a bucket can be read without the table. */

@@ -10,7 +10,7 @@ export type SegmentFile = "log" | "index" | "timeindex";
 
 /** Overwritten by every test write. */
 export const probeKey = "_probe";
-/** Rewritten by each sweep, after a look to see that it is still there and not ahead of the table. */
+/** Rewritten by each sweep, after a read to check that it is still there and not ahead of the table. */
 export const canaryKey = "_canary";
 
 export function topicFolder({ topic, topicId }: Pick<PartitionId, "topic" | "topicId">): string {

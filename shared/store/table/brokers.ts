@@ -12,15 +12,15 @@ export type BrokerStatus = Readonly<{
   lastError: string | null;
 }>;
 
-/** One partition that a draining broker could not hand over. */
-export type Holdout = Readonly<{ broker: BrokerId; id: PartitionId }>;
+/** A partition that blocks a drain, because the draining broker could not hand over its leadership. */
+export type DrainBlocker = Readonly<{ broker: BrokerId; id: PartitionId }>;
 
-/** A pass over every partition, after a broker has changed. It may take many sweeps. */
-export type Review = Readonly<{
+/** The progress of reconciling every partition after a broker has changed. It may take many sweeps. */
+export type ReconcilePass = Readonly<{
   id: string;
   next: PartitionCursor;
   wiped: readonly BrokerId[];
-  /** The brokers that have been draining since it began. Those with no holdout at its end go offline. */
+  /** The brokers that have been draining since it began. Those that no partition blocks at its end go offline. */
   draining: readonly BrokerId[];
 }>;
 
@@ -28,26 +28,40 @@ export type Cluster = Readonly<{
   /** Only those that have ever been other than online and healthy. */
   brokers: readonly BrokerStatus[];
   /** Brokers that hold a canary object, whose loss then shows a wipe. */
-  planted: readonly BrokerId[];
-  /** Set when a change is waiting for the next review to begin. */
-  reviewWanted: Readonly<{ wiped: readonly BrokerId[] }> | null;
-  review: Review | null;
-  /** At most one for each broker, from the latest review. Until one lets go, another review would end no drain. */
-  holdouts: readonly Holdout[];
+  withCanary: readonly BrokerId[];
+  /** Set when a change is waiting for the next pass to begin. */
+  passWanted: Readonly<{ wiped: readonly BrokerId[] }> | null;
+  pass: ReconcilePass | null;
+  /** At most one for each broker, from the latest pass. Another pass cannot finish a drain while these still block it. */
+  drainBlockers: readonly DrainBlocker[];
 }>;
 
 const clusterKey = { pk: "cluster", sk: "brokers" };
-const newCluster: Cluster = { brokers: [], planted: [], reviewWanted: null, review: null, holdouts: [] };
+const newCluster: Cluster = { brokers: [], withCanary: [], passWanted: null, pass: null, drainBlockers: [] };
+
+/** The item uses other attribute names than the code does. */
+function encodeCluster({ withCanary, passWanted, pass, drainBlockers, ...rest }: Cluster) {
+  return { ...rest, planted: withCanary, reviewWanted: passWanted, review: pass, holdouts: drainBlockers };
+}
+
+type StoredCluster = ReturnType<typeof encodeCluster>;
+
+function decodeCluster(stored: StoredCluster | undefined): Cluster {
+  if (!stored) return newCluster;
+  const { planted, reviewWanted, review, holdouts, ...rest } = stored;
+  return { ...rest, withCanary: planted, passWanted: reviewWanted, pass: review, drainBlockers: holdouts };
+}
 
 export async function readCluster(ctx: Context): Promise<Cluster> {
-  return (await readState<Cluster>(ctx, "broker list", clusterKey)) ?? newCluster;
+  return decodeCluster(await readState<StoredCluster>(ctx, "broker list", clusterKey));
 }
 
 export async function reviseCluster(ctx: Context, revise: (cluster: Cluster) => Cluster | undefined): Promise<Cluster> {
-  return (
-    (await reviseState<Cluster>(ctx, "broker list", clusterKey, (cluster) => revise(cluster ?? newCluster))) ??
-    newCluster
-  );
+  const result = await reviseState<StoredCluster>(ctx, "broker list", clusterKey, (stored) => {
+    const revised = revise(decodeCluster(stored));
+    return revised && encodeCluster(revised);
+  });
+  return decodeCluster(result);
 }
 
 export function statusOf(cluster: Cluster, id: BrokerId): BrokerStatus {
@@ -59,20 +73,20 @@ export async function readBrokers(ctx: Context): Promise<BrokerStatus[]> {
   return [...ctx.brokers.keys()].sort((a, b) => a - b).map((id) => statusOf(cluster, id));
 }
 
-/** The cluster with one broker changed, and a review asked for so that its partitions find out. */
+/** The cluster with one broker changed, and a pass asked for so that its partitions find out. */
 export function withStatus(cluster: Cluster, id: BrokerId, changes: Partial<BrokerStatus>): Cluster {
   const brokers = [...cluster.brokers.filter((broker) => broker.id !== id), { ...statusOf(cluster, id), ...changes }];
-  return { ...cluster, brokers, reviewWanted: cluster.reviewWanted ?? { wiped: [] } };
+  return { ...cluster, brokers, passWanted: cluster.passWanted ?? { wiped: [] } };
 }
 
-/** What was learnt of an earlier drain goes, since the broker may have taken up partitions again in between. */
+/** Discards the progress of an earlier drain, since the broker may have become a leader again in between. */
 export function withRequestedState(cluster: Cluster, id: BrokerId, state: "online" | "draining"): Cluster {
-  const review = cluster.review && {
-    ...cluster.review,
-    draining: cluster.review.draining.filter((other) => other !== id),
+  const pass = cluster.pass && {
+    ...cluster.pass,
+    draining: cluster.pass.draining.filter((other) => other !== id),
   };
-  const holdouts = cluster.holdouts.filter(({ broker }) => broker !== id);
-  return withStatus({ ...cluster, review, holdouts }, id, { state });
+  const drainBlockers = cluster.drainBlockers.filter(({ broker }) => broker !== id);
+  return withStatus({ ...cluster, pass, drainBlockers }, id, { state });
 }
 
 /** `error` is null after a test write that succeeded. */

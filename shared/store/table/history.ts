@@ -9,7 +9,7 @@ import type { Deadline } from "../../waiting.ts";
 import { formats, openItem } from "../format.ts";
 import { deleteWhere, type Paging, queryAll, queryPage, sortable } from "./paging.ts";
 
-/** A partition's pages, forgotten epochs and events share a key, apart from the head's and its write limit. */
+/** A partition's pages, pruned epochs and events share a key, apart from the head's and its write limit. */
 export type HistoryKind = "page" | "epoch" | "event";
 
 export const historyPk = (id: PartitionId): string => `history#${id.topicId}#${id.partition}`;
@@ -24,7 +24,7 @@ export function historyRange(id: PartitionId, kind: HistoryKind, ...parts: strin
   return { pk, from: `${sk}#`, to: `${sk}#~` };
 }
 
-// Epochs that the head has forgotten stay on record here, so that a reader who returns late still learns of a cut.
+// Epochs that the head has pruned stay on record here, so that a reader who returns late still learns of a truncation.
 
 export async function recordEpoch(ctx: Context, id: PartitionId, start: EpochStart): Promise<void> {
   await ctx.table.put({ ...historyKey(id, "epoch", sortable(start.epoch)), f: formats.epoch, ...start });
@@ -65,7 +65,7 @@ export async function recordEvents(ctx: Context, head: Head, events: readonly Pa
       // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
       const key = historyKey(head.id, "event", sortable(head.version), `${index}${type}${broker}`);
       const item = { ...key, f: formats.event, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
-      // Damage that cannot be mended is met again at every visit, and is logged only when there is something new to say.
+      // Damage that cannot be repaired is found again at every maintenance run, and is logged only when there is something new to say.
       const isNews = type === "damage" ? not(equals("reason", reason)) : undefined;
       const written = await attempt(retrying(ctx, () => ctx.table.put(item, isNews)));
       if (isNews && (written instanceof StoreError || written.applied)) ctx.telemetry.log("error", type, fields);

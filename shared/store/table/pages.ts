@@ -1,6 +1,6 @@
 import { mapLimited } from "../../concurrency.ts";
 import type { Context } from "../../ports/context.ts";
-import { endOf, epochAt, epochEnd, place, placedTail } from "../../protocol/epoch-history.ts";
+import { endOf, epochAt, epochEnd, placedTail, placeEntry } from "../../protocol/epoch-history.ts";
 import { type Head, leastSealedEnd, type PartitionId, type PlacedEntry } from "../../protocol/head.ts";
 import type { Deadline } from "../../waiting.ts";
 import { formats, openItem } from "../format.ts";
@@ -8,7 +8,7 @@ import { decodeEntry, encodeEntry, type StoredEntry } from "./head-item.ts";
 import { historyKey, historyRange } from "./history.ts";
 import { queryFirst, sortable } from "./paging.ts";
 
-/** Entries of one epoch that have left the tail. Pages of rival spills may overlap, but never disagree. */
+/** Entries of one epoch that have left the tail. Pages of concurrent spills may overlap, but never disagree. */
 type Page = Readonly<{ epoch: number; start: number; end: number; entries: readonly StoredEntry[] }>;
 
 /** The log has moved on since the head was read, and what that head names is gone. Read it again. */
@@ -67,7 +67,7 @@ async function readSpilled(ctx: Context, head: Head, offset: number, entriesWant
     from: pageKey(head.id, epoch, offset + 1).sk,
     limit: Math.min(pagesPerQueryMax, Math.ceil(entriesWanted / ctx.tuning.spillAtEntries)),
   });
-  // A page may go on past a cut, or hold entries that this head still has in its tail.
+  // A page may go on past a truncation, or hold entries that this head still has in its tail.
   const end = Math.min(epochEnd(head, epoch), head.tailStart);
   return items.flatMap((item) => entriesOf(openItem<Page>("page", item))).filter((entry) => entry.offset < end);
 }
@@ -75,7 +75,7 @@ async function readSpilled(ctx: Context, head: Head, offset: number, entriesWant
 function entriesOf(page: Page): PlacedEntry[] {
   let next = page.start;
   return page.entries.map((stored) => {
-    const entry = place(decodeEntry(stored, ""), page.epoch, next);
+    const entry = placeEntry(decodeEntry(stored, ""), page.epoch, next);
     next = endOf(entry);
     return entry;
   });
@@ -84,7 +84,7 @@ function entriesOf(page: Page): PlacedEntry[] {
 /** Deletes the pages that every replica has sealed. False if the deadline came first. */
 export async function collectPages(ctx: Context, head: Head, deadline: Deadline): Promise<boolean> {
   const sealedEnd = leastSealedEnd(head);
-  // A later epoch may have cut the log, and be using these offsets again.
+  // A later epoch may have truncated the log, and be using these offsets again.
   const isSpent = (page: Page) => page.epoch <= head.leaderEpoch && page.end <= sealedEnd;
   const range = historyRange(head.id, "page");
   let { from } = range;

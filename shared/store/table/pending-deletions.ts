@@ -19,23 +19,23 @@ export type PendingDeletion = Readonly<{
 const deletionsIpk = "graves";
 const deletionKey = (topicId: string) => ({ pk: `grave#${topicId}`, sk: "grave" });
 
-const itemOf = (grave: PendingDeletion) => ({
-  ...deletionKey(grave.topicId),
+const itemOf = (deletion: PendingDeletion) => ({
+  ...deletionKey(deletion.topicId),
   ipk: deletionsIpk,
-  isk: sortable(grave.dueAt),
+  isk: sortable(deletion.dueAt),
   f: formats["pending deletion"],
-  grave,
+  grave: deletion,
 });
 
 export async function markTopicDeleted(ctx: Context, topic: Topic): Promise<void> {
   const partitionCount = topic.partitionCount + (topic.unfinished?.newPartitions.length ?? 0);
-  const grave = { topic: topic.name, topicId: topic.id, dueAt: 0, passesLeft: 2, partitionCount, nextPartition: 0 };
-  await retrying(ctx, () => ctx.table.put(itemOf(grave)));
+  const deletion = { topic: topic.name, topicId: topic.id, dueAt: 0, passesLeft: 2, partitionCount, nextPartition: 0 };
+  await retrying(ctx, () => ctx.table.put(itemOf(deletion)));
 }
 
-export async function updatePendingDeletion(ctx: Context, grave: PendingDeletion): Promise<void> {
-  if (grave.passesLeft > 0) await ctx.table.put(itemOf(grave), exists("pk"));
-  else await ctx.table.delete(deletionKey(grave.topicId));
+export async function updatePendingDeletion(ctx: Context, deletion: PendingDeletion): Promise<void> {
+  if (deletion.passesLeft > 0) await ctx.table.put(itemOf(deletion), exists("pk"));
+  else await ctx.table.delete(deletionKey(deletion.topicId));
 }
 
 export async function isPendingDeletion(ctx: Context, topicId: string): Promise<boolean> {

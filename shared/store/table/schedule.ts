@@ -18,14 +18,14 @@ export type CollectionPlan = Readonly<{
 /** How far the leader of `epoch` has been read, before the replicas that a move leaves behind are let go. */
 export type MoveCheck = Readonly<{ epoch: number; offset: number }>;
 
-/** When the controller should next visit a partition, and how far its long jobs have got. Kept out of the head. */
+/** When the controller should next maintain a partition, and how far its long jobs have got. Kept out of the head. */
 export type Schedule = Readonly<{
   id: PartitionId;
   dueAt: number | null;
   scrubAt: number;
-  /** Saves work by keeping a second visitor away. Nothing depends on it for safety. */
+  /** Saves work by keeping a second maintenance run out. Nothing depends on it for safety. */
   lease: Readonly<{ holder: string; until: number }> | null;
-  /** Damage that readers have met since the last visit began. */
+  /** Damage that readers have met since the last maintenance run began. */
   reports: readonly ReplicaOffset[];
   /** Replicas that are being checked from end to end, and how far each has got. */
   verifying: readonly ReplicaOffset[];
@@ -95,7 +95,7 @@ export function dueBy(schedule: Schedule, time: number): Schedule {
   return schedule.dueAt !== null && schedule.dueAt <= time ? schedule : { ...schedule, dueAt: time };
 }
 
-/** Has the sweep visit the partition at `time` or before. True if that is news, and nobody is visiting it now. */
+/** Schedules maintenance for `time` or before. True if the schedule changed and no run holds the lease. */
 export async function scheduleMaintenance(
   ctx: Context,
   id: PartitionId,
@@ -117,7 +117,7 @@ export async function scheduleMaintenance(
   return isNews && schedule !== undefined && !isLeased(schedule, ctx.clock.now());
 }
 
-/** Has the partition visited without waiting for the sweep. */
+/** Starts a maintenance run without waiting for the sweep. */
 export async function maintainSoon(
   ctx: Context,
   id: PartitionId,
@@ -136,7 +136,7 @@ export async function partitionsDue(ctx: Context, queue: ScheduleQueue, limit: n
 function write(ctx: Context, id: PartitionId, revise: (schedule: Schedule | undefined) => Schedule | undefined) {
   const queued = (ipk: ScheduleQueue, time: number) => ({ ipk, isk: sortable(time) });
   return reviseState<Schedule>(ctx, "maintenance schedule", scheduleKey(id), revise, ({ lease, dueAt, scrubAt }) => {
-    // A visitor that dies leaves the partition due when its lease runs out.
+    // A run that crashes leaves the partition due when its lease runs out.
     if (lease) return queued("due", lease.until);
     const scrubCanWait = dueAt !== null && dueAt <= Math.max(scrubAt, ctx.clock.now()) + ctx.tuning.scrubEveryMs / 2;
     return scrubCanWait ? queued("due", dueAt) : queued("routine", scrubAt);

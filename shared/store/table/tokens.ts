@@ -23,7 +23,7 @@ export async function putTokenRecord(ctx: Context, id: PartitionId, entry: Place
   const { token, epoch, offset, count, digest } = entry;
   const expiresAt = entry.time + ctx.tuning.idempotenceWindowMs;
   const record: TokenItem = { epoch, offset, count, digest, expiresAt };
-  // A stalled spill must not hide a later use of the token: the retry of an entry that was cut, or a new request.
+  // A stalled spill must not hide a later use of the token: the retry of an entry that was truncated, or a new request.
   const notOverLaterUse = any(itemIsNew, below("epoch", epoch), all(equals("epoch", epoch), atMost("offset", offset)));
   const ttl = Math.ceil(expiresAt / 1000);
   await ctx.table.put({ pk: tokensPk(id), sk: token, f: formats.token, ttl, ...record }, notOverLaterUse);
@@ -43,7 +43,7 @@ export type RoutingRecord = Readonly<{
   partition: number;
 }>;
 
-/** Stores `wanted` unless the token has a pin from within the window. Returns the pin that holds. */
+/** Stores `wanted` unless the token has a routing record from within the window. Returns the record that applies. */
 export async function recordRouting(
   ctx: Context,
   topicId: string,
@@ -52,10 +52,10 @@ export async function recordRouting(
 ): Promise<RoutingRecord> {
   const now = ctx.clock.now();
   const expiresAt = now + ctx.tuning.idempotenceWindowMs;
-  // DynamoDB limits the writes under one partition key, so each pin has its own. Only its `ttl` removes it.
+  // DynamoDB limits the writes under one partition key, so each routing record has its own. Only its `ttl` removes it.
   const key = { pk: `pin#${topicId}#${token}`, sk: "pin" };
   const item = { ...key, f: formats["routing record"], ...wanted, expiresAt, ttl: Math.ceil(expiresAt / 1000) };
-  // Safe to send again: a write that did land is then found as the pin that holds.
+  // Safe to send again: a write that did land is then found as the record that applies.
   const written = await retrying(ctx, () => ctx.table.put(item, any(itemIsNew, atMost("expiresAt", now))));
   if (!written.item) throw new StoreError("refused", "The idempotency key's item vanished as it was written");
   const { digest, partitionCount, partition } = openItem<RoutingRecord>("routing record", written.item);

@@ -9,7 +9,7 @@ import { formats, openItem } from "../format.ts";
 import { type Paging, queryAll, queryFirst, queryPage } from "./paging.ts";
 import { refuseIfFrozen } from "./restore-guard.ts";
 
-/** A place in the list of every topic's partitions. */
+/** A position in the list of every topic's partitions. */
 export type PartitionCursor = Readonly<{ topic: string; partition: number }>;
 
 export const firstPartition: PartitionCursor = { topic: "-", partition: 0 };

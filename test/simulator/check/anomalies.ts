@@ -1,4 +1,4 @@
-// The anomaly classes of Jepsen's Kafka workload. They judge what clients saw, and take from the stored state only
+// The anomaly classes of Jepsen's Kafka workload. They check what clients saw, and take from the stored state only
 // what excuses a loss: cuts, compaction and the end of the idempotence window.
 import type { History, Poll, Send, Value } from "./history.ts";
 import type { TrueLog } from "./true-log.ts";
@@ -72,7 +72,7 @@ function gatherSightings(sends: readonly Send[], polls: readonly Poll[], origins
   return { serialAt, offsetOf };
 }
 
-/** Clients stop retrying in time, but the queue does not. P3 has judged whether the window had really passed. */
+/** Clients stop retrying in time, but the queue does not. P3 has checked whether the window had really passed. */
 const outlivedWindow = ({ attempts }: Send): boolean => attempts.some(({ acks }) => acks === 0);
 
 function checkNothingSkipped(

@@ -100,9 +100,9 @@ export class Checker {
     checkShape(log);
     if (tokens.length !== head.tail.length) throw new Violation("P3", "the head's tokens are not those of its tail");
 
-    const forgotten = log.between(before.epochs[0]?.startOffset ?? 0, head.epochs[0]?.startOffset ?? 0);
+    const pruned = log.between(before.epochs[0]?.startOffset ?? 0, head.epochs[0]?.startOffset ?? 0);
     const spilled = log.between(before.tailStart, head.tailStart);
-    for (const placed of [...forgotten, ...spilled]) this.#checkRemembered(log, placed);
+    for (const placed of [...pruned, ...spilled]) this.#checkRemembered(log, placed);
     if (head.leaderEpoch !== before.leaderEpoch) checkEpochHistory(log);
     if (spilled.length > 0) checkPages(table, log, before.tailStart);
     this.replicas.checkGains(log, before);

@@ -38,7 +38,7 @@ export function checkShape(log: TrueLog): void {
   }
 }
 
-/** The lineage must give every entry it still covers to the epoch that appended it. */
+/** The epoch history must give every entry it still covers to the epoch that appended it. */
 export function checkEpochHistory(log: TrueLog): void {
   const { epochs, logEnd } = log.head;
   for (const [index, { epoch, startOffset }] of epochs.entries()) {
@@ -46,7 +46,7 @@ export function checkEpochHistory(log: TrueLog): void {
     if (startOffset <= logEnd && !stray) continue;
     throw new Violation(
       "P1",
-      `the lineage ${JSON.stringify(epochs)} is wrong at offset ${stray?.offset ?? startOffset}`,
+      `the epoch history ${JSON.stringify(epochs)} is wrong at offset ${stray?.offset ?? startOffset}`,
     );
   }
 }

@@ -14,13 +14,13 @@ import { topicName, type World } from "./world.ts";
 type ClusterFault = (log: TrueLog, victim?: Invocation) => Promise<unknown>;
 
 /** What happens beside the steady traffic: brokers fail, operators act, and time passes. */
-export function clusterFaultsOf(world: World, producers: Producers): Record<keyof Plan["upsets"], ClusterFault> {
+export function clusterFaultsOf(world: World, producers: Producers): Record<keyof Plan["clusterFaults"], ClusterFault> {
   const { cluster, random, plan } = world;
   const brokers = [...cluster.stores.keys()];
   const anyReplica = (log: TrueLog) => random.pick(log.head.replicas).broker;
   let strangers = plan.producers;
   const produce = (log: TrueLog, acks = producers.pickAcks() || 1) => producers.send(strangers++, log, acks);
-  const visit = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
+  const _maintain = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
   const maintain = (log: TrueLog) =>
     world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 5_000));
   const electUnclean = ({ id }: TrueLog) => world.ask((ctx) => requestElection(ctx, id, { type: "unclean" }));
@@ -112,7 +112,7 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
     async collect(log) {
       if (random.chance(0.5)) await maintain(log);
       await lull(plan.tuning.collectAfterMs);
-      await visit(log);
+      await maintain(log);
     },
     lull: () => lull(random.pick([plan.tuning.sweepEveryMs, plan.tuning.idempotenceWindowMs])),
 

@@ -12,20 +12,20 @@ const targetedDelaysMax = 2;
 export class FaultPhase {
   readonly #world: World;
   readonly #producers: Producers;
-  readonly #upsets: ReturnType<typeof clusterFaultsOf>;
+  readonly #clusterFaults: ReturnType<typeof clusterFaultsOf>;
   readonly #callsSeen = new Map<string, number>();
-  #ambushes = 0;
+  #targetedDelays = 0;
 
   constructor(world: World, producers: Producers) {
     this.#world = world;
     this.#producers = producers;
-    this.#upsets = clusterFaultsOf(world, producers);
+    this.#clusterFaults = clusterFaultsOf(world, producers);
   }
 
   async run(): Promise<void> {
     const world = this.#world;
     const { cluster, plan } = world;
-    const rule = (call: Call) => (world.hasFaults ? (this.#mishap(call) ?? this.#ambush(call)) : undefined);
+    const rule = (call: Call) => (world.hasFaults ? (this.#callFault(call) ?? this.#targetedDelay(call)) : undefined);
     cluster.rules.add(rule);
     world.hasFaults = true;
     for (let producer = 0; producer < plan.producers; producer++) {
@@ -50,59 +50,59 @@ export class FaultPhase {
     while (world.operations < operationsMin) {
       await cluster.sleep(Math.max(0, world.lullUntil - cluster.now) + random.below(plan.thinkMsMax));
       if (world.lullUntil > cluster.now) continue;
-      if (random.chance(plan.clusterFaultRate)) world.act(this.#upset());
+      if (random.chance(plan.clusterFaultRate)) world.act(this.#clusterFault());
       const log = random.pick(world.logs);
       await (log ? operate(log) : cluster.sleep(1_000).then(() => makeTopic(world)));
     }
     world.hasFaults = false;
   }
 
-  async #upset(victim?: Invocation): Promise<void> {
+  async #clusterFault(victim?: Invocation): Promise<void> {
     const { random, plan, logs, cluster, hasFaults } = this.#world;
-    const name = random.weighted(plan.upsets);
+    const name = random.weighted(plan.clusterFaults);
     if (!hasFaults || logs.length === 0) return;
-    cluster.trace?.(`upset: ${name}`);
-    await this.#upsets[name](random.pick(logs), victim);
+    cluster.trace?.(`cluster fault: ${name}`);
+    await this.#clusterFaults[name](random.pick(logs), victim);
   }
 
   /** Blind bad luck, for any call. */
-  #mishap(call: Call): Fate | undefined {
+  #callFault(call: Call): Fate | undefined {
     const { cluster, random, plan } = this.#world;
     if (!random.chance(plan.callFaultRate)) return undefined;
-    const mishap = random.weighted(plan.mishaps);
+    const fault = random.weighted(plan.callFaults);
     const until = () => cluster.sleep(random.spread(10, holdMsMax / 2));
-    if (mishap === "refuse")
+    if (fault === "refuse")
       return { kind: "fail", failure: random.pick(["refused", "unknown", "unreachable", "local"] as const) };
-    if (mishap === "throttle") return this.#counted("throttled call", { kind: "fail", failure: "throttled" });
-    if (mishap === "loseReply") return this.#counted("lost reply", { kind: "loseReply" });
-    if (mishap === "kill") return this.#counted("killed function", { kind: "kill", sent: random.chance(0.5) });
-    if (mishap === "stall") return { kind: random.pick(["delay", "delayReply"] as const), until: until() };
-    return this.#hold(mishap === "landLate" && call.writes, until());
+    if (fault === "throttle") return this.#counted("throttled call", { kind: "fail", failure: "throttled" });
+    if (fault === "loseReply") return this.#counted("lost reply", { kind: "loseReply" });
+    if (fault === "kill") return this.#counted("killed function", { kind: "kill", sent: random.chance(0.5) });
+    if (fault === "stall") return { kind: random.pick(["delay", "delayReply"] as const), until: until() };
+    return this.#hold(fault === "landLate" && call.writes, until());
   }
 
   /**
-   * Holds a call back while a few upsets overtake it, which is the shape of nearly every race in the protocol. The
+   * Holds a call back while a few cluster faults overtake it, which is the shape of nearly every race in the protocol. The
    * rarer its kind of call has been, the likelier it is to be chosen.
    */
-  #ambush(call: Call): Fate | undefined {
+  #targetedDelay(call: Call): Fate | undefined {
     const world = this.#world;
     const { cluster, random, plan } = world;
-    if (this.#ambushes >= targetedDelaysMax || !random.chance(plan.targetedDelayRate * 4)) return undefined;
+    if (this.#targetedDelays >= targetedDelaysMax || !random.chance(plan.targetedDelayRate * 4)) return undefined;
     const kind = kindOf(call);
     const seen = (this.#callsSeen.get(kind) ?? 0) + 1;
     this.#callsSeen.set(kind, seen);
     if (!random.chance(appealOf(call) / seen)) return undefined;
 
     const overtake = async () => {
-      // The first upset must not begin inside the call that it is to overtake.
+      // The first cluster fault must not begin inside the call that it is to overtake.
       await cluster.sleep(0);
-      for (let count = random.between(1, 4); count > 0; count--) await this.#upset(call.caller);
+      for (let count = random.between(1, 4); count > 0; count--) await this.#clusterFault(call.caller);
     };
     const overtaken = overtake();
     const until = Promise.race([overtaken, cluster.sleep(holdMsMax)]);
-    this.#ambushes++;
+    this.#targetedDelays++;
     world.act(overtaken);
-    world.act(until.then(() => this.#ambushes--));
+    world.act(until.then(() => this.#targetedDelays--));
     return this.#hold(call.writes && random.chance(0.3), until);
   }
 

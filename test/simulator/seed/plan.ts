@@ -50,13 +50,21 @@ export function planOf(random: RandomSource) {
 
     /** For each call. */
     callFaultRate: random.pick([0, 0.002, 0.01, 0.03]),
-    mishaps: { refuse: 1, throttle: sometimes(1), loseReply: 2, landLate: 2, stall: 2, freeze: 2, kill: sometimes(1) },
+    callFaults: {
+      refuse: 1,
+      throttle: sometimes(1),
+      loseReply: 2,
+      landLate: 2,
+      stall: 2,
+      freeze: 2,
+      kill: sometimes(1),
+    },
     targetedDelayRate: random.pick([0.02, 0.05, 0.1]),
     /** For each event of the stream, the queue and the schedule. */
     eventFaultRate: random.pick([0, 0.1, 0.5]),
     /** For each client operation. */
     clusterFaultRate: random.pick([0.02, 0.05, 0.1]),
-    upsets: {
+    clusterFaults: {
       produce: 3,
       retry: 3,
       failOver: sometimes(3),

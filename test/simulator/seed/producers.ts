@@ -16,9 +16,9 @@ import { isFailure, type World } from "./world.ts";
 export type Request = Send & Readonly<{ payload: Payload; token: string | undefined }>;
 
 function recordOf({ serial, key, tombstone }: Value, timestamp: number): NewRecord {
-  const mark = Uint8Array.of(serial >> 8, serial);
-  const headers = tombstone ? [{ key: "n", value: mark }] : [];
-  return { key: Uint8Array.of(key.charCodeAt(0)), value: tombstone ? null : mark, headers, timestamp };
+  const serialBytes = Uint8Array.of(serial >> 8, serial);
+  const headers = tombstone ? [{ key: "n", value: serialBytes }] : [];
+  return { key: Uint8Array.of(key.charCodeAt(0)), value: tombstone ? null : serialBytes, headers, timestamp };
 }
 
 const yearMs = 365 * 24 * 3_600_000;
@@ -97,7 +97,7 @@ export class Producers {
       expectedOffset: acks !== 0 && random.chance(0.08) ? log.head.logEnd + random.pick([0, 0, 0, 1]) : undefined,
       attempts: [],
       payload,
-      // Each partition counts from 0, so a re-created topic meets its namesake's tokens.
+      // Each partition counts from 0, so a re-created topic meets the tokens of the earlier topic of that name.
       token: random.chance(0.85) ? `token${sent.length}` : undefined,
     };
     sent.push(request);

@@ -14,7 +14,7 @@ import type { Producers } from "./producers.ts";
 import { everything, Reader } from "./readers.ts";
 import { isFailure, topicName, type World } from "./world.ts";
 
-/** The scrub finds a wipe in one visit, and each replica may need a visit of its own. */
+/** The scrub finds a wipe in one maintenance run, and each replica may need a maintenance run of its own. */
 const healingScrubsMax = 8;
 const cleaningScrubsMax = 6;
 const lookEveryMs = 1_000;
@@ -67,8 +67,8 @@ async function waitUntilHealthy(world: World): Promise<void> {
     world.logs.some((log) => !log.head.settings.unclean && !checker.replicas.hasIntactCompleteReplica(log));
   const complaint = () => {
     for (const log of world.logs) {
-      const ailment = healthIssueOf(world, log);
-      if (ailment) return `${log.name} ${ailment}: ${describeHead(log.head)}`;
+      const issue = healthIssueOf(world, log);
+      if (issue) return `${log.name} ${issue}: ${describeHead(log.head)}`;
     }
     return cluster.queue.messages.length > 0 ? "the queue does not drain" : undefined;
   };
@@ -88,8 +88,8 @@ function healthIssueOf(world: World, log: TrueLog): string | undefined {
   if (hw < logEnd) return "has uncommitted records";
   if (pending || target) return "has a change under way";
   if (settings.autoPrefer && leader !== replicas[0]?.broker) return "is not led by its preferred leader";
-  const mended = replicas.find(({ broker, damaged }) => damaged && world.checker.replicas.isIntact(log, broker));
-  if (mended) return `still shows replica ${mended.broker} as damaged`;
+  const repaired = replicas.find(({ broker, damaged }) => damaged && world.checker.replicas.isIntact(log, broker));
+  if (repaired) return `still shows replica ${repaired.broker} as damaged`;
   const wiped = replicas.find(({ broker }) => looksWiped(world, log, broker));
   return wiped && `has not noticed that replica ${wiped.broker} is wiped`;
 }

@@ -23,7 +23,7 @@ export async function hangOneReplica(world: World, producers: Producers): Promis
   cluster.trace?.(`fault: broker ${hung} hangs, and requests wait ${timeoutMs} ms`);
   cluster.count("stall measured");
   cluster.rules.add(rule);
-  // An entry's age is judged by two clocks.
+  // An entry's age is checked by two clocks.
   const allowedMs = lagMsMax + timeoutMs + slackMs + (hung === log.head.leader ? 0 : 2 * plan.skewMs);
   const hungAt = cluster.now;
   while ((await producers.sendOnce(log, timeoutMs)).kind !== "acknowledged") {

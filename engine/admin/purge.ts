@@ -18,7 +18,7 @@ const partitionsAtOnce = 16;
 /** Removes as much of a deleted topic as the time allows. */
 export async function purgeTopic(ctx: Context, deletion: PendingDeletion, deadline: Deadline): Promise<void> {
   const { topic, topicId, partitionCount } = deletion;
-  // Whoever dug the deletion may have died before doing this.
+  // The function that marked the topic deleted may have crashed before this step, so repeat it.
   await removeTopic(ctx, topic, topicId);
   let next = deletion.nextPartition;
   while (next < partitionCount && !deadline.passed) {

@@ -18,7 +18,7 @@ export async function checkBrokers({ ctx, liveness, deadline }: ControllerRun): 
   const reading = deadline.share(0.5);
   const found = await Promise.all(brokers.map((broker) => reading.race(attempt(readCanary(ctx, broker)))));
   const canaries = found.filter(answered).filter((canary) => canary !== undefined);
-  // Counting on with no canary to compare could carry a restored table past the evidence.
+  // If no canary could be read, raising the counter could let a restored table catch up with them unnoticed.
   const mayCount = canaries.length > 0 || found.every(answered);
   const isTurn = Math.floor(ctx.clock.now() / ctx.tuning.sweepEveryMs) % ctx.tuning.countEverySweeps === 0;
   const guard = await reviseRestoreGuard(ctx, (current) => advance(current, canaries, mayCount, isTurn));

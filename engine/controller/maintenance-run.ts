@@ -61,7 +61,7 @@ export async function runMaintenance(run: ControllerRun, id: PartitionId): Promi
   await reviseSchedule(ctx, id, (schedule) => {
     const { dueAt, ...rest } = findings;
     wasWoken ||= isOurs(schedule) && (schedule.dueAt ?? never) <= ctx.clock.now();
-    // A run whose lease was taken over may still have seen what its successor has not.
+    // A run whose lease was taken over may still have found something that its successor has not.
     const next = isOurs(schedule) ? { ...schedule, ...rest, lease: null } : schedule;
     return dueAt === never ? next : dueBy(next, Math.max(dueAt, ctx.clock.now()));
   });

@@ -15,7 +15,10 @@ import type { ControllerRun } from "./maintenance-run.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
 
-/** What a run of changes to one head calls for. A maintenance run is wanted at once, by the next sweep, or when a seal is due. */
+/**
+ * What a run of changes to one head calls for. A maintenance run is wanted at once, by the next sweep, or when a seal
+ * is due.
+ */
 type Wants = Readonly<{ head: Head; reconcile: boolean; maintenance: ReadonlySet<"now" | "nextSweep" | "toSeal"> }>;
 
 const partitionsAtOnce = 32;
@@ -36,7 +39,8 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
   const run = { ctx, liveness: new Liveness(ctx), deadline: new Deadline(ctx.clock, budgetMs) };
   await mapLimited([...byPartition.values()], partitionsAtOnce, async (wants) => {
     const { id } = wants.head;
-    // A maintenance run does all that this would have, and retrying the batch would hold up every other partition in it.
+    // A maintenance run makes up for the failed work, whereas retrying the batch would hold up every other partition in
+    // it.
     if (!(await succeeded(ctx, "handling a change", id, act(run, wants))))
       await scheduleMaintenance(ctx, id, ctx.clock.now());
   });
@@ -74,7 +78,10 @@ async function act(run: ControllerRun, { head, maintenance, ...wants }: Wants): 
   }
 }
 
-/** Followers that trail appends which keep coming need no maintenance run, since each append brings its own event. */
+/**
+ * Followers that lag behind a steady stream of appends need no maintenance run, because each append triggers a stream
+ * event that copies more.
+ */
 function isOnlyCopying(seen: Head, now: Head): boolean {
   return now.logEnd > seen.logEnd && now.isr.length === now.replicas.length && !now.target;
 }

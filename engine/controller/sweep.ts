@@ -78,7 +78,7 @@ export async function maintainMany(ctx: Context, ids: readonly PartitionId[], de
       deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * runShare),
     };
     if (deadline.passed) unreached.push(id);
-    else if (await isolated(ctx, "a visit", id, runMaintenance(run, id))) unfinished.push(id);
+    else if (await isolated(ctx, "a maintenance run", id, runMaintenance(run, id))) unfinished.push(id);
   });
   return { unreached, unfinished };
 }

@@ -26,6 +26,6 @@ export async function runTask(ctx: Context, task: Task): Promise<void> {
   const deadline = new Deadline(ctx.clock, ctx.tuning.maintenanceBudgetMs);
   for (let runs = 0; runs < runsPerTaskMax && !deadline.passed; runs++) {
     const running = runMaintenance({ ctx, liveness: new Liveness(ctx), deadline }, task.partition);
-    if (!(await isolated(ctx, "a visit", task.partition, running))) return;
+    if (!(await isolated(ctx, "a maintenance run", task.partition, running))) return;
   }
 }

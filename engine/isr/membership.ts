@@ -89,8 +89,8 @@ function isSameChange(a: Change, b: Change): boolean {
 }
 
 /**
- * Replaces a leader that is not live, or elects one if there is none. `leaderFault` is given by a caller that has already
- * waited the lag time for the leader's store.
+ * Replaces a leader that is not live, or elects one if there is none. `leaderFault` is given by a caller that has
+ * already waited the lag time for the leader's store.
  */
 export async function electIfNeeded(ctx: Context, head: Head, liveness: Liveness, leaderFault?: string): Promise<Head> {
   const { leader } = head;

@@ -27,7 +27,10 @@ export type ReconcileRun = Readonly<{
   skipSegmentCopies?: boolean;
 }>;
 
-/** `unfinished`: something could still be done. What waits for a broker is not, since its return reconciles all. */
+/**
+ * `unfinished` means that more could be done now. Waiting for a broker does not count, since every partition is
+ * reconciled when it returns.
+ */
 export type Reconciled = Readonly<{ head: Head; unfinished: boolean }>;
 
 type Pass = ReconcileRun & Readonly<{ status: (broker: BrokerId) => BrokerStatus }>;

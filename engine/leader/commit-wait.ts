@@ -12,8 +12,8 @@ import { catchUpOrShrink, electIfNeeded, readCurrentHead } from "../isr/membersh
 const roundsMax = 200;
 
 /**
- * Works until one head shows the entry at `position` both in the epoch history and below the high watermark. Finding it in
- * the log proves nothing by itself, since an election may yet truncate it.
+ * Works until one head shows the entry at `position` both in the epoch history and below the high watermark. Finding it
+ * in the log proves nothing by itself, since an election may yet truncate it.
  */
 export async function awaitCommit(
   ctx: Context,

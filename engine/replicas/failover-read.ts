@@ -12,7 +12,10 @@ import { reportIfLost } from "./read-replica.ts";
 const staggerMs = 1_000;
 const staleHeadsMax = 6;
 
-/** Runs `read` on the current head, and again on a newer one if garbage collection has deleted what the old one referred to. */
+/**
+ * Runs `read` on the current head, and again on a newer one if garbage collection has deleted what the old one referred
+ * to.
+ */
 export async function withFreshHead<T>(ctx: Context, id: PartitionId, read: (head: Head) => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {

@@ -70,7 +70,9 @@ export async function referencedObjects(
   return { head, named, knowsActive: true };
 }
 
-/** Its entries past `sealedEnd` grow for as long as it is away, and it will replace them with segments on its return. */
+/**
+ * Its entries past `sealedEnd` grow for as long as it is away, and it will replace them with segments on its return.
+ */
 function isLeftBehind(head: Head, { broker, sealedEnd }: Replica): boolean {
   return !head.isr.includes(broker) && head.replicas.some((other) => other.sealedEnd > sealedEnd);
 }

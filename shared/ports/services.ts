@@ -17,7 +17,7 @@ export interface Queue {
 }
 
 /** Work for the controller that is too long for a request or for the stream's handler. */
-/** `maintenance run` asks for a maintenance run. The kinds are sent between functions, so they cannot be renamed. */
+/** `visit` asks for a maintenance run. The kinds are sent between functions, so they cannot be renamed. */
 export type Task = Readonly<
   | { kind: "visit"; partition: PartitionId }
   | { kind: "visitMany"; partitions: readonly PartitionId[] }
@@ -49,7 +49,9 @@ export type MetricName =
   | "SweepsCompleted";
 
 export interface Watch {
-  /** Resolves when an item may have changed since the watch began or last resolved, and after `waitMs` at the latest. */
+  /**
+   * Resolves when an item may have changed since the watch began or last resolved, and after `waitMs` at the latest.
+   */
   next(waitMs: number): Promise<void>;
   close(): void;
 }

@@ -11,7 +11,9 @@ export type PlacementRequest = Readonly<{
   rotation: number;
 }>;
 
-/** Each new partition's brokers, leader first. Leaders take turns; followers go to unused domains, then idle brokers. */
+/**
+ * Each new partition's brokers, leader first. Leaders take turns; followers go to unused domains, then idle brokers.
+ */
 export function placeReplicas(brokers: readonly BrokerLocation[], request: PlacementRequest): BrokerId[][] {
   const { replicationFactor, firstPartition, count, rotation } = request;
   if (!Number.isInteger(replicationFactor) || replicationFactor < 1 || replicationFactor > brokers.length) {

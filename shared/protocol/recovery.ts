@@ -67,7 +67,10 @@ function fromSegments(blank: Head, ranked: readonly Checkpoint[], since: number,
   return { ...newHead(blank.id, assigned, blank.settings, 0), replicas, logStart, logEnd, tailStart: logEnd };
 }
 
-/** The table's own head, truncated at its high watermark and pointed at the newest manifests, if that gives a longer log. */
+/**
+ * The table's own head, truncated at its high watermark and pointed at the newest manifests, if that gives a longer
+ * log.
+ */
 function withUnsealed(known: Head, ranked: readonly Checkpoint[], since: number): Head | undefined {
   const { hw: logEnd } = known;
   const logStart = Math.max(known.logStart, ranked[0]?.start ?? 0);

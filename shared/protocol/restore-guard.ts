@@ -15,7 +15,10 @@ export type RestoreGuard = Canary &
     recovered: boolean;
     /** Why nothing may be read, written or collected until the table has been recovered. */
     frozen: string | null;
-    /** Objects this old may be what a recovery could not give an offset, and are kept until an operator releases them. */
+    /**
+     * Objects this old may hold records that a recovery could not give an offset, and are kept until an operator
+     * releases them.
+     */
     heldUntil: number;
   }>;
 

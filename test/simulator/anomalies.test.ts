@@ -9,7 +9,7 @@ const acked = (offset) => ({ kind: "acknowledged", offset, epoch: 0 });
 const unknown = { kind: "unknown" };
 
 /** Value `n` is sent at time `10 n`. A poll is a list of values by offset, `null` for one that is not shown. */
-function checking({ outcomes, polls, acks = "all", cuts = [] }) {
+function checker({ outcomes, polls, acks = "all", cuts = [] }) {
   const log = new TrueLog(newHead({ topic: "t", topicId: "id", partition: 0 }, [1], {}, 0));
   log.cuts.push(...cuts);
   const sends = outcomes.map((outcome, serial) => ({
@@ -42,22 +42,22 @@ test.each([
   ["nonmonotonic send", { outcomes: [acked(1), acked(0)], polls: [[b, a]] }],
   ["P5", { outcomes: [unknown, acked(1)], polls: [[null, b]] }],
 ])("%s is reported", (rule, history) => {
-  expect(checking(history)).toThrow(expect.objectContaining({ rule }));
+  expect(checker(history)).toThrow(expect.objectContaining({ rule }));
 });
 
 test("a send with an unknown outcome may appear or not", () => {
-  expect(checking({ outcomes: [unknown, unknown], polls: [[b]] })).not.toThrow();
+  expect(checker({ outcomes: [unknown, unknown], polls: [[b]] })).not.toThrow();
 });
 
 test("a clean cut excuses the loss of acks=1 only, and an unclean one of acks=all too", () => {
   const replaced = { outcomes: [acked(0), acked(0)], polls: [[b]] };
   const cut = { at: 5, offset: 0, epoch: 1, unclean: false };
-  expect(checking({ ...replaced, acks: 1, cuts: [cut] })).not.toThrow();
-  expect(checking({ ...replaced, cuts: [cut] })).toThrow("inconsistent offsets");
-  expect(checking({ ...replaced, cuts: [{ ...cut, unclean: true }] })).not.toThrow();
+  expect(checker({ ...replaced, acks: 1, cuts: [cut] })).not.toThrow();
+  expect(checker({ ...replaced, cuts: [cut] })).toThrow("inconsistent offsets");
+  expect(checker({ ...replaced, cuts: [{ ...cut, unclean: true }] })).not.toThrow();
 });
 
-test("a fetch that a cut overtakes is checked by the log's start before it", () => {
+test("a fetch that a truncation overtakes is checked against the log's start before it", () => {
   const log = new TrueLog(newHead({ topic: "t", topicId: "id", partition: 0 }, [1], {}, 0));
   log.cut({ at: 10, offset: 0, epoch: 1, unclean: true, startBefore: 2 });
   expect([log.highestStartSince(10), log.highestStartSince(11)]).toEqual([2, 0]);

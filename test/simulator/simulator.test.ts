@@ -28,7 +28,7 @@ describe(`the first ${quickSeeds} seeds`, () => {
 
   test.each([
     "truncation",
-    "unclean cut",
+    "unclean truncation",
     "reset after damage",
     "unknown outcome",
     "merge",

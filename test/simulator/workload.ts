@@ -15,7 +15,9 @@ export type Stage = Readonly<{
   hasFaults(): boolean;
 }>;
 
-/** More clients for a seed. It starts them with `cluster.spawn`, and reports a broken promise by throwing `Violation`. */
+/**
+ * More clients for a seed. It starts them with `cluster.spawn`, and reports a broken promise by throwing `Violation`.
+ */
 export type Workload = (stage: Stage) => Readonly<{
   /** Called once every partition has healed and no more records will come: read to the end, check, and go quiet. */
   finish(): Promise<void>;

@@ -73,7 +73,7 @@ story(
   },
 );
 
-story("a replica that sealed what was cut starts again", { guards: ["truncate: sealed"], config }, async (log) => {
+story("a replica that sealed truncated records starts again", { guards: ["truncate: sealed"], config }, async (log) => {
   await log.run(...leaveAAlone, x, seal(A), electUncleanAmong(B, C), y, catchUp(A), expand(A));
   await log.reads("y");
 });

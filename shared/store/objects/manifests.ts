@@ -51,7 +51,8 @@ export async function readCatalog(view: ReplicaView): Promise<Catalog> {
   const live = manifest.chunks.filter((chunk) => chunk.endOffset > view.head.logStart);
   const chunks = await mapLimited(live, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
   const listed = [...chunks, manifest].flatMap((list) => list.segments);
-  // An unclean election may have truncated the offsets that a segment was cleaned against, and new records use them again.
+  // An unclean election may have truncated the offsets that a segment was cleaned against, and new records use them
+  // again.
   const cutAt = epochEnd(view.head, manifest.leaderEpoch);
   const segments = listed
     .filter((segment) => segment.endOffset > view.head.logStart)

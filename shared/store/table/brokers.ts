@@ -32,7 +32,9 @@ export type Cluster = Readonly<{
   /** Set when a change is waiting for the next pass to begin. */
   passWanted: Readonly<{ wiped: readonly BrokerId[] }> | null;
   pass: ReconcilePass | null;
-  /** At most one for each broker, from the latest pass. Another pass cannot finish a drain while these still block it. */
+  /**
+   * At most one for each broker, from the latest pass. Another pass cannot finish a drain while these still block it.
+   */
   drainBlockers: readonly DrainBlocker[];
 }>;
 
@@ -73,7 +75,7 @@ export async function readBrokers(ctx: Context): Promise<BrokerStatus[]> {
   return [...ctx.brokers.keys()].sort((a, b) => a - b).map((id) => statusOf(cluster, id));
 }
 
-/** The cluster with one broker changed, and a pass asked for so that its partitions find out. */
+/** Changes one broker's status, and asks for every partition to be reconciled. */
 export function withStatus(cluster: Cluster, id: BrokerId, changes: Partial<BrokerStatus>): Cluster {
   const brokers = [...cluster.brokers.filter((broker) => broker.id !== id), { ...statusOf(cluster, id), ...changes }];
   return { ...cluster, brokers, passWanted: cluster.passWanted ?? { wiped: [] } };

@@ -65,7 +65,8 @@ export async function recordEvents(ctx: Context, head: Head, events: readonly Pa
       // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
       const key = historyKey(head.id, "event", sortable(head.version), `${index}${type}${broker}`);
       const item = { ...key, f: formats.event, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
-      // Damage that cannot be repaired is found again at every maintenance run, and is logged only when there is something new to say.
+      // Damage that cannot be repaired is found again at every maintenance run, and is logged only when there is
+      // something new to say.
       const isNews = type === "damage" ? not(equals("reason", reason)) : undefined;
       const written = await attempt(retrying(ctx, () => ctx.table.put(item, isNews)));
       if (isNews && (written instanceof StoreError || written.applied)) ctx.telemetry.log("error", type, fields);

@@ -24,7 +24,9 @@ export async function reviseRestoreGuard(
   return decode(result);
 }
 
-/** With a restored table, a new write could contradict the buckets, and a reader could think that the log was truncated. */
+/**
+ * With a restored table, a new write could contradict the buckets, and a reader could think that the log was truncated.
+ */
 export async function refuseIfFrozen(ctx: Context): Promise<void> {
   const at = ctx.clock.now();
   const thawedAt = ctx.caches.restoreGuard.seenThawedAt;

@@ -20,7 +20,7 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
   const anyReplica = (log: TrueLog) => random.pick(log.head.replicas).broker;
   let strangers = plan.producers;
   const produce = (log: TrueLog, acks = producers.pickAcks() || 1) => producers.send(strangers++, log, acks);
-  const _maintain = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
+  const runMaintenanceTask = (log: TrueLog) => world.ask((ctx) => runTask(ctx, { kind: "visit", partition: log.id }));
   const maintain = (log: TrueLog) =>
     world.ask((ctx) => maintainNow(ctx, world.checker.topicOf(log), log.id.partition, 5_000));
   const electUnclean = ({ id }: TrueLog) => world.ask((ctx) => requestElection(ctx, id, { type: "unclean" }));
@@ -112,7 +112,7 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
     async collect(log) {
       if (random.chance(0.5)) await maintain(log);
       await lull(plan.tuning.collectAfterMs);
-      await maintain(log);
+      await runMaintenanceTask(log);
     },
     lull: () => lull(random.pick([plan.tuning.sweepEveryMs, plan.tuning.idempotenceWindowMs])),
 

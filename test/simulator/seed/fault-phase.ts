@@ -81,8 +81,8 @@ export class FaultPhase {
   }
 
   /**
-   * Holds a call back while a few cluster faults overtake it, which is the shape of nearly every race in the protocol. The
-   * rarer its kind of call has been, the likelier it is to be chosen.
+   * Holds a call back while a few cluster faults overtake it, which is the shape of nearly every race in the protocol.
+   * The rarer its kind of call has been, the likelier it is to be chosen.
    */
   #targetedDelay(call: Call): Fate | undefined {
     const world = this.#world;

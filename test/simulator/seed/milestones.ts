@@ -37,10 +37,10 @@ function ofHead(before: Head, after: Head): Record<string, boolean> {
     "preferred election": applied === "prefer" && isLedAnew,
     "partition offline": applied === "elect" && after.leader === null && before.leader !== null,
     truncation: after.logEnd < before.logEnd,
-    "cut below the tail": after.tailStart < before.tailStart,
-    "unclean cut": after.hw < before.hw,
+    "truncation below the tail": after.tailStart < before.tailStart,
+    "unclean truncation": after.hw < before.hw,
     "reset after damage": isReset && applied === "reset",
-    "reset after a cut": isReset && applied === "elect",
+    "reset after a truncation": isReset && applied === "elect",
     "reassignment finished": applied === "retire" && after.target === null,
   };
 }

@@ -38,9 +38,9 @@ async function onStack(flags: SharedFlags & RecoveryFlags & Readonly<{ stack: st
   const outputs = await readOutputs(flags);
   const locations: BrokerLocation[] = JSON.parse(outputs.get("Brokers") ?? "[]");
   const dynamo = createDynamoClient({ region, profile });
-  const brokers = locations.map(({ bucket, prefix, region, ...site }) => {
+  const brokers = locations.map(({ bucket, prefix, region, ...broker }) => {
     const client = createS3Client({ region, profile });
-    return { ...site, client, objects: new S3Objects(client, { bucket, prefix }) };
+    return { ...broker, client, objects: new S3Objects(client, { bucket, prefix }) };
   });
   const table = new DynamoTable(dynamo, flags.table ?? outputs.get("TableName") ?? "");
   const isInUse = flags.table === undefined || flags.table === outputs.get("TableName");
@@ -65,10 +65,10 @@ async function onFolder(data: string, brokers: number | undefined, work: Work): 
   try {
     const stores = await openStores(settings, shutdown);
     const ids = Array.from({ length: settings.brokers }, (_, index) => index + 1);
-    const sites = ids.map((id) => ({ id, domain: `${id}`, remote: false, objects: stores.objectsOf(id) }));
+    const brokers = ids.map((id) => ({ id, domain: `${id}`, remote: false, objects: stores.objectsOf(id) }));
     if (existsSync(join(data, "brokers", `${ids.length + 1}`)))
       throw new UserError(`${data} has more than ${ids.length} brokers; pass --brokers.`);
-    await work(contextOf(stores.table, sites), 0);
+    await work(contextOf(stores.table, brokers), 0);
   } catch (error) {
     throw error instanceof StartupError ? new UserError(error.message) : error;
   } finally {

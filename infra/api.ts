@@ -4,7 +4,7 @@ import { allow, allowKey } from "./access.ts";
 import { createFront, type Entry } from "./front.ts";
 import type { Options } from "./options.ts";
 import type { Queues } from "./queues.ts";
-import { RoleFunction, type Site } from "./role-function.ts";
+import { type Deployment, RoleFunction } from "./role-function.ts";
 
 export type Api = Entry & Readonly<{ handler: RoleFunction }>;
 
@@ -21,9 +21,15 @@ export function createAdminKey(scope: Construct, { encryptionKey, removalPolicy 
 export const arnOf = (secret: Secret): string => (secret.node.defaultChild as CfnSecret).attrId;
 
 /** The api and leader roles behind a front: for keys when given the admin key, and otherwise for signed callers. */
-export function createApi(scope: Construct, id: string, site: Site, { requests }: Queues, adminKey?: Secret): Api {
-  const { options } = site;
-  const handler = new RoleFunction(scope, id, "api", site, {
+export function createApi(
+  scope: Construct,
+  id: string,
+  deployment: Deployment,
+  { requests }: Queues,
+  adminKey?: Secret,
+): Api {
+  const { options } = deployment;
+  const handler = new RoleFunction(scope, id, "api", deployment, {
     settings: {
       queueUrl: requests.queueUrl,
       ...(adminKey && { adminKeySecret: arnOf(adminKey), corsOrigins: options.corsOrigins }),

@@ -19,7 +19,7 @@ import type { CairnlogProps, ConsumerProps, TopicProps } from "./props.ts";
 import { Push } from "./push.ts";
 import { createQueues, type Queues } from "./queues.ts";
 import { createController, createFollowers, createWorker } from "./replication.ts";
-import { RoleFunction, type Site } from "./role-function.ts";
+import { type Deployment, RoleFunction } from "./role-function.ts";
 import { createStores } from "./stores.ts";
 
 /** A replicated log on Lambda, S3 and DynamoDB. */
@@ -33,7 +33,7 @@ export class Cairnlog extends Construct {
   readonly deadLetterQueue: IQueue;
   readonly alarms: readonly Alarm[];
 
-  readonly #site: Site;
+  readonly #deployment: Deployment;
   readonly #queues: Queues;
   readonly #deployer: RoleFunction;
   readonly #layout: Construct;
@@ -57,7 +57,7 @@ export class Cairnlog extends Construct {
     this.alarms = options.alarms ? createAlarms(this, logName, this.deadLetterQueue, options) : [];
     this.#dashboard = options.dashboard ? new LogDashboard(this, logName, this.#queues) : undefined;
 
-    const alone: Site = { logName, options, stores, peers: {} };
+    const alone: Deployment = { logName, options, stores, peers: {} };
     this.#deployer = new RoleFunction(this, "Deploy", "deploy", alone);
     this.#layout = declare(this, "Layout", this.#deployer, {
       kind: "layout",
@@ -69,9 +69,9 @@ export class Cairnlog extends Construct {
       ? undefined
       : new Map([...createFollowers(this, alone)].map(([broker, made]) => [broker, this.#adopt(made).function]));
     const controller = this.#adopt(createController(this, { ...alone, peers: { followers } }));
-    this.#site = { ...alone, peers: { followers, controller: controller.function } };
-    this.#adopt(createWorker(this, this.#site, this.#queues));
-    const api = createApi(this, "Api", this.#site, this.#queues, adminKey);
+    this.#deployment = { ...alone, peers: { followers, controller: controller.function } };
+    this.#adopt(createWorker(this, this.#deployment, this.#queues));
+    const api = createApi(this, "Api", this.#deployment, this.#queues, adminKey);
     this.#adopt(api.handler);
     this.url = api.url;
 
@@ -90,12 +90,12 @@ export class Cairnlog extends Construct {
 
   /** Creates a topic at deployment, or brings one of that name into line. */
   addTopic(name: string, props: TopicProps = {}): void {
-    declare(this.#topics, name, this.#deployer, topicDeclaration(name, props, this.#site.stores.brokers.length));
+    declare(this.#topics, name, this.#deployer, topicDeclaration(name, props, this.#deployment.stores.brokers.length));
   }
 
   /** Delivers records to `handler`, in order for each partition, as Lambda's Kafka event. */
   addConsumer(handler: IFunction, props: ConsumerProps): void {
-    this.#push ??= this.#adopt(new Push(this, this.#site, this.#deployer));
+    this.#push ??= this.#adopt(new Push(this, this.#deployment, this.#deployer));
     this.#push.attach(handler, props).node.addDependency(this.#topics);
   }
 
@@ -117,7 +117,7 @@ export class Cairnlog extends Construct {
 
   #iamEntry(): Api {
     if (this.#iamApi) return this.#iamApi;
-    this.#iamApi = createApi(this, "IamApi", this.#site, this.#queues);
+    this.#iamApi = createApi(this, "IamApi", this.#deployment, this.#queues);
     this.#adopt(this.#iamApi.handler);
     addOutput(this, "IamUrl", this.#iamApi.url);
     return this.#iamApi;

@@ -28,7 +28,10 @@ export function declare(
     serviceTimeout: Duration.seconds(2 * roles.deploy.timeoutSeconds),
     // One text, because CloudFormation turns every number and boolean in a property into a string. The table is named
     // so that moving to a restored one stores every declaration again.
-    properties: { Declaration: Stack.of(scope).toJsonString(declaration), Table: deployer.site.stores.table.tableName },
+    properties: {
+      Declaration: Stack.of(scope).toJsonString(declaration),
+      Table: deployer.deployment.stores.table.tableName,
+    },
   });
 }
 

@@ -5,7 +5,7 @@ import { handlerTimeoutMsMax, resolveConsumer } from "../shared/protocol/groups/
 import { allowInvokeLater } from "./access.ts";
 import { checkLiteral, declare } from "./declarations.ts";
 import type { ConsumerProps } from "./props.ts";
-import { RoleFunction, type Site } from "./role-function.ts";
+import { type Deployment, RoleFunction } from "./role-function.ts";
 import { backgroundOptions, runInBackground } from "./triggers.ts";
 
 /** One function delivers to every consumer, since a table's stream has room for only two readers. */
@@ -13,14 +13,14 @@ export class Push extends RoleFunction {
   readonly #deployer: RoleFunction;
   readonly #groups = new Set<string>();
 
-  constructor(scope: Construct, site: Site, deployer: RoleFunction) {
-    super(scope, "Push", "push", site, {
-      settings: { tableArn: site.stores.table.tableArn },
+  constructor(scope: Construct, deployment: Deployment, deployer: RoleFunction) {
+    super(scope, "Push", "push", deployment, {
+      settings: { tableArn: deployment.stores.table.tableArn },
       lambda: backgroundOptions,
     });
     this.#deployer = deployer;
     // Its sweep looks at every partition, so a change is worth nothing after a minute.
-    runInBackground(this, site.stores.table, { sortKeys: ["head", "group"], retryFor: Duration.minutes(1) });
+    runInBackground(this, deployment.stores.table, { sortKeys: ["head", "group"], retryFor: Duration.minutes(1) });
     allowInvokeLater(this, "FirstSweep", deployer.role, this.function);
   }
 

@@ -2,33 +2,33 @@ import { Duration } from "aws-cdk-lib";
 import type { Construct } from "constructs";
 import { allow, allowKey, allowObjects } from "./access.ts";
 import type { Queues } from "./queues.ts";
-import { RoleFunction, type Site } from "./role-function.ts";
+import { type Deployment, RoleFunction } from "./role-function.ts";
 import { backgroundOptions, runInBackground } from "./triggers.ts";
 
 /** A sweep builds segments for four partitions at once. */
 const controllerMebibytes = 2_048;
 
 /** One for each broker, which alone it may write to. */
-export function createFollowers(scope: Construct, site: Site): Map<number, RoleFunction> {
+export function createFollowers(scope: Construct, deployment: Deployment): Map<number, RoleFunction> {
   return new Map(
-    site.stores.brokers.map((broker) => {
-      const follower = new RoleFunction(scope, `Follower${broker.location.id}`, "follower", site);
+    deployment.stores.brokers.map((broker) => {
+      const follower = new RoleFunction(scope, `Follower${broker.location.id}`, "follower", deployment);
       allowObjects(follower.role, [broker], ["PutObject"]);
       return [broker.location.id, follower];
     }),
   );
 }
 
-export function createController(scope: Construct, site: Site): RoleFunction {
-  const lambda = { ...backgroundOptions, memorySize: Math.max(site.options.memorySize, controllerMebibytes) };
-  const controller = new RoleFunction(scope, "Controller", "controller", site, { lambda });
-  // A lost change may leave records unsealed until their partition's routine visit, hours later.
-  runInBackground(controller, site.stores.table, { sortKeys: ["head"], retryFor: Duration.hours(6) });
+export function createController(scope: Construct, deployment: Deployment): RoleFunction {
+  const lambda = { ...backgroundOptions, memorySize: Math.max(deployment.options.memorySize, controllerMebibytes) };
+  const controller = new RoleFunction(scope, "Controller", "controller", deployment, { lambda });
+  // A lost change may leave records unsealed until their partition's routine maintenance run, hours later.
+  runInBackground(controller, deployment.stores.table, { sortKeys: ["head"], retryFor: Duration.hours(6) });
   return controller;
 }
 
-export function createWorker(scope: Construct, site: Site, { requests }: Queues): RoleFunction {
-  const worker = new RoleFunction(scope, "Worker", "worker", site);
+export function createWorker(scope: Construct, deployment: Deployment, { requests }: Queues): RoleFunction {
+  const worker = new RoleFunction(scope, "Worker", "worker", deployment);
   allow(worker.role, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], [requests.queueArn]);
   allowKey(worker.role, requests.encryptionMasterKey, "read");
   // In a batch, the requests behind a failing one would use up their tries with it, and be dead-lettered untried.

@@ -14,20 +14,20 @@ import type { Stores } from "./stores.ts";
 /** The functions that a role may call. */
 export type Peers = Readonly<{ followers?: ReadonlyMap<number, LambdaFunction>; controller?: LambdaFunction }>;
 
-export type Site = Readonly<{ logName: string; options: Options; stores: Stores; peers: Peers }>;
+export type Deployment = Readonly<{ logName: string; options: Options; stores: Stores; peers: Peers }>;
 
 type Extras = Readonly<{ settings?: Partial<Settings>; lambda?: FunctionOptions }>;
 
 /** A Lambda function with a log group and an IAM role of its own, allowed what `roles` lists for it. */
 export class RoleFunction extends Construct {
-  readonly site: Site;
+  readonly deployment: Deployment;
   readonly role: Role;
   readonly function: LambdaFunction;
 
-  constructor(scope: Construct, id: string, name: RoleName, site: Site, extras: Extras = {}) {
+  constructor(scope: Construct, id: string, name: RoleName, deployment: Deployment, extras: Extras = {}) {
     super(scope, id);
-    this.site = site;
-    const { options, stores, peers } = site;
+    this.deployment = deployment;
+    const { options, stores, peers } = deployment;
     const needs = roles[name];
 
     const logGroup = new LogGroup(this, "Logs", {
@@ -41,7 +41,7 @@ export class RoleFunction extends Construct {
     allowKeysThroughStores(this.role);
     allowInvoke(this.role, [...(peers.followers?.values() ?? []), ...(peers.controller ? [peers.controller] : [])]);
 
-    const settings = { ...settingsOf(site), ...extras.settings };
+    const settings = { ...settingsOf(deployment), ...extras.settings };
     this.function = new LambdaFunction(this, "Function", {
       description: `cairnlog ${id} (${scope.node.id})`,
       code: Code.fromAsset(join(functionsDirectory, name)),
@@ -58,7 +58,7 @@ export class RoleFunction extends Construct {
   }
 }
 
-function settingsOf({ logName, stores, peers: { followers, controller } }: Site): Settings {
+function settingsOf({ logName, stores, peers: { followers, controller } }: Deployment): Settings {
   return {
     logName,
     tableName: stores.table.tableName,

@@ -16,7 +16,7 @@ const readAndRepair = ["GetObject", "PutObject"] as const;
 
 /** Past a request's longest `timeoutMs`, and the most that an HTTP API waits. */
 const requestSeconds = 30;
-/** A visit's budget and a minute. */
+/** A maintenance run's time budget, plus a minute. */
 const backgroundSeconds = 300;
 
 /** One entry for each bundle: `functions/<role>/lambda.ts`. */

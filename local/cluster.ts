@@ -43,7 +43,7 @@ const localTuning: Tuning = {
 };
 
 const streamBudgetMs = 20_000;
-/** Each visit may hold segments in memory. */
+/** Each maintenance run may hold segments in memory. */
 const tasksAtOnceMax = 8;
 /** Sweeps overlap, as scheduled ones do, so that one stuck on a slow store does not stop the rest. */
 const sweepsAtOnceMax = 4;

@@ -36,7 +36,7 @@ export const defaultTuning = {
   compactionKeysMax: 1_000_000,
   /** How long an upload has to enter the log before it counts as abandoned. No function lives longer. */
   collectAfterMs: 15 * minute,
-  /** How often a partition with nothing to do is visited and scrubbed. */
+  /** How often a partition with nothing to do is maintained and scrubbed. */
   scrubEveryMs: 6 * hour,
   /** A partition that is empty, or stays unchanged, is scrubbed less often, by up to this factor. */
   scrubSlowdownMax: 1,
@@ -46,7 +46,7 @@ export const defaultTuning = {
   countEverySweeps: 1,
   /** How long one sweep may work. */
   sweepBudgetMs: 50 * second,
-  /** How long a visit may work when it has a function run to itself. */
+  /** How long a maintenance run may work when it has a function run to itself. */
   maintenanceBudgetMs: 4 * minute,
 };
 

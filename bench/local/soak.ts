@@ -12,7 +12,7 @@ const periods = 5;
 const samplesPerPeriod = 12;
 /** Six producers then send about a dozen requests a second. */
 const pauseMs = 500;
-/** Stretches each fault, so that it meets requests at that pace. */
+/** Lengthens each fault, so that it meets requests at that pace. */
 const troubleStretch = 4;
 /** Some of the slow faults pass this, and some do not. */
 const lagMs = 2_000;

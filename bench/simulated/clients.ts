@@ -36,7 +36,7 @@ export async function produceTo(aws: Deployment, { topic: name, partition }: Tar
   return (await aws.request(work, () => payload.bytes.length, name)).tookMs;
 }
 
-/** The same through the topic's route, which also pins the key. */
+/** The same through the topic's route, which also writes a routing record for the key. */
 export async function produceByTopic(aws: Deployment, { topic: name, partition }: Target, bytes: number) {
   const work = async (ctx: Context) => {
     const topic = await requireTopic(ctx, name);

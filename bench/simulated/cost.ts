@@ -118,7 +118,7 @@ export const idle: Part = {
   async run() {
     const workload = { ...defaultWorkload, bytesPerSecond: 0 };
     for (const bytesEach of [kibibyte, defaultTuning.segmentBytesMax]) {
-      // A day takes in the daily collection.
+      // A day includes the daily garbage collection.
       const counted = await countIdle(100, bytesEach, 24 * 60 * minuteMs);
       const bill = billOf(workload, counted);
       printTable(

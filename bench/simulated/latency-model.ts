@@ -25,18 +25,18 @@ const deviationsToP99 = 2.326;
 
 /** Lognormal latencies, with a rare stall on top. */
 export class LatencyModel {
-  readonly #dice: RandomSource;
+  readonly #random: RandomSource;
   readonly #storage: Storage;
 
   constructor(random: RandomSource, storage: Storage) {
-    this.#dice = random;
+    this.#random = random;
     this.#storage = storage;
   }
 
   draw(name: keyof typeof curves): number {
-    const random = this.#dice;
+    const random = this.#random;
     const { p50, p99 } = curves[name];
-    const normal = Math.sqrt(-2 * Math.log1p(-dice.fraction())) * Math.sin(2 * Math.PI * random.fraction());
+    const normal = Math.sqrt(-2 * Math.log1p(-random.fraction())) * Math.sin(2 * Math.PI * random.fraction());
     const stalledMs = random.chance(stall.chance) ? random.between(stall.msMin, stall.msMax) : 0;
     return p50 * (p99 / p50) ** (normal / deviationsToP99) + stalledMs;
   }

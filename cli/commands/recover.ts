@@ -27,7 +27,7 @@ export function addRecover(program: Command, session: Session): void {
     .option("--dry-run", "only show what would be restored")
     .option("--force", "recover even though nothing shows that the table has gone back")
     .addOption(
-      new Option("--release", "let collection delete what the last recovery could not place").conflicts([
+      new Option("--release", "let garbage collection delete what the last recovery could not place").conflicts([
         "dryRun",
         "force",
       ]),
@@ -51,7 +51,7 @@ async function run(session: Session, flags: Flags): Promise<void> {
   ]);
   await withRecoveryTarget({ ...session.flags, ...flags }, async (ctx, quietMs) => {
     if (flags.release) {
-      await session.confirm("Let collection delete the objects that the last recovery could not place?");
+      await session.confirm("Let garbage collection delete the objects that the last recovery could not place?");
       const released = await releaseHeld(ctx);
       return session.show(
         { released },

@@ -24,14 +24,14 @@ export function usageOf(workload: Workload): Usage {
     [1, sweeping(workload)],
     [partitions, scrubbing(workload)],
     [partitions * rate, producing(workload, rate)],
-    [partitions, tending(workload, rate)],
+    [partitions, maintenance(workload, rate)],
     [partitions * readers, reading(workload, rate)],
   );
 }
 
 const tableReads = (count: number) => ({ tableCalls: count, tableReadUnits: count });
 
-/** A function keeps the topic and the fence for a second, and a key for three. */
+/** A function keeps the topic and the restore guard for a second, and a key for three. */
 function lookUps(requestsPerSecond: number, secondsEach: number): number {
   const betweenRequests = Math.max(secondsEach, 1 / requestsPerSecond);
   return 2 * Math.min(1, betweenRequests) + Math.min(1, betweenRequests / 3);
@@ -62,20 +62,20 @@ function producing(workload: Workload, rate: number): Usage {
 }
 
 /** For each second of a partition: the stream, sealing, merging, trimming and collecting. */
-function tending(workload: Workload, rate: number): Usage {
+function maintenance(workload: Workload, rate: number): Usage {
   if (rate === 0) return combine();
   const store = waits[workload.storage];
   const bytesPerSecond = rate * workload.batchBytes;
   const followerRuns = workload.direct ? 0 : replicas - 1;
   const byTime = rate / (1 + (rate * sealAfterMs) / 1000);
-  // A visit seals all that has come since the last, so visits thin out as they get longer.
-  const visits = Math.max(byTime, Math.min(rate / (spillAtEntries * sealEverySpills), 1 / (20 * store.put)));
+  // A maintenance run seals all that has arrived since the last one, so longer runs happen less often.
+  const runs = Math.max(byTime, Math.min(rate / (spillAtEntries * sealEverySpills), 1 / (20 * store.put)));
   const fullSegments = bytesPerSecond / segmentBytesMax;
-  const seals = Math.max(visits, fullSegments);
+  const seals = Math.max(runs, fullSegments);
   const rewrites = Math.min(3, Math.log(seals / fullSegments) / Math.log(mergeFanIn));
   const merges = (seals / (mergeFanIn - 1)) * Math.min(1, rewrites);
   const trims = Math.max(fullSegments, 1000 / workload.retentionMs);
-  const collections = Math.min(seals, 1000 / defaultTuning.collectAfterMs);
+  const garbageCollections = Math.min(seals, 1000 / defaultTuning.collectAfterMs);
   const bytesMoved = replicas * bytesPerSecond * (1 + rewrites);
   const controller = (seconds: number) => ({ waitingGibSeconds: memoryGib.controller * seconds });
   const committing = combine(
@@ -90,11 +90,14 @@ function tending(workload: Workload, rate: number): Usage {
   );
   return combine(
     [1 / (0.3 + 1 / rate), { invocations: 1 }],
-    [visits, { invocations: 1, tableCalls: 14, tableWriteUnits: 9, tableReadUnits: 11, ...controller(0.1) }],
+    [runs, { invocations: 1, tableCalls: 14, tableWriteUnits: 9, tableReadUnits: 11, ...controller(0.1) }],
     [seals + merges + trims, committing],
     [seals + merges, building],
     [rate + merges * mergeFanIn, { objectReads: 1, ...controller(store.get / 8) }],
-    [collections, { objectWrites: replicas, objectReads: replicas, ...tableReads(10), ...controller(6 * store.put) }],
+    [
+      garbageCollections,
+      { objectWrites: replicas, objectReads: replicas, ...tableReads(10), ...controller(6 * store.put) },
+    ],
     [bytesMoved, { objectBytesWritten: 1, objectBytesRead: 1, ...controller((2 * store.perMebibyte) / mebibyte) }],
   );
 }

@@ -12,6 +12,8 @@ import { attempt, StoreError } from "../../shared/store-error.ts";
 import { within } from "../../shared/waiting.ts";
 import { changeMembership } from "../isr/membership.ts";
 
+/** How long a caller waits for `finishTopic`. What is left then is done again by the next sweep. */
+export const finishTopicMsMax = 22_000;
 const partitionsAtOnce = 32;
 /** A broker that misses the description gets it with its first manifest. */
 const descriptionWaitMs = 1_000;
@@ -29,9 +31,9 @@ export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | u
   await mapLimited(unfinished.newPartitions, partitionsAtOnce, async (assigned, index) => {
     const id = partitionOf(topic, topic.partitionCount + index);
     const statuses = assigned.map((broker) => statusOf(cluster, broker));
-    const isWell = statuses.every(({ state, healthy }) => state === "online" && healthy);
-    // The schedule comes first: a visit is what removes a head that outlives its topic.
-    await createSchedule(ctx, id, isWell ? null : now);
+    const isHealthy = statuses.every(({ state, healthy }) => state === "online" && healthy);
+    // The schedule comes first: a maintenance run is what removes a head that outlives its topic.
+    await createSchedule(ctx, id, isHealthy ? null : now);
     const inService = statuses.filter(({ state }) => state !== "offline").map((status) => status.id);
     await retrying(ctx, () => createHead(ctx, startedOn(newHead(id, assigned, settingsOf(topic), now), inService)));
   });

@@ -32,7 +32,7 @@ import { startsIntact } from "../replicas/scrub.ts";
 
 export type ElectionRequest = Readonly<{ type: "preferred" | "unclean"; dryRun?: boolean }>;
 
-/** An operator's change is dropped if an election gets in first, and is then judged again. */
+/** An operator's change is dropped if an election gets in first, and is then decided again. */
 const triesMax = 4;
 const catchUpMsMax = 10_000;
 

@@ -12,7 +12,7 @@ import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import { readTopicItem, removeTopic, unknownTopic, writeTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline, sleep, timedOut } from "../../shared/waiting.ts";
-import { finishTopic } from "./finish-topic.ts";
+import { finishTopic, finishTopicMsMax } from "./finish-topic.ts";
 
 type GivenConfig = Readonly<Record<string, unknown>>;
 
@@ -29,7 +29,6 @@ export type TopicChanges = Readonly<{ partitions?: number; config?: GivenConfig 
 const topicIdLength = 12;
 const defaultReplicationFactor = 3;
 const conflictsMax = 8;
-const finishMsMax = 22_000;
 
 export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic> {
   const { name, assignment } = given;
@@ -62,7 +61,7 @@ export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic>
 }
 
 export async function alterTopic(ctx: Context, name: string, changes: TopicChanges): Promise<Topic> {
-  for (let rivals = 0; rivals < conflictsMax; rivals++) {
+  for (let conflicts = 0; conflicts < conflictsMax; conflicts++) {
     const topic = await finish(ctx, await readNamed(ctx, name));
     const count = checkedCount(changes.partitions ?? topic.partitionCount);
     if (count < topic.partitionCount) {
@@ -71,7 +70,7 @@ export async function alterTopic(ctx: Context, name: string, changes: TopicChang
     const config = resolveConfig(changes.config ?? {}, topic.replicationFactor, topic.config);
     const isSame = Object.entries(config).every(([setting, value]) => Reflect.get(topic.config, setting) === value);
     // Also how the loop ends once the change has been written, even if its answer was lost.
-    if (isSame && count === topic.partitionCount) return rivals === 0 ? topic : outlastCaches(ctx, topic);
+    if (isSame && count === topic.partitionCount) return conflicts === 0 ? topic : outlastCaches(ctx, topic);
     const newPartitions = await place(ctx, topic, count - topic.partitionCount);
     await writeTopic(ctx, { ...topic, version: topic.version + 1, config, unfinished: { newPartitions } }, topic);
   }
@@ -95,7 +94,7 @@ async function readNamed(ctx: Context, name: string): Promise<Topic> {
 }
 
 async function finish(ctx: Context, topic: Topic): Promise<Topic> {
-  const finished = await new Deadline(ctx.clock, finishMsMax).race(finishTopic(ctx, topic));
+  const finished = await new Deadline(ctx.clock, finishTopicMsMax).race(finishTopic(ctx, topic));
   if (finished === timedOut)
     throw new LogError("REQUEST_TIMED_OUT", `topic ${topic.name} is still being set up, in the background`);
   if (finished?.id !== topic.id) throw unknownTopic(topic.name);
@@ -115,11 +114,14 @@ async function place(ctx: Context, topic: Pick<Topic, "id" | "replicationFactor"
   const isOnline = (id: BrokerId) => statusOf(cluster, id).state === "online";
   const online = [...ctx.brokers.values()].filter(({ id }) => isOnline(id));
   // Brokers that are out of service are used only when needed, and then, like remote ones, never to lead.
-  const everyBroker = [...ctx.brokers.values()].map((site) => ({ ...site, remote: site.remote || !isOnline(site.id) }));
-  const sites = online.length >= replicationFactor ? online : everyBroker;
+  const everyBroker = [...ctx.brokers.values()].map((broker) => ({
+    ...broker,
+    remote: broker.remote || !isOnline(broker.id),
+  }));
+  const candidates = online.length >= replicationFactor ? online : everyBroker;
   // Each topic starts elsewhere, so that many small ones do not all lead from one broker.
   const rotation = Number.parseInt(topic.id.slice(0, 5), 36);
-  return placeReplicas(sites, { replicationFactor, firstPartition, count, rotation });
+  return placeReplicas(candidates, { replicationFactor, firstPartition, count, rotation });
 }
 
 function checkedCount(count: number): number {

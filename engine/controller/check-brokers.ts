@@ -33,7 +33,8 @@ export async function checkBrokers({ ctx, liveness, deadline }: ControllerRun): 
       const canary = found[index];
       const written =
         answered(canary) && (await deadline.race(attempt(writeCanary(ctx, cluster, broker, guard, !canary))));
-      // That write serves as the test write, unless it leaves a doubt or the broker's health would change.
+      // Writing the canary counts as the broker's test write. A separate test is made only if that did not succeed, or
+      // the broker is listed as unhealthy.
       if (written !== true || !statusOf(cluster, broker).healthy) await liveness.record(broker);
     }),
   );
@@ -65,7 +66,7 @@ async function writeCanary(
   isMissing: boolean,
 ): Promise<true> {
   const hadCanary = seen.withCanary.includes(broker);
-  // The wipe is on record before its evidence is replaced.
+  // Record the wipe first: once the canary is rewritten, nothing shows that it happened.
   if (hadCanary && isMissing) {
     await reviseCluster(ctx, (cluster) => {
       return { ...cluster, passWanted: { wiped: [...new Set([...(cluster.passWanted?.wiped ?? []), broker])] } };

@@ -32,7 +32,7 @@ export async function runJobs(
     await purgeItems(ctx, id, deadline);
     return undefined;
   }
-  // The topic's own turn comes when its heads have been made.
+  // The topic is still being set up. The partition is maintained once all of its heads exist.
   if (id.partition >= topic.partitionCount) {
     const { verifying, scrubAt, scrubNext, collection, moveCheck } = schedule;
     return { verifying, scrubAt, scrubNext, collection, moveCheck, dueAt: ctx.clock.now() + ctx.tuning.sweepEveryMs };

@@ -24,8 +24,8 @@ export type ControllerRun = Readonly<{
 const leaseSweeps = 3;
 
 /**
- * Does all that is due on one partition, unless someone else is at it. True if more work came up in the meantime or
- * time ran out, so that another maintenance run straight away would get further.
+ * Does all that is due on one partition, unless another run holds the lease. True if more work came up in the meantime
+ * or time ran out, so that another maintenance run straight away would get further.
  */
 export async function runMaintenance(run: ControllerRun, id: PartitionId): Promise<boolean> {
   const { ctx } = run;
@@ -65,11 +65,15 @@ export async function runMaintenance(run: ControllerRun, id: PartitionId): Promi
     const next = isOurs(schedule) ? { ...schedule, ...rest, lease: null } : schedule;
     return dueAt === never ? next : dueBy(next, Math.max(dueAt, ctx.clock.now()));
   });
-  // Jobs stop at their share of the time, so work that is left with half of it gone was cut short, not stuck.
+  // Each job stops after its share of the time. So if work is left and half of the time is used, a job ran out of time
+  // and is not stuck.
   return wasWoken || (findings.dueAt <= ctx.clock.now() && halfTime.passed);
 }
 
-/** A replica that has shown damage is checked from its start, unless a check under way has yet to reach the place. */
+/**
+ * A replica that has shown damage is checked from its start, unless a check under way has yet to reach the damaged
+ * offset.
+ */
 function withReported({ verifying, reports }: Schedule): ReplicaOffset[] {
   const goingOn = verifying.filter(
     ({ broker, offset }) => !reports.some((report) => report.broker === broker && report.offset < offset),

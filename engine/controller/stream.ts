@@ -25,14 +25,14 @@ const partitionsAtOnce = 32;
 
 /**
  * Handles a batch from the table's stream. Most changes call for nothing and cost no call. The writes made here come
- * back through the stream, and end there because each brings the head closer to rest.
+ * back as stream events. That loop ends, because each write leaves less to do.
  */
 export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[], budgetMs: number): Promise<void> {
   const byPartition = new Map<string, Wants>();
   for (const { before, after } of changes) {
     if (!isHeadKey(after)) continue;
     const head = decodeHead(after);
-    // With no earlier image, nothing can be assumed to have been seen to.
+    // Without the old image there is no telling what changed, so assume that everything did.
     const was = before ? decodeHead(before) : newHead(head.id, assignedTo(head), head.settings, 0);
     byPartition.set(after.pk, wantsOf(ctx, was, head, byPartition.get(after.pk)));
   }

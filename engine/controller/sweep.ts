@@ -8,8 +8,8 @@ import { partitionsDue, type ScheduleQueue } from "../../shared/store/table/sche
 import { unfinishedTopics } from "../../shared/store/table/topics.ts";
 import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
-import { Deadline } from "../../shared/waiting.ts";
-import { finishTopic } from "../admin/finish-topic.ts";
+import { Deadline, within } from "../../shared/waiting.ts";
+import { finishTopic, finishTopicMsMax } from "../admin/finish-topic.ts";
 import { purgeTopic } from "../admin/purge.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { checkBrokers } from "./check-brokers.ts";
@@ -33,7 +33,9 @@ const metricOf: Readonly<Record<HealthIssue, MetricName>> = {
   damaged: "UnreadableReplicas",
 };
 
-/** The controller's clock. It finds its work through indexes, so its cost follows what is due, not what exists. */
+/**
+ * The controller's periodic work. It finds its work through indexes, so its cost follows what is due, not what exists.
+ */
 export async function sweep(ctx: Context): Promise<void> {
   const liveness = new Liveness(ctx);
   const run = (share: number) => ({
@@ -49,7 +51,7 @@ export async function sweep(ctx: Context): Promise<void> {
     ["maintaining partitions", () => maintainQueue(run(0.7), "due")],
     ["purging topics", () => purgeTopics(run(0.2))],
     ["scrubbing", () => maintainQueue(run(0.2), "routine")],
-    ["counting health issues", () => countHealthIssues(ctx)],
+    ["counting health issues", () => countHealthIssues(run(0.2))],
   ] as const;
   let completed = true;
   for (const [name, job] of jobs) completed = (await succeeded(ctx, name, {}, job())) && completed;
@@ -59,7 +61,8 @@ export async function sweep(ctx: Context): Promise<void> {
 async function maintainQueue({ ctx, deadline }: ControllerRun, queue: ScheduleQueue): Promise<void> {
   const { unreached, unfinished } = await maintainMany(ctx, await partitionsDue(ctx, queue, runsMax[queue]), deadline);
   const tasks: Task[] = unfinished.slice(0, handOversMax).map((partition) => ({ kind: "visit", partition }));
-  // Seals cannot wait for one function to get round thousands of partitions. Scrubs can.
+  // One function would take too long to seal thousands of partitions, so those not reached go to other functions.
+  // Scrubs are not urgent, and wait for the next sweep.
   while (queue === "due" && unreached.length > 0)
     tasks.push({ kind: "visitMany", partitions: unreached.splice(0, partitionsPerTask) });
   await mapLimited(tasks, runsAtOnce, (task) => attempt(ctx.tasks.start(task)));
@@ -85,7 +88,10 @@ export async function maintainMany(ctx: Context, ids: readonly PartitionId[], de
 
 async function finishTopics({ ctx, deadline }: ControllerRun): Promise<void> {
   for (const topic of await unfinishedTopics(ctx, topicsPerSweepMax)) {
-    if (!deadline.passed) await isolated(ctx, "finishing a topic", { topic: topic.name }, finishTopic(ctx, topic));
+    if (deadline.passed) return;
+    // A topic cannot be finished in parts, so one that has been started may take longer than this job's share.
+    const finishing = isolated(ctx, "finishing a topic", { topic: topic.name }, finishTopic(ctx, topic));
+    await within(ctx.clock, finishTopicMsMax, finishing);
   }
 }
 
@@ -96,12 +102,14 @@ async function purgeTopics({ ctx, deadline }: ControllerRun): Promise<void> {
   }
 }
 
-async function countHealthIssues(ctx: Context): Promise<void> {
+/** If time runs out, the counts so far are reported. They are too low, but still raise the alarms. */
+async function countHealthIssues({ ctx, deadline }: ControllerRun): Promise<void> {
   const counts = new Map<HealthIssue, number>();
   for await (const { issues, damaged = [] } of unhealthyPartitions(ctx)) {
     for (const issue of issues) {
       counts.set(issue, (counts.get(issue) ?? 0) + (issue === "damaged" ? damaged.length : 1));
     }
+    if (deadline.passed) break;
   }
   for (const [issue, count] of counts) ctx.telemetry.metric(metricOf[issue], count);
 }

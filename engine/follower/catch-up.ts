@@ -11,7 +11,7 @@ import { reportIfLost, sourcesOf } from "../replicas/read-replica.ts";
 import { copyActive } from "./copy-active.ts";
 import { extendSegments, mirrorLeader } from "./copy-segments.ts";
 
-/** Each round commits something or loses a race. Whoever asked will ask again. */
+/** Each round commits something or loses a race. If the rounds run out, the caller asks again. */
 const roundsMax = 2_000;
 
 /** Brings one replica up to the log's end as it was when the call began. */

@@ -13,7 +13,7 @@ import { timedOut, within } from "../../shared/waiting.ts";
 const bytesPerRoundMax = 32 * 1024 * 1024;
 /** A source that takes longer than this has the next one asked as well. */
 const sourceStaggerMs = 1_000;
-/** However far behind a replica is, through no fault of its own perhaps, its store gets this long for a copy. */
+/** The least time that a store gets for a copy. A replica may be far behind although its store is healthy. */
 const patienceMsMin = 1_000;
 
 /** Copies the next entries in parallel, and records as many of them as arrived without a gap. */

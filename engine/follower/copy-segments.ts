@@ -39,7 +39,7 @@ export async function mirrorLeader(view: ReplicaView): Promise<Head | undefined>
   if (end === undefined) return isOutdated(view, ours) ? commit(view, ours, []) : undefined;
 
   const copies = await mapLimited(lacking, segmentsAtOnce, (segment) => copy(view, from, segment, 0));
-  // An earlier leader may have drawn its boundaries elsewhere.
+  // An earlier leader may have split the same records into segments at other offsets.
   const straddling = ours.segments.find((segment) => segment.baseOffset < end && end < segment.endOffset);
   if (straddling) copies.push(await copy(view, view, straddling, end));
   return commit(view, ours, copies);

@@ -16,10 +16,13 @@ async function store(ctx: Context, { broker, key, bytes }: StoreRequest): Promis
   return { kind: "stored" };
 }
 
-/** The follower gets less than its caller has, so that its answer is back in time. */
+/** The follower gets less time than its caller has, so that its answer is back in time. */
 const followerShare = 0.9;
 
-/** Runs the follower in this process when its own function is throttled or fails: neither says anything of its store. */
+/**
+ * Runs the follower in this process when its own function is throttled or fails: neither means that the broker's store
+ * has failed.
+ */
 export async function askToCatchUp(
   ctx: Context,
   partition: PartitionId,

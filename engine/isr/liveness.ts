@@ -27,8 +27,8 @@ const probeBytes = encodeDocument("test write", {});
 type Probe = { startedAt: number; endedAt?: number; error: Promise<StoreError | null> };
 
 /**
- * What one run of a function knows about the brokers: what the table says of them, and what test writes show. When
- * the fault may be the function's own, these methods reject, so that a sick function changes no membership.
+ * What one run of a function knows about the brokers: what the table says of them, and what test writes show. When the
+ * fault may be the function's own, these methods reject, so that a faulty function cannot change the ISR or the leader.
  */
 export class Liveness {
   readonly #ctx: Context;
@@ -55,7 +55,10 @@ export class Liveness {
     return error && `broker ${broker} failed a test write: ${error.message}`;
   }
 
-  /** Why each replica that may not be elected may not. `failed` is already known, which saves waiting for it again. */
+  /**
+   * The reason for each replica that cannot be elected. `failed` is a known failure, so that broker is not tested
+   * again.
+   */
   async faults(head: Head, failed?: BrokerFault): Promise<BrokerFault[]> {
     await this.statuses();
     const faults = await Promise.all(
@@ -74,7 +77,10 @@ export class Liveness {
     this.#cluster = { readAt: this.#ctx.clock.now(), value };
   }
 
-  /** Silence from one store counts against it only if this function gets an answer from another. */
+  /**
+   * A store that does not answer counts as failed only if another store does answer. Otherwise this function's own
+   * network may be at fault.
+   */
   async requireAnotherStore(silent: BrokerId, cause: string): Promise<void> {
     const answers = [...this.#ctx.brokers.keys()]
       .filter((broker) => broker !== silent)

@@ -22,7 +22,7 @@ import { askToCatchUp } from "../follower/follower.ts";
 import { lagMsOf } from "../replicas/lag.ts";
 import { Liveness } from "./liveness.ts";
 
-/** Other changes that may get in first, or progress that may land, before one change gives up. */
+/** How many conflicting writes one change tolerates before it gives up. */
 const conflictsMax = 8;
 
 /**
@@ -120,7 +120,7 @@ export async function shrink(ctx: Context, head: Head, broker: BrokerId, reason:
   return head.isr.includes(broker) ? changeMembership(ctx, head, { kind: "shrink", broker }, reason) : head;
 }
 
-/** Has a follower catch up, and takes it out of the ISR if its own store is to blame that it cannot. */
+/** Has a follower catch up, and takes it out of the ISR if that fails because of its own store. */
 export async function catchUpOrShrink(
   ctx: Context,
   head: Head,

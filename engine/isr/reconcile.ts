@@ -23,7 +23,7 @@ export type ReconcileRun = Readonly<{
   ctx: Context;
   liveness: Liveness;
   deadline: Deadline;
-  /** Leave replicas outside the ISR that have more than a moment's copying to do. For callers that others wait on. */
+  /** Skips replicas outside the ISR that have segments to copy, which is slow. For callers that hold up other work. */
   skipSegmentCopies?: boolean;
 }>;
 
@@ -77,7 +77,7 @@ async function replaceLeader(pass: Pass, head: Head): Promise<Head> {
   return handedOver.leader === head.leader ? electIfNeeded(pass.ctx, handedOver, pass.liveness) : handedOver;
 }
 
-/** So that an idle partition also tells the truth. */
+/** No produce notices a failed follower on an idle partition, so the ISR is corrected here. */
 async function dropUnavailable(pass: Pass, start: Head): Promise<Head> {
   let head = start;
   for (const broker of start.isr) {
@@ -122,7 +122,7 @@ async function expandIsr(pass: Pass, start: Head): Promise<Head> {
   for (const { broker } of start.replicas) {
     const replica = replicaOn(head, broker);
     if (!replica || replica.damaged || head.isr.includes(broker) || !(await mayJoin(pass, head, broker))) continue;
-    // A broker that comes back wiped has caught up on paper.
+    // The head still says that a wiped broker has caught up, so check that its objects exist.
     if (!(await startsIntact({ ctx: pass.ctx, head, replica }))) continue;
     head = await changeMembership(pass.ctx, head, { kind: "expand", broker }, "it has caught up");
   }

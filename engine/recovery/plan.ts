@@ -11,7 +11,7 @@ import { isPendingDeletion } from "../../shared/store/table/pending-deletions.ts
 import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { allTopics, collisionName } from "../../shared/store/table/topics.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
-import { surveyReplica, surveyTopics, type TopicFolder } from "./scan.ts";
+import { scanReplica, scanTopics, type TopicFolder } from "./scan.ts";
 
 export type PartitionPlan = Readonly<{ head: Head; known: Head | undefined; unsealedObjects: number }>;
 
@@ -32,15 +32,15 @@ const partitionsAtOnce = 8;
 
 /** Reads the brokers and the table, and writes nothing. */
 export async function planRecovery(ctx: Context): Promise<Plan> {
-  const surveys = await Promise.all(
+  const scans = await Promise.all(
     [...ctx.brokers.keys()].map(async (broker) => {
-      const found = await attempt(Promise.all([readCanary(ctx, broker), surveyTopics(ctx, broker)]));
+      const found = await attempt(Promise.all([readCanary(ctx, broker), scanTopics(ctx, broker)]));
       return found instanceof StoreError
         ? { broker, reason: found.message }
         : { broker, canary: found[0], folders: found[1] };
     }),
   );
-  const reachable = surveys.filter((survey) => survey.folders !== undefined);
+  const reachable = scans.filter((scan) => scan.folders !== undefined);
   const canaries = reachable.flatMap(({ canary }) => canary ?? []);
   const guard = await readRestoreGuard(ctx);
   const inTable = await allTopics(ctx);
@@ -74,7 +74,7 @@ export async function planRecovery(ctx: Context): Promise<Plan> {
     canaries,
     topics: plans,
     unplaced,
-    unreachable: surveys.flatMap(({ broker, reason }) => (reason === undefined ? [] : [{ broker, reason }])),
+    unreachable: scans.flatMap(({ broker, reason }) => (reason === undefined ? [] : [{ broker, reason }])),
   };
 }
 
@@ -108,9 +108,9 @@ async function planPartition(
 ): Promise<PartitionPlan> {
   const id = partitionOf(topic, partition);
   const now = ctx.clock.now();
-  const [known, ...surveys] = await Promise.all([
+  const [known, ...scans] = await Promise.all([
     findHead(ctx, id),
-    ...brokers.map((broker) => surveyReplica(ctx, broker, id)),
+    ...brokers.map((broker) => scanReplica(ctx, broker, id)),
   ]);
   const replicationFactor = Math.min(topic.replicationFactor, ctx.brokers.size);
   const [placed = []] = placeReplicas([...ctx.brokers.values()], {
@@ -123,8 +123,8 @@ async function planPartition(
   const head = recoverHead(
     blank,
     known,
-    surveys.flatMap(({ checkpoints }) => checkpoints),
+    scans.flatMap(({ checkpoints }) => checkpoints),
     now,
   );
-  return { head, known, unsealedObjects: Math.max(0, ...surveys.map(({ unsealed }) => unsealed)) };
+  return { head, known, unsealedObjects: Math.max(0, ...scans.map(({ unsealed }) => unsealed)) };
 }

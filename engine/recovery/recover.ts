@@ -52,7 +52,7 @@ export function checkReachable(ctx: Context, { unreachable }: Plan, lost: readon
   throw new LogError("STORAGE_ERROR", `broker ${missed.broker} cannot be read (${missed.reason}); ${advice}`);
 }
 
-/** Lets collection have the objects from before the last recovery. */
+/** Lets garbage collection delete the objects from before the last recovery. */
 export async function releaseHeld(ctx: Context): Promise<boolean> {
   let wasHolding = false;
   await reviseRestoreGuard(ctx, (guard) => {
@@ -65,7 +65,7 @@ export async function releaseHeld(ctx: Context): Promise<boolean> {
 async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPlan): Promise<void> {
   const written = await writeTopic(ctx, topic, holder);
   if (written?.id !== topic.id || written.version !== topic.version) throw changedMeanwhile(`topic ${topic.name}`);
-  // After the topic, since a visit that is still under way purges a partition that has none.
+  // After the topic, since a maintenance run that is still under way purges a partition that has none.
   await mapLimited(partitions, partitionsAtOnce, (partition) => retrying(ctx, () => recoverPartition(ctx, partition)));
 }
 

@@ -20,11 +20,11 @@ import {
 export type TopicFolder = Readonly<{ folder: string; topic: Topic | undefined }>;
 
 /** `unsealed` counts the active objects, some of which may hold records that no segment does. */
-export type ReplicaSurvey = Readonly<{ checkpoints: Checkpoint[]; unsealed: number }>;
+export type ReplicaScan = Readonly<{ checkpoints: Checkpoint[]; unsealed: number }>;
 
 const readsAtOnce = 16;
 
-export async function surveyTopics(ctx: Context, broker: BrokerId): Promise<TopicFolder[]> {
+export async function scanTopics(ctx: Context, broker: BrokerId): Promise<TopicFolder[]> {
   const objects = objectsOf(ctx, broker);
   const folders = await listAll((cursor) => objects.listFolders("", cursor));
   return mapLimited(folders, readsAtOnce, async (folder) => {
@@ -37,7 +37,7 @@ export async function surveyTopics(ctx: Context, broker: BrokerId): Promise<Topi
   });
 }
 
-export async function surveyReplica(ctx: Context, broker: BrokerId, id: PartitionId): Promise<ReplicaSurvey> {
+export async function scanReplica(ctx: Context, broker: BrokerId, id: PartitionId): Promise<ReplicaScan> {
   const objects = objectsOf(ctx, broker);
   const keys = await listAll((cursor) => objects.list(partitionFolder(id), cursor));
   const listed = keys.flatMap((key) => {

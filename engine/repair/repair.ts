@@ -52,7 +52,7 @@ export async function repairDamage(cached: ReplicaView, damage: Unreadable): Pro
     }
   }
   if (repair === "blocked") return repair;
-  // Starting again would not bring a committed record back, and would give up all that follows it.
+  // Resetting the replica would not bring a lost committed record back, and would discard the records after it.
   if (damage.offset >= head.hw || head.settings.unclean) return resetIfSafe(view, lostFrom, damage.message);
   await tell(view, "damage", `${damage.message}, and no other replica can supply offset ${damage.offset}`);
   return "lost";
@@ -100,7 +100,7 @@ async function readRange(from: ReplicaView, start: number, to: number): Promise<
   return batches;
 }
 
-/** On paper a wiped replica is complete, so the one that this reset relies on is looked at first. */
+/** The head still lists a wiped replica as complete, so first read from the replica that this reset relies on. */
 async function resetIfSafe(view: ReplicaView, lostFrom: number, reason: string): Promise<RepairOutcome> {
   const { ctx, head, replica } = view;
   const isWitness = (other: Replica) => other !== replica && isComplete(head, other);

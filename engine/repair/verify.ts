@@ -38,7 +38,8 @@ export async function verifyReplica(
     const head = await readCurrentHead(ctx, id);
     const replica = replicaOn(head, start.broker);
     offset = Math.max(offset, head.logStart);
-    // What is appended from now on is stored after the damage, and would keep this going for ever.
+    // Stop at the current end. Later records are stored after the damage happened, and following them would never
+    // finish.
     end = Math.min(end, replica?.end ?? 0);
     if (!replica || offset >= end) {
       if (replica && to === never) await transition(ctx, head, setDamaged(replica, false));
@@ -89,8 +90,8 @@ export async function scrub(ctx: Context, head: Head, turn: ReplicaOffset | null
 }
 
 /**
- * Ends a move once the leader, which stays, has been read from end to end. On paper a damaged replica is complete, and
- * those that leave may hold the last good copies. Gives how far the reading has got, if it is not over.
+ * Ends a move once the leader, which stays, has been read from end to end. The head still lists a damaged replica as
+ * complete, and those that leave may hold the last good copies. Gives how far the reading has got, if it is not over.
  */
 export async function finishMove(
   ctx: Context,

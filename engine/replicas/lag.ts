@@ -7,7 +7,7 @@ import { StoreError } from "../../shared/store-error.ts";
 import { timedOut, within } from "../../shared/waiting.ts";
 import { sourcesOf } from "./read-replica.ts";
 
-/** Lag is reported about sick partitions above all, so a sick store must not hold the answer up. */
+/** Operators ask for lag mostly when a partition is unhealthy, so a slow store must not delay the answer. */
 const manifestWaitMs = 1_000;
 
 /** The age of the first record that the replica lacks. */

@@ -15,7 +15,7 @@ import { Pacer } from "./pacer.ts";
 /** Each key's highest offset below `to`. */
 type LatestOffsets = Readonly<{ offsets: OffsetMap; to: number }>;
 
-/** Learning keys changes nothing that lasts, so most of the time is kept for the cleaning. */
+/** Building the offset map commits nothing, so most of the time is kept for rewriting segments. */
 const learningShare = 0.4;
 
 /**

@@ -6,22 +6,20 @@ import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { collectEpochs, recordEpoch } from "../../shared/store/table/history.ts";
 import { collectPages, StaleHead } from "../../shared/store/table/pages.ts";
-import type { CollectionPlan } from "../../shared/store/table/schedule.ts";
+import type { GcPlan } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { spill } from "../leader/spill.ts";
 import { collectObjects, type Swept } from "./collect-objects.ts";
 
-/** An upload that never entered the log leaves no trace in the head, so even an idle partition is looked through. */
+/**
+ * An upload that never entered the log leaves no trace in the head, so even an idle partition's objects are listed now
+ * and then.
+ */
 const idleIntervals = 96;
 
 /** Collects if that is due, and plans the next time. */
-export async function collectIfDue(
-  ctx: Context,
-  start: Head,
-  plan: CollectionPlan,
-  deadline: Deadline,
-): Promise<CollectionPlan> {
+export async function collectIfDue(ctx: Context, start: Head, plan: GcPlan, deadline: Deadline): Promise<GcPlan> {
   const { collectAfterMs } = ctx.tuning;
   const now = ctx.clock.now();
   const named = namedDigest(start);

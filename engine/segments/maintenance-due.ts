@@ -8,7 +8,7 @@ import { never } from "../../shared/waiting.ts";
 import type { MaintenanceRun } from "./maintenance.ts";
 import type { Step } from "./maintenance-steps.ts";
 
-/** How long a record may wait to be sealed. Retention and compaction reach only what has been. */
+/** How long a record may wait to be sealed. Retention and compaction only work on sealed records. */
 export function sealDelayMs(ctx: Context, config: TopicConfig): number {
   const retentionMs = hasRetention(config) && config["retention.ms"] >= 0 ? config["retention.ms"] : never;
   return Math.min(ctx.tuning.sealAfterMs, config["segment.ms"], retentionMs);

@@ -41,7 +41,7 @@ async function commit({ view, catalog }: Step, segments: readonly Segment[]): Pr
   return true;
 }
 
-/** Members of the ISR whose segments are not yet the leader's. The others are seen to when they rejoin. */
+/** Members of the ISR whose segments are not yet the leader's. Other replicas copy them when they rejoin. */
 export async function followersBehind({ view, catalog }: Step) {
   const followers = view.head.replicas.filter(
     ({ broker }) => broker !== view.head.leader && view.head.isr.includes(broker),
@@ -86,7 +86,7 @@ export async function applyRetention(
   const keepFrom = retainedFrom(segments, config, time, grace);
   if (keepFrom === undefined) return false;
   const { head: after } = await transition(ctx, head, trim(head.leaderEpoch, keepFrom, keepFrom));
-  // The head is asked, because a write whose answer was lost is reported as not applied.
+  // Check the head itself, because a write whose answer was lost is reported as not applied.
   if (after.logStart >= keepFrom) {
     const deleted = segments.filter((segment) => segment.endOffset <= keepFrom);
     const reason = describeDeletion(deleted, config, time);

@@ -18,7 +18,7 @@ export class OffsetMap {
   readonly #offsets: Float64Array;
   #size = 0;
 
-  /** A random `seed` keeps a producer from choosing keys that all want one slot. */
+  /** A random `seed` keeps a producer from choosing keys that all hash to one slot. */
   constructor(keysMax: number, seed: number) {
     this.#keysMax = keysMax;
     this.#seed = seed;

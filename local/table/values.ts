@@ -4,7 +4,7 @@ import { StoreError } from "../../shared/store-error.ts";
 export type ValueMap = Readonly<{ [name: string]: Value | undefined }>;
 export type Step = string | number;
 
-/** What DynamoDB answers with a ValidationException: the caller's mistake, which no retry mends. */
+/** What DynamoDB answers with a ValidationException: the caller's mistake, which no retry fixes. */
 export class InvalidTableCall extends StoreError {
   constructor(reason: string) {
     super("refused", `The table refused the call: ${reason}`);

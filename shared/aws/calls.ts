@@ -4,7 +4,7 @@ import { StoreError } from "../store-error.ts";
 import { type Deadline, timedOut, within } from "../waiting.ts";
 import { storeErrorOf } from "./failures.ts";
 
-/** Above the SDK's 50, which one sweep's visits can fill. */
+/** Above the SDK's 50, which one sweep's maintenance runs can fill. */
 const socketsMax = 256;
 
 /** The SDK would resend a write whose answer was lost, and would sleep a second when throttled. */

@@ -35,10 +35,10 @@ export function createContext(settings: Settings, more: Partial<Omit<Context, "t
 function connectBrokers(locations: readonly BrokerLocation[]): Map<number, Broker> {
   const clients = new Map<string, S3Client>();
   return new Map(
-    locations.map(({ bucket, prefix, region, ...site }) => {
+    locations.map(({ bucket, prefix, region, ...broker }) => {
       const client = clients.get(region) ?? createS3Client({ region });
       clients.set(region, client);
-      return [site.id, { ...site, objects: new S3Objects(client, { bucket, prefix }) }];
+      return [broker.id, { ...broker, objects: new S3Objects(client, { bucket, prefix }) }];
     }),
   );
 }

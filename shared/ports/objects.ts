@@ -13,7 +13,9 @@ export interface ObjectStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** Undefined when there is no such object. A range that passes the end gives what there is, perhaps nothing. */
   get(key: string, range?: ByteRange): Promise<Uint8Array | undefined>;
-  /** Every key under `prefix`, which is empty or ends in a slash. Deleting listed keys does not upset the cursor. */
+  /**
+   * Every key under `prefix`, which is empty or ends in a slash. Deleting listed keys does not invalidate the cursor.
+   */
   list(prefix: string, cursor?: string): Promise<KeyPage>;
   /** The names of the folders directly under `prefix`, each with `prefix` before it and a slash after. */
   listFolders(prefix: string, cursor?: string): Promise<KeyPage>;

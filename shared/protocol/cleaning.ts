@@ -1,7 +1,7 @@
 import { type Segment, sharedPrefixLength, totalBytes } from "./segment.ts";
 import type { TopicConfig } from "./topic.ts";
 
-/** Even a little that is uncleaned gets its turn after this long. */
+/** After this long a pass is due, however little of the log is dirty. */
 const uncleanedMsMax = 24 * 60 * 60_000;
 
 /** One pass learns the keys in `[from, to)`, and removes the records that they replace. */
@@ -36,7 +36,7 @@ export function cleanableAt(segment: Segment, config: TopicConfig): number {
 /**
  * The leader's segments whose expired tombstones may go. Every other replica must already have the same segments up
  * to that point. One that still had the old value could be elected, and the others would then mirror that value in
- * beside a later stretch that no longer has its tombstone.
+ * beside a later range that no longer has its tombstone.
  */
 export function purgeable(
   leaders: readonly Segment[],

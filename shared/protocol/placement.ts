@@ -34,7 +34,7 @@ export function placeReplicas(brokers: readonly BrokerLocation[], request: Place
       const others = rotate(ring, ring.indexOf(leader)).slice(1).reverse();
       const followers = pickFollowers(leader, others, replicationFactor - 1, load);
       for (const location of [leader, ...followers]) load.set(location, (load.get(location) ?? 0) + 1);
-      // The first follower wins a tied election, so vary it, and keep it at home.
+      // The first follower wins a tied election, so vary it, and prefer one that is not remote.
       const successors = rotate(followers.reverse(), round).sort((a, b) => Number(a.remote) - Number(b.remote));
       placed.push([leader, ...successors].map((location) => location.id));
     }

@@ -78,7 +78,7 @@ export function trim(epoch: number, boundary: number, visibleStart: number): Tra
   };
 }
 
-/** Whether no token item and no page that a replica needs can still refer to the oldest epoch. */
+/** Whether the oldest epoch can be pruned: no live token and no page that a replica needs can still refer to it. */
 export function oldestEpochIsSpent(head: Head, now: number, idempotenceWindowMs: number): boolean {
   const next = head.epochs[1];
   return next !== undefined && now - next.time > idempotenceWindowMs && next.startOffset <= leastSealedEnd(head);

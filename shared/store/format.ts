@@ -45,7 +45,7 @@ export function checkFormat(kind: StoredKind, found: number, name = ""): void {
   throw new LogError("STORAGE_ERROR", `${what} is in format ${found}, and this release reads up to ${formats[kind]}`);
 }
 
-/** An item as the shape that its writer gave it, which its format version vouches for. */
+/** An item as the shape that its writer gave it, after checking that this release can read its format version. */
 export function openItem<Shape>(kind: StoredKind, item: Item): Shape {
   checkFormat(kind, item.f, `${item.pk} ${item.sk}`);
   return item as Shape;

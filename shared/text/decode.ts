@@ -1,7 +1,7 @@
 /** Up to this length, a loop is quicker than a call into Node's decoder. Field names and most keys are shorter. */
 const shortBytesMax = 12;
 
-/** Decodes a stretch of UTF-8, keeping a byte order mark. */
+/** Decodes a range of UTF-8, keeping a byte order mark. */
 export function textOf(bytes: Uint8Array, from = 0, until = bytes.length): string {
   const to = Math.min(until, bytes.length);
   if (to - from <= shortBytesMax) {

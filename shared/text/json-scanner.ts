@@ -50,7 +50,7 @@ export class JsonScanner {
     if (!this.atEnd()) throw this.#fault("the end");
   }
 
-  /** What comes next, judged by its first character. */
+  /** What comes next, going by its first character. */
   nextKind(): JsonKind {
     const byte = this.#peek();
     if (byte === quoteMark) return "string";

@@ -71,7 +71,7 @@ export function tableContract(subject) {
     expect(await table.get(key)).toBeUndefined();
   });
 
-  test("judges conditions as DynamoDB does", async () => {
+  test("evaluates conditions as DynamoDB does", async () => {
     const contains = (path, value) => ({ test: "contains", path, value });
     const shorterThan = (path, length) => ({ test: "shorterThan", path, length });
     const truths = [
@@ -146,7 +146,7 @@ export function tableContract(subject) {
     expect(await found({ pk: longer, index: true }, "text")).toEqual([large.text]);
   });
 
-  test("concurrent writes take turns: appends never collide, and one rival wins", async () => {
+  test("concurrent writes take turns: appends never collide, and only one conflicting write wins", async () => {
     const writers = Array.from({ length: 24 }, (_, writer) => writer);
     const appends = await Promise.all(writers.map((n) => table.update(key, [add("end", 1), append("log", n)])));
     const { log } = await table.get(key);

@@ -39,7 +39,7 @@ describe("a produce", () => {
     expect((await measure(producing("t", { token: "key" }))).calls).toEqual({ "table.get": 3 });
   });
 
-  test("from a new function also reads the topic and the fence, and a busy head twice", async () => {
+  test("from a new function also reads the topic and the restore guard, and a busy head twice", async () => {
     expect((await (await logOf(1)).measure(producing("t"))).calls).toEqual({ ...stored, "table.get": 4 });
   });
 
@@ -76,7 +76,7 @@ describe("a produce", () => {
   });
 });
 
-describe("a fetch from a new function reads the topic, the fence and the head", () => {
+describe("a fetch from a new function reads the topic, the restore guard and the head", () => {
   test("and at the end of the log nothing more", async () => {
     expect((await (await logOf(3)).measure(fetching("t", 3))).calls).toEqual({ "table.get": 3 });
   });

@@ -15,11 +15,11 @@ import vectors from "./vectors.json";
 const samples = fc.sample(anyRecords, { ...runs(1), numRuns: 60 });
 const recordsIn = (bytes) => unlessCorrupt(() => splitBatches(bytes).flatMap(decodeRecords));
 
-/** `judge` returns what was read, if anything. A run that only ever saw one outcome has tested too little. */
-function fuzz(inputs, count, judge) {
+/** `check` returns what was read, if anything. A run that only ever saw one outcome has tested too little. */
+function fuzz(inputs, count, check) {
   const outcomes = new Set();
   const property = fc.property(fc.nat(inputs.length - 1), anyDamage, (n, damage) => {
-    outcomes.add(judge(inputs[n], damage) === undefined);
+    outcomes.add(check(inputs[n], damage) === undefined);
   });
   fc.assert(property, runs(count));
   expect(outcomes.size).toBe(2);

@@ -43,8 +43,8 @@ async function storedReplica() {
   return { view, keys: [manifest, ...newChunks].map((list) => manifestKey(id, replica, list.id)) };
 }
 
-/** Reads the replica with one of its lists replaced. What is not clearly refused goes to `judge`. */
-async function fuzz(anyChange, judge) {
+/** Reads the replica with one of its lists replaced. What is not clearly refused goes to `check`. */
+async function fuzz(anyChange, check) {
   const { view, keys } = await storedReplica();
   const objects = objectsOf(view.ctx, 1);
   const sound = await readCatalog(view);
@@ -56,7 +56,7 @@ async function fuzz(anyChange, judge) {
     try {
       const catalog = await readCatalog(view);
       await findSegments(view, (span) => span.endOffset > 3);
-      judge(catalog, sound);
+      check(catalog, sound);
       outcomes.add("read");
     } catch (error) {
       const isNewerFormat = error instanceof LogError && /format/.test(error.message);

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 
-/** A slow, plain reading of uncompressed records in BigInt, to judge the real reader by. Undefined if they are bad. */
+/**
+ * A slow, plain reading of uncompressed records in BigInt, to compare the real reader with. Undefined if they are bad.
+ */
 export function referenceRecords(header: Buffer, body: Uint8Array) {
   try {
     return parse(header, Array.from(body));

@@ -88,7 +88,7 @@ test("compaction gives the event loop a turn for every 5,000 records that it lea
   expect(after.mock.calls.filter(([delayMs]) => delayMs === 0).length).toBeGreaterThanOrEqual(8);
 });
 
-test("a record whose stream event was lost is sealed by the next routine visit", async () => {
+test("a record whose stream event was lost is sealed by the next routine maintenance run", async () => {
   const log = await memoryLog();
   await log.append([1]);
   log.skip(7.5 * hourMs + 1);

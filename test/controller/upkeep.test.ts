@@ -116,7 +116,7 @@ test("a new partition does not count on a broker that is offline, and takes it u
   expect(await heads()).toMatchObject([{ leader: 1, isr: [1, 2, 3] }, { leader: 1 }]);
 });
 
-test("a broker that comes back and is drained again in the middle of a review is judged afresh", async () => {
+test("a broker that comes back and is drained again in the middle of reconciling all partitions starts its drain afresh", async () => {
   const log = await memoryLog();
   await createTopic(log.ctx, { name: "wide", partitions: 200 });
   await setBrokerState(log.ctx, 1, "offline");
@@ -131,7 +131,7 @@ test("a broker that comes back and is drained again in the middle of a review is
   expect((await readHead(log.ctx, partitionOf(lone, 0))).leader).toBe(1);
 });
 
-test("after collection the brokers hold little but the retained segments, and the table no page or token", async () => {
+test("after garbage collection the brokers hold little but the retained segments, and the table no page or token", async () => {
   const log = await memoryLog({ "segment.bytes": 40_000, "retention.bytes": 160_000 });
   for (const round of range(20)) {
     await log.append(range(40, round * 40));

@@ -95,10 +95,10 @@ test("a grant lasts while any stack declares it, and follows a replaced role", a
 
 test("a second stack cannot take a consumer's group, even by rolling back", async () => {
   const { ctx, resource } = deployer();
-  const [owner, rival] = [resource("Shop"), resource("Billing")];
+  const [owner, other] = [resource("Shop"), resource("Billing")];
   await owner.set(consumer("first"));
-  await expect(rival.set(consumer("second"))).rejects.toThrow(/already delivers for Shop\//);
-  await rival.remove();
+  await expect(other.set(consumer("second"))).rejects.toThrow(/already delivers for Shop\//);
+  await other.remove();
   expect(await readConsumers(ctx)).toMatchObject([{ target: "first", batchSize: 100, headerBytes: "unsigned" }]);
   await owner.remove();
   expect(await readConsumers(ctx)).toEqual([]);

@@ -8,7 +8,9 @@ import { deployedFunction } from "./synth.ts";
 
 const tableActions = { get: "GetItem", put: "PutItem", update: "UpdateItem", delete: "DeleteItem", query: "Query" };
 
-/** The template's functions on one memory store. Each port call is recorded as the IAM action that its adapter needs. */
+/**
+ * The template's functions on one memory store. Each port call is recorded as the IAM action that its adapter needs.
+ */
 export class RecordedStack {
   readonly memory;
   /** For each function, `action resource`. */
@@ -38,15 +40,15 @@ export class RecordedStack {
       const index = method === "query" && first.index ? `/index/${tableSchema.indexName}` : "";
       note(`dynamodb:${tableActions[method]}`, arnOf(settings.tableName) + index);
     });
-    const brokers = settings.brokers.map(({ bucket, prefix, ...site }) => {
-      const objects = spy(ctx.brokers.get(site.id).objects, (method, [keys]) => {
+    const brokers = settings.brokers.map(({ bucket, prefix, ...broker }) => {
+      const objects = spy(ctx.brokers.get(broker.id).objects, (method, [keys]) => {
         const action = { get: "GetObject", put: "PutObject", delete: "DeleteObject" }[method];
         for (const key of action ? [keys].flat() : []) note(`s3:${action}`, `${arnOf(bucket)}/${prefix}${key}`);
         // A get needs this too, to be told that an object is missing.
         if (!action || method === "get") note("s3:ListBucket", arnOf(bucket));
-        if (this.downBrokers.has(site.id)) throw new StoreError("refused", "down");
+        if (this.downBrokers.has(broker.id)) throw new StoreError("refused", "down");
       });
-      return [site.id, { ...site, objects }];
+      return [broker.id, { ...broker, objects }];
     });
     const callFollower = (method: string) => async (request) => {
       invoking(settings.followers[request.broker]);

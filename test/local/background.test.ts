@@ -102,10 +102,10 @@ describe("the queue's worker", () => {
     const { ctx, skip, logs } = memoryContext();
     const delivered = [];
     let failures = 0;
-    let mended = false;
+    let isFixed = false;
     for (const body of ["before", "poison", "after"]) await send("a", body);
     stop = startQueueWorker(ctx, queue, async (body) => {
-      if (body === "poison" && !mended) throw new StoreError("refused", `failure ${++failures}`);
+      if (body === "poison" && !isFixed) throw new StoreError("refused", `failure ${++failures}`);
       delivered.push(body);
     });
     await soon(() => failures).toBeGreaterThan(2);
@@ -116,7 +116,7 @@ describe("the queue's worker", () => {
     await soon(() => delivered.at(-1)).toBe("after");
     expect([queue.countDeadLetters(), logs.at(-1).message]).toEqual([1, "Dead-lettered a queued request"]);
 
-    mended = true;
+    isFixed = true;
     expect(await queue.redrive()).toBe(1);
     await soon(() => delivered).toEqual(["before", "elsewhere", "after", "poison"]);
     expect(queue.countDeadLetters()).toBe(0);

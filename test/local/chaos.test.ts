@@ -7,7 +7,7 @@ const seed = Number(process.env.CHAOS_SEED ?? 1);
 const rounds = Number(process.env.CHAOS_ROUNDS ?? 2);
 /** A busy machine can take half a second over a healthy write, and a lag time that short would depose every leader. */
 const lagMs = 2_000;
-/** Stretched, so that some slow stores pass the lag time. */
+/** Lengthened, so that some slow stores pass the lag time. */
 const planned = troubles(seed, rounds).map((each) => (each.kind === "slow" ? { ...each, ms: 4 * each.ms } : each));
 
 test(`nothing acknowledged is lost, moved or doubled (CHAOS_SEED=${seed})`, { timeout: 120_000 * rounds }, async () => {

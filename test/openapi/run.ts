@@ -2,9 +2,22 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 import { Api, range } from "../http/api.ts";
+import { flagsOrExit } from "../support/flags.ts";
 import { pythonTool } from "../support/python.ts";
 import { startChildServer } from "../support/server.ts";
+
+const usage = `Usage: npm run test:openapi -- [--max-examples N]
+
+  --max-examples  how many requests to generate for each operation (as in schemathesis.toml)`;
+
+const examplesFlag = flagsOrExit(() => {
+  const given = parseArgs({ options: { "max-examples": { type: "string" } } }).values["max-examples"];
+  if (given === undefined) return [];
+  if (/^[1-9]\d{0,5}$/.test(given)) return ["--max-examples", given];
+  throw new Error(`--max-examples must be a whole number from 1 to 999999, not ${JSON.stringify(given)}`);
+}, usage);
 
 const key = "the-admin-key-of-this-run";
 const passMsMax = 15 * 60_000;
@@ -38,7 +51,7 @@ async function pass(filter: string): Promise<boolean> {
     const before = (await api.send("GET", P)).text;
     const target = [`${server.url}/v1/openapi.json`, "--header", `Authorization: Bearer ${key}`];
     const args = ["--config-file", config, "run", ...target, "--checks", checks.join(), filter, disruptive];
-    const running = spawn(schemathesis, args, {
+    const running = spawn(schemathesis, [...args, ...examplesFlag], {
       cwd: server.data,
       env: { ...process.env, MEMBER_ID: memberId, NO_PROXY: "127.0.0.1" },
       stdio: "inherit",

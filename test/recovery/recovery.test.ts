@@ -66,7 +66,7 @@ test("a rewound table collects nothing, serves nothing, and resumes at the check
   log.restore(backup);
   const before = log.keys();
 
-  // A visit that comes before any sweep has noticed must not collect either.
+  // A maintenance run that comes before any sweep has noticed must not collect either.
   log.skip(48 * hourMs);
   await runTask(log.ctx, { kind: "visit", partition: log.id });
   await log.idle();

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setBrokerState } from "../../engine/admin/operations.ts";
-import { deleteTopic } from "../../engine/admin/topics.ts";
+import { createTopic, deleteTopic } from "../../engine/admin/topics.ts";
 import { sweep } from "../../engine/controller/sweep.ts";
 import { maintainSoon } from "../../shared/store/table/schedule.ts";
 import { recordRouting } from "../../shared/store/table/tokens.ts";
@@ -28,6 +28,14 @@ const storedNames = {
   "item history page": `end entries epoch f start`,
   "item pin pin": `digest expiresAt f partition partitionCount ttl`,
   "item tokens": `count digest epoch expiresAt f offset ttl`,
+  "item topics": `f ipk=unfinished isk topic.config.auto.leader.rebalance.enable topic.config.cleanup.policy
+    topic.config.compression.type topic.config.delete.retention.ms topic.config.max.message.bytes
+    topic.config.message.timestamp.after.max.ms topic.config.message.timestamp.before.max.ms
+    topic.config.message.timestamp.type topic.config.min.compaction.lag.ms
+    topic.config.min.insync.replicas topic.config.replica.lag.time.max.ms topic.config.retention.basis
+    topic.config.retention.bytes topic.config.retention.ms topic.config.segment.bytes
+    topic.config.segment.ms topic.config.unclean.leader.election.enable topic.createdAt topic.id
+    topic.name topic.partitionCount topic.replicationFactor topic.unfinished.newPartitions topic.version`,
   "object TOPIC/ID/ID/active/ID": ``,
   "object TOPIC/ID/ID/manifests/ID": `assigned broker chunks epochs.epoch epochs.startOffset epochs.time headVersion
     id leaderEpoch partition.partition partition.topic partition.topicId sealedEnd
@@ -67,7 +75,7 @@ function namesWrittenBy({ item, bytes, key }) {
     const kind = /^(topics|tokens|ailing)/.test(pk) ? firstPart(pk) : `${firstPart(pk)} ${firstPart(sk)}`;
     return [`item ${kind}`, [...pathsIn(attributes), ...(ipk ? [`ipk=${ipk}`] : [])]];
   }
-  const kind = key.replace(/^t-[^/]+/, "TOPIC").replace(/(?<=\/)\d\w*/g, "ID");
+  const kind = key.replace(/^[tu]-[^/]+/, "TOPIC").replace(/(?<=\/)\d\w*/g, "ID");
   const text = Buffer.from(bytes).toString();
   return [`object ${kind}`, text.startsWith('{"crc32c"') ? pathsIn(JSON.parse(text).body) : []];
 }
@@ -87,6 +95,7 @@ story("stored keys, attributes and tasks keep their names", {}, async (log) => {
   await log.run((ctx) => setBrokerState(ctx, B, "offline"), sweep);
   await log.run((ctx, { id }) => maintainSoon(ctx, id), sweep);
   await log.run((ctx) => deleteTopic(ctx, "t"));
+  await log.run((ctx) => createTopic(ctx, { name: "u" }));
 
   const expected = Object.entries(storedNames).map(([kind, names]) => [kind, names.match(/\S+/g) ?? []]);
   assert.deepEqual(found, Object.fromEntries(expected));

@@ -5,6 +5,7 @@ import { fetchBatches, recordsOf } from "../../engine/leader/fetch.ts";
 import { payloadOfRecords } from "../../engine/leader/payload.ts";
 import { produce } from "../../engine/leader/produce.ts";
 import { maintainNow } from "../../engine/segments/maintenance.ts";
+import type { Item } from "../../shared/ports/table.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { memoryContext } from "./memory-context.ts";
@@ -32,20 +33,20 @@ export async function memoryLog(config = {}, replicas = [1, 2, 3]) {
     fetch,
     head: () => readHead(ctx, id),
     seal: () => maintainNow(ctx, topic, 0, 60_000),
-    values: async (rest = {}) => [...recordsOf(await fetch(rest))].map(({ value }) => Number(Buffer.from(value))),
+    values: async (rest = {}) => [...recordsOf(await fetch(rest))].map(({ value }) => Number(Buffer.from(value ?? []))),
     keys: () =>
       [...stores]
         .flatMap(([broker, store]) => store.keys().map((key) => `${broker}/${key}`))
         .filter((key) => key.includes("/orders-"))
         .sort(),
-    async append(values) {
+    async append(values: readonly number[]) {
       for (const value of values) {
         const record = { key: null, value: Buffer.from(String(value).padStart(300)), headers: [] };
         const payload = payloadOfRecords(topic.config, [record], ctx.clock.now());
         expect(await produce(ctx, { id, payload, acks: "all", timeoutMs: 25_000 })).toMatchObject({ kind: "written" });
       }
     },
-    restore(items) {
+    restore(items: readonly Item[]) {
       for (const item of table.items()) table.delete(item);
       for (const item of items) table.put(item);
     },

@@ -110,7 +110,7 @@ function intoChunks({ ctx, head }: ReplicaView, previous: Catalog, segments: rea
   for (let index = 0; index < segments.length; ) {
     const chunk = reusable.get(segments[index]);
     const isUnchanged = chunk?.segments.every((segment, within) => segment === segments[index + within]);
-    // A short run in the middle swallows its neighbour, so that compaction cannot leave a trail of tiny chunks.
+    // A short run in the middle is joined with its neighbour, so that compaction cannot leave a trail of tiny chunks.
     const leavesTinyChunk = chunks.length > 0 && loose.length > 0 && loose.length < size / 2;
     if (chunk && isUnchanged && !leavesTinyChunk) {
       if (loose.length > 0) close(loose.length);

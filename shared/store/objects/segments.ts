@@ -12,7 +12,7 @@ export type Provenance = Pick<Segment, "appendedAt"> &
 
 export type OffsetRange = Readonly<{ from: number; to: number }>;
 
-/** Reading this much in vain takes S3 about a fifth of what a second GET would. */
+/** Reading this many unwanted bytes takes S3 about a fifth of the time that a second GET would. */
 const skippableBytesMin = 256 * 1024;
 
 /** Stores `range` of `batches`, which must cover it without a hole, as a segment that no manifest names yet. */
@@ -43,7 +43,7 @@ export async function putSegment(
     maxTimestamp: tiled.reduce((max, batch) => Math.max(max, batch.maxTimestamp), -1),
     firstAppendedAt: provenance.firstAppendedAt ?? provenance.appendedAt,
     appendedAt: provenance.appendedAt,
-    // The latest that it can be, so that not knowing it deletes nothing early.
+    // An unknown time is taken as the latest possible, so that retention deletes nothing early.
     maxRecordTime: provenance.maxRecordTime ?? provenance.appendedAt,
     cleanedTo: provenance.cleanedTo ?? range.from,
     deleteHorizon: horizons.length > 0 ? horizons.reduce((a, b) => Math.min(a, b)) : null,
@@ -110,7 +110,8 @@ export async function readSegmentRange(view: ReplicaView, segment: Segment, rang
 /** An offset below which no record of the segment is as late as `timestamp`. */
 export async function skipByTime(view: ReplicaView, segment: Segment, timestamp: number): Promise<number> {
   const [index, times] = await Promise.all([readIndex(view, segment), readTimes(view, segment)]);
-  // Both indexes grow at the same batches, so all was earlier at the point before the first time entry that is not.
+  // Both indexes have entries for the same batches. Find the first time entry that reaches `timestamp`: every record up
+  // to the entry before it is earlier.
   const reached = times.find((entry) => entry.timestamp >= timestamp)?.offset ?? segment.baseOffset;
   const before = index.findLast((entry) => entry.offset < reached);
   return before ? before.offset + 1 : segment.baseOffset;

@@ -39,7 +39,10 @@ export async function findHead(ctx: Context, id: PartitionId): Promise<Head | un
   return item && seen(ctx, id, item);
 }
 
-/** The head as this function last saw it: a guess, which only a condition or a fresh read may turn into a fact. */
+/**
+ * The head as this function last saw it: it may be stale, so use it only with a conditional write or confirm it with a
+ * read.
+ */
 export function rememberedHead(ctx: Context, id: PartitionId): Head | undefined {
   const remembered = ctx.caches.heads.get(headKey(id).pk);
   return remembered && ctx.clock.now() - remembered.at < ctx.tuning.headCacheMs ? remembered.value : undefined;

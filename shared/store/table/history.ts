@@ -41,7 +41,7 @@ export async function endOfEpoch(ctx: Context, head: Head, epoch: number): Promi
   return end;
 }
 
-/** Of the epochs that began at or below the log's start, only the newest still says anything. */
+/** Of the epochs that began at or below the log's start, only the newest is still needed. */
 export async function collectEpochs(ctx: Context, head: Head, deadline: Deadline): Promise<boolean> {
   const range = historyRange(head.id, "epoch");
   for await (const item of queryAll(ctx.table, { ...range, descending: true })) {

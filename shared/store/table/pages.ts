@@ -94,7 +94,7 @@ export async function collectPages(ctx: Context, head: Head, deadline: Deadline)
     await mapLimited(spent, deletesAtOnce, ({ pk, sk }) => ctx.table.delete({ pk, sk }));
     const lastItem = items[pagesPerQueryMax - 1];
     if (!lastItem) return true;
-    // An epoch's pages are in order of their ends, so all that follow one which is kept are kept too, and go unread.
+    // An epoch's pages are sorted by end offset. Once one must be kept, so must the rest, and they need not be read.
     const last = openItem<Page>("page", lastItem);
     from = (isSpent(last) ? pageKey(head.id, last.epoch, last.end + 1) : pageKey(head.id, last.epoch + 1, 0)).sk;
   } while (!deadline.passed);

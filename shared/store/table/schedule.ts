@@ -8,7 +8,7 @@ import { reviseState, stateOf } from "./revised.ts";
 
 export type ReplicaOffset = Readonly<{ broker: BrokerId; offset: number }>;
 
-export type CollectionPlan = Readonly<{
+export type GcPlan = Readonly<{
   dueAt: number;
   /** A digest of what the head named when this was planned. A head that names other things has left garbage. */
   named: string;
@@ -32,7 +32,7 @@ export type Schedule = Readonly<{
   scrubNext: ReplicaOffset | null;
   /** Where the log ended at the last scrub, and how many scrubs before it found the same. Absent until the first. */
   unchanged?: Readonly<{ logEnd: number; scrubs: number }>;
-  collection: CollectionPlan;
+  collection: GcPlan;
   moveCheck: MoveCheck | null;
 }>;
 
@@ -61,7 +61,7 @@ export async function createSchedule(ctx: Context, id: PartitionId, dueAt: numbe
   await write(ctx, id, (existing) => (existing ? undefined : schedule));
 }
 
-/** Spread out, so that partitions made together are not all visited together. */
+/** Spread out, so that partitions made together are not all scrubbed together. */
 function nextScrubAt(ctx: Context, slowdown: number): number {
   const everyMs = ctx.tuning.scrubEveryMs * slowdown;
   return ctx.clock.now() + Math.ceil(everyMs * (1 - scrubSpread + 2 * scrubSpread * ctx.random.fraction()));

@@ -32,7 +32,7 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
   for (const { before, after } of changes) {
     if (!isHeadKey(after)) continue;
     const head = decodeHead(after);
-    // Without the old image there is no telling what changed, so assume that everything did.
+    // Without the old image, compare with a new head, so that no earlier work is assumed to be done.
     const was = before ? decodeHead(before) : newHead(head.id, assignedTo(head), head.settings, 0);
     byPartition.set(after.pk, wantsOf(ctx, was, head, byPartition.get(after.pk)));
   }

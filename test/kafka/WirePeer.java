@@ -16,8 +16,8 @@ import org.apache.kafka.common.protocol.Readable;
  * <p>{@code errors} prints each error's name and code.
  *
  * <p>{@code messages FILE} takes lines of a message's name, a version, bytes in hex, and JSON. For each it prints the
- * bytes that Kafka writes for the JSON, the bytes that it writes for a message with no field set, and the JSON that it
- * reads from the bytes.
+ * bytes that Kafka writes for the JSON and for a message with no field set, and then what it reads from the bytes, as
+ * bytes and as JSON.
  */
 public class WirePeer {
   public static void main(String[] args) throws Exception {
@@ -39,7 +39,8 @@ public class WirePeer {
       Object json = converter.getMethod("write", data, short.class).invoke(null, read, version);
       Object built =
           converter.getMethod("read", JsonNode.class, short.class).invoke(null, mapper.readTree(words[3]), version);
-      System.out.println(hex(built, version) + "\t" + hex(data.getConstructor().newInstance(), version) + "\t" + json);
+      Object empty = data.getConstructor().newInstance();
+      System.out.println(String.join("\t", hex(built, version), hex(empty, version), hex(read, version), "" + json));
     }
   }
 

@@ -3,6 +3,7 @@ import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { kafkaClasspath, kafkaVersion } from "./classpath.ts";
 import { checkCodecFiles, checkDamageIsNoticed } from "./codec-files.ts";
 import { checkCompactedLogs, checkJavaBatches, checkSealedLogs } from "./server.ts";
+import { checkWireMessages } from "./wire.ts";
 
 const checks = {
   "Kafka reads segments built by the codec": checkCodecFiles,
@@ -10,6 +11,7 @@ const checks = {
   "Kafka reads the server's segments in every codec and timestamp type": checkSealedLogs,
   "Kafka reads compacted segments": checkCompactedLogs,
   "Batches from Kafka's Java client come back unchanged": checkJavaBatches,
+  "Kafka's classes and the gateway's codec agree on every message": checkWireMessages,
 };
 
 await kafkaClasspath();

@@ -38,7 +38,7 @@ export async function runDemo(session: Session, flags: DemoFlags): Promise<void>
   }
 }
 
-/** Every figure that it tells is one that it has just read from the cluster or counted. */
+/** Every figure that it prints is one that it has just read from the cluster or counted. */
 class Demo {
   readonly #session: Session;
   readonly #url: string;

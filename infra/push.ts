@@ -19,7 +19,7 @@ export class Push extends RoleFunction {
       lambda: backgroundOptions,
     });
     this.#deployer = deployer;
-    // Its sweep looks at every partition, so a change is worth nothing after a minute.
+    // Its sweep looks at every partition, so a stream event need not be retried for more than a minute.
     runInBackground(this, deployment.stores.table, { sortKeys: ["head", "group"], retryFor: Duration.minutes(1) });
     allowInvokeLater(this, "FirstSweep", deployer.role, this.function);
   }

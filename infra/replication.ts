@@ -8,7 +8,7 @@ import { backgroundOptions, runInBackground } from "./triggers.ts";
 /** A sweep builds segments for four partitions at once. */
 const controllerMebibytes = 2_048;
 
-/** One for each broker, which alone it may write to. */
+/** One follower function for each broker. It may write only to that broker. */
 export function createFollowers(scope: Construct, deployment: Deployment): Map<number, RoleFunction> {
   return new Map(
     deployment.stores.brokers.map((broker) => {

@@ -22,7 +22,7 @@ import { reportingTable } from "./table/reporting-table.ts";
 import { terminalTelemetry } from "./telemetry.ts";
 import { ChangeWatcher } from "./watcher.ts";
 
-/** Reads cost nothing here, and someone is watching. */
+/** Local reads are free, and a developer expects changes to show quickly. */
 const localTuning: Tuning = {
   ...defaultTuning,
   topicCacheMs: 0,

@@ -11,7 +11,7 @@ const retryMs = 25;
 /**
  * Claims a data folder until the returned function is called or the process ends. Node has no file locks, but lmdb
  * takes one, and puts its count of readers back to zero only when it opens a database that no process has open. So the
- * kernel says whether the holder lives, and a reused process id fools nobody.
+ * kernel tells whether the holder is alive, even if its process id has been reused.
  */
 export async function lockFolder(folder: string): Promise<() => Promise<void>> {
   const deadline = new Deadline(systemClock, patienceMs);

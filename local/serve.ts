@@ -4,7 +4,7 @@ import { StartupError } from "./startup-error.ts";
 
 const parentPollMs = 200;
 
-/** npm runs a script through a shell, and Debian's stays in between. */
+/** npm runs a script through a shell, and Debian's shell stays as a process between npm and the server. */
 function npmProcessId(): number {
   try {
     const stat = readFileSync(`/proc/${process.ppid}/stat`, "utf8");

@@ -96,7 +96,7 @@ async function oneCall(): Promise<void> {
   console.log(`Worst ratio of the store calls' price alone: ${worst.storePrice.toFixed(2)}`);
 }
 
-/** Ten more partitions have a replica on a fourth broker, and are the ones that fall due, and then ill. */
+/** Ten more partitions have a replica on a fourth broker, and are the ones that fall due, and then become unhealthy. */
 async function controllerAt(partitions: number): Promise<Row> {
   const cluster = new CountedCluster({ brokers: 4 });
   const on = (count: number, brokers: number[]) => ({ partitions: count, assignment: Array(count).fill(brokers) });

@@ -21,7 +21,7 @@ import { largeRequests } from "./requests.ts";
 import type { Served } from "./serve-event.ts";
 
 const memoryMib = memoryGib.other * 1_024;
-/** A warm function holds some garbage from the requests before. */
+/** A warm function still holds garbage from earlier requests. */
 const requestsEach = 5;
 const userArn = "arn:aws:iam::111111111111:role/bench";
 

@@ -11,8 +11,8 @@ const fingerprintOf = ({ key, value }: ConsumedRecord) =>
   shortHash(16, `${key?.length},${value?.length}:`, key ?? "", value ?? "");
 
 /**
- * Looks for records, in a row, from `floor` on: the only way to learn their fate once the server has forgotten their
- * key. It cannot tell if they are not there and part of that range is gone, or if the key may not read.
+ * Looks for records, in a row, from `floor` on: the only way to learn whether they were stored once the server has
+ * forgotten their key. It cannot tell if they are not there and part of that range is gone, or if the key may not read.
  */
 export async function findInLog(
   transport: Transport,

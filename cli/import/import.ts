@@ -103,7 +103,7 @@ function fateOf({ lastLineStored, lastLineInDoubt }: Importer, resumable: boolea
     .join(" ");
 }
 
-/** Every way of stopping says what became of the lines. */
+/** However the import stops, it reports which lines were stored. */
 function explained(error: unknown, input: Input, fate: string, interrupted: boolean): unknown {
   if (interrupted) return new UserError("Interrupted.", interruptedExitCode, fate);
   if (error instanceof CairnlogError) return new UserError(`${error.message} (${error.code})`, 1, fate);

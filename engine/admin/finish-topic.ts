@@ -20,7 +20,7 @@ const descriptionWaitMs = 1_000;
 
 /**
  * Brings the heads into line with a topic's item, and only then lets its new partitions be seen. Anyone may do this,
- * any number of times. Gives what holds the topic's name afterwards.
+ * any number of times. Returns the topic that has the name afterwards.
  */
 export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | undefined> {
   const { unfinished, ...finished } = topic;

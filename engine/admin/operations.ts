@@ -78,7 +78,7 @@ async function electUnclean(ctx: Context, head: Head, dryRun: boolean) {
   const faults = await new Liveness(ctx).faults(head);
   const answering = liveReplicas(head, faults);
   const candidates = head.replicas.filter(({ broker }) => answering.includes(broker));
-  // A wiped replica answers, and may be the furthest on paper, but is no use as a leader.
+  // A wiped replica still answers, and the head may list it as the furthest ahead, but it has no records to lead with.
   const areIntact = await Promise.all(candidates.map((replica) => startsIntact({ ctx, head, replica })));
   const live = areIntact.includes(true) ? answering.filter((_, index) => areIntact[index]) : answering;
   const wiped = answering

@@ -54,7 +54,7 @@ export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic>
 
   const holder = await writeTopic(ctx, topic, undefined);
   if (holder?.id === id) return finish(ctx, holder);
-  // So that whoever is told that it exists can also use it.
+  // Finish the existing topic first, so that a caller who is told that it exists can also use it.
   if (holder?.partitionCount === 0) await finish(ctx, holder);
   const collision = holder && holder.name !== name ? ` as ${holder.name}: names may not differ by . and _ alone` : "";
   throw new LogError("TOPIC_ALREADY_EXISTS", `topic ${name} already exists${collision}`);
@@ -119,7 +119,7 @@ async function place(ctx: Context, topic: Pick<Topic, "id" | "replicationFactor"
     remote: broker.remote || !isOnline(broker.id),
   }));
   const candidates = online.length >= replicationFactor ? online : everyBroker;
-  // Each topic starts elsewhere, so that many small ones do not all lead from one broker.
+  // Each topic starts at a different broker, so that one broker does not lead all the small topics.
   const rotation = Number.parseInt(topic.id.slice(0, 5), 36);
   return placeReplicas(candidates, { replicationFactor, firstPartition, count, rotation });
 }

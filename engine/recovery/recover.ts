@@ -26,7 +26,7 @@ export async function recover(ctx: Context, quietMs: number, lost: readonly Brok
   checkReachable(ctx, plan, lost);
   for (const topic of plan.topics) await restoreTopic(ctx, topic);
 
-  // What the table says of the brokers is as old as the rest, and some may have been wiped.
+  // The table's broker status is out of date too, and some brokers may have been wiped.
   await reviseCluster(ctx, (cluster) => ({ ...cluster, pass: null, passWanted: { wiped: [] } }));
   const createdAt = Math.max(ctx.clock.now(), ...plan.canaries.map((canary) => canary.createdAt + 1));
   // An object's id can be a little ahead of this clock.
@@ -42,7 +42,10 @@ export async function recover(ctx: Context, quietMs: number, lost: readonly Brok
   return plan;
 }
 
-/** A broker that is left out may hold the longest copy, and once a partition has resumed short of it that is final. */
+/**
+ * An unreachable broker may hold the longest copy. Once a partition takes new records at a lower offset, the rest of
+ * that copy cannot be recovered.
+ */
 export function checkReachable(ctx: Context, { unreachable }: Plan, lost: readonly BrokerId[]): void {
   const missed = unreachable.find(({ broker }) => !lost.includes(broker) || unreachable.length === ctx.brokers.size);
   if (!missed) return;

@@ -66,7 +66,7 @@ export async function scanReplica(ctx: Context, broker: BrokerId, id: PartitionI
       ...manifest.chunks.filter((chunk) => !chunkOf(chunk.id)),
       ...segments.filter((segment) => !present.has(segmentKey(id, { since }, segment, "log"))),
     ];
-    // A log has no holes, so what counts is the part after the last thing that is missing.
+    // A log cannot have holes, so only the segments after the last missing one are usable.
     const start = missing.reduce(
       (max, { endOffset }) => Math.max(max, endOffset),
       segments[0]?.baseOffset ?? sealedEnd,

@@ -28,7 +28,7 @@ export const handler = lambdaHandler(ctx, async (event: ResourceEvent) => {
   const outcome = await changeResource({ ...ctx, runPushSweep }, event);
   const response = await fetch(event.ResponseURL, {
     method: "PUT",
-    // Bytes get no content type, and the URL is signed for none.
+    // The URL is signed without a content type, and `fetch` adds none when the body is bytes.
     body: Buffer.from(JSON.stringify({ ...outcome, StackId, RequestId, LogicalResourceId })),
     signal: AbortSignal.timeout(answerMsMax),
   });

@@ -58,7 +58,7 @@ async function change(ctx: DeployContext, event: ResourceEvent, declaration: Dec
       return putGrant(ctx, declaration, owner);
     case "consumer":
       await putConsumer(ctx, declaration.consumer, owner);
-      // Fixes where `latest` is before the deploy ends.
+      // Resolves `latest` to offsets now, so that no record produced after the deploy is skipped.
       return ctx.runPushSweep(declaration.pushFunction);
   }
 }

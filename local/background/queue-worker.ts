@@ -3,7 +3,7 @@ import { type JobPorts, Jobs } from "./jobs.ts";
 
 /** What Lambda takes from a FIFO queue at once. One commit removes them all. */
 const batchMessagesMax = 10;
-/** Outlasts any fault that someone sits and watches. */
+/** Longer than any fault that a developer is likely to inject by hand. */
 const deadLetterAfterMs = 15 * 60_000;
 
 /** Delivers each group's messages in order, until the returned function is called. */

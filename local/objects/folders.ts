@@ -36,7 +36,7 @@ type Round = { running: Promise<void>; next?: Promise<void> };
 export class Folders {
   readonly #top: string;
   readonly #rounds = new Map<string, Round>();
-  /** Those whose way down from `top` is known to be on disk. */
+  /** Folders whose whole path below `top` is known to be synced. */
   readonly #rooted = new LRUCache<string, true>({ max: rememberedFoldersMax });
 
   constructor(top: string) {

@@ -10,7 +10,7 @@ const sortKeyBytesMax = 1_024;
 /** A stream record: `before` is absent for a new item, `after` for a deleted one. */
 export type ItemChange = Readonly<{ key: Key; before: Item | undefined; after: Item | undefined }>;
 
-/** Far cheaper than counting, and enough to pass nearly everything. */
+/** An estimate is far cheaper than the exact size, and shows for nearly every item that it is within the limit. */
 const textBytesAtMost = (text: string): number => text.length * 3;
 
 function exceeds(value: Value, bytesMax: number): boolean {

@@ -4,12 +4,12 @@ type SdkError = Error & Readonly<{ code?: string; syscall?: string; $metadata?: 
 
 const throttling = /Throttl|^(SlowDown|ProvisionedThroughputExceededException|RequestLimitExceeded)$/;
 
-/** Client errors by their status, yet about the journey and not the request. */
+/** These have a 4xx status, but mean a fault in transit and not a bad request. */
 const transient = /^(RequestTimeout|RequestTimeoutException|IncompleteBody|BadDigest|OperationAborted)$/;
 
 const localCodes = /^(EMFILE|ENFILE|ENOMEM|ENOBUFS|EADDRNOTAVAIL)$/;
 
-/** These would meet a call to any bucket, so they say nothing about the one that was called. */
+/** These would fail a call to any bucket, so they say nothing about the one that was called. */
 const badCredentials =
   /^(CredentialsProviderError|ExpiredToken(Exception)?|InvalidToken|TokenRefreshRequired|InvalidAccessKeyId|UnrecognizedClientException|SignatureDoesNotMatch|InvalidSignatureException|RequestTimeTooSkewed)$/;
 

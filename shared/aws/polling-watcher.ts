@@ -4,11 +4,11 @@ import type { Key } from "../ports/table.ts";
 
 const firstPauseMs = 25;
 const growth = 1.5;
-/** For one item. Each wake reads every watched item, so a watch of many rests longer. */
+/** For one item. Each wake reads every watched item, so a watch of many items polls less often. */
 const pauseMsMax = 1_000;
 const widePauseMsMax = 4_000;
 
-/** A function cannot be told of a change, so it looks again: soon at first, and less often while nothing comes. */
+/** A function cannot be told of a change, so it polls: quickly at first, and less often while nothing comes. */
 export class PollingWatcher implements Watcher {
   readonly #clock: Clock;
 

@@ -21,7 +21,8 @@ export function createS3Client(config: S3ClientConfig = {}): S3Client {
     ...clientSettings(),
     // An emulator has no host name for each bucket.
     forcePathStyle: Boolean(endpoint),
-    // Damage is for the reader to find: it repairs a corrupt object, whereas a failed call blames the whole store.
+    // Leave checksums to the reader, which repairs the one corrupt object. An error from the SDK would count against
+    // the whole store.
     responseChecksumValidation: "WHEN_REQUIRED",
     s3ExpressIdentityProvider: new ExpressSessions(() => client),
     ...config,

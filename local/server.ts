@@ -1,7 +1,7 @@
 import { getHeapStatistics } from "node:v8";
 import { loadLocalConsole } from "../console/assets/local.ts";
+import { isSameKey, isScopedKey } from "../engine/service/keyring.ts";
 import type { Access } from "../functions/api/access/authenticate.ts";
-import { isSameKey, isScopedKey } from "../functions/api/access/keyring.ts";
 import { createApp } from "../functions/api/app.ts";
 import { LogError } from "../shared/errors.ts";
 import { mebibyte } from "../shared/limits.ts";

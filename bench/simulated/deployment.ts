@@ -1,6 +1,6 @@
 import { frontUnitsOf, memoryGib } from "../../cli/cost/usage.ts";
 import { createTopic } from "../../engine/admin/topics.ts";
-import { Keyring } from "../../functions/api/access/keyring.ts";
+import { Keyring } from "../../engine/service/keyring.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { readTopicAhead } from "../../shared/store/table/topics.ts";

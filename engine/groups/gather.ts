@@ -8,7 +8,7 @@ import type { Head } from "../../shared/protocol/head.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { type Deadline, timedOut } from "../../shared/waiting.ts";
-import { responseWeightMax } from "../leader/response-size.ts";
+import { responseWeightMax } from "../leader/record-size.ts";
 import { labelOf, type TopicPartition } from "./commit.ts";
 import { type Followed, follow, needsFetch, takeRecords } from "./follow.ts";
 

@@ -6,7 +6,7 @@ import { noTimestamp } from "../../shared/kafka/batch-header.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
-import { base64Weight, responseWeightMax } from "./response-size.ts";
+import { base64Weight, responseWeightMax } from "./record-size.ts";
 
 /** One request's records for one partition, checked and ready to store. */
 export type Payload = Readonly<{

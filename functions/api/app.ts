@@ -1,6 +1,7 @@
 import { type Context as Exchange, Hono } from "hono";
 import { cors } from "hono/cors";
 import type { LoadConsole } from "../../console/assets.ts";
+import { Keyring } from "../../engine/service/keyring.ts";
 import { asLogError, LogError, quote } from "../../shared/errors.ts";
 import { CorruptData } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
@@ -11,7 +12,6 @@ import { StoreError } from "../../shared/store-error.ts";
 import { type Lease, WorkBudget } from "../../shared/work-budget.ts";
 import { auditMessage } from "./access/audit.ts";
 import { type Access, authenticate, type Gate, presentedKey } from "./access/authenticate.ts";
-import { Keyring } from "./access/keyring.ts";
 import { refuseForeign } from "./access/loopback.ts";
 import { type BodyLimit, expandBody, receiveBody } from "./http/body.ts";
 import { refuseIfAltered } from "./http/decoded-body.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { deliverQueued } from "../../engine/leader/queue.ts";
-import { isSameKey, keyCacheMs } from "../../functions/api/access/keyring.ts";
+import { isSameKey, keyCacheMs } from "../../engine/service/keyring.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { onTopic } from "../../shared/protocol/scopes.ts";
 import { StoreError } from "../../shared/store-error.ts";

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
-import { isSameKey } from "../../functions/api/access/keyring.ts";
+import { isSameKey } from "../../engine/service/keyring.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { upToFirstFault } from "../../functions/api/http/first-fault.ts";
 import { apiRoutes } from "../../functions/api/routes/index.ts";

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { digestOf, payloadOfRecords } from "../../engine/leader/payload.ts";
-import { listVisible } from "../../functions/api/access/visible.ts";
+import { listVisible } from "../../engine/service/visible.ts";
 import { splitBatches } from "../../shared/kafka/batch.ts";
 import { placeReplicas } from "../../shared/protocol/placement.ts";
 import { defaultConfig, resolveConfig } from "../../shared/protocol/topic-config.ts";

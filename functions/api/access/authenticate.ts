@@ -1,7 +1,7 @@
+import { isScopedKey, type Keyring } from "../../../engine/service/keyring.ts";
 import type { Clock } from "../../../shared/clock.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { administrator, type Principal } from "../../../shared/protocol/scopes.ts";
-import { isScopedKey, type Keyring } from "./keyring.ts";
 
 /** How the host tells who is calling. `env` is the second argument of `app.fetch`. */
 export type Access<Env = unknown> = Readonly<

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import type { Keyring } from "../../../engine/service/keyring.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { LogFields } from "../../../shared/ports/services.ts";
 import { authorize, authorizeSomeAdmin, type Principal, type Scope } from "../../../shared/protocol/scopes.ts";
 import type { Lease } from "../../../shared/work-budget.ts";
-import type { Keyring } from "../access/keyring.ts";
 import { type BodyLimit, parseJson } from "./body.ts";
 import { type Pairs, parse, parseParameters } from "./parse.ts";
 import { jsonResponse, respond } from "./respond.ts";

@@ -1,6 +1,6 @@
+import { isSameKey } from "../../../engine/service/keyring.ts";
 import type { Clock } from "../../../shared/clock.ts";
 import { StoreError } from "../../../shared/store-error.ts";
-import { isSameKey } from "../access/keyring.ts";
 
 export type SecretStage = "AWSCURRENT" | "AWSPREVIOUS";
 export type ReadSecret = (stage: SecretStage) => Promise<Readonly<{ key: string; createdAt: number }> | undefined>;

@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
+import { keyCacheMs } from "../../../engine/service/keyring.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Scope } from "../../../shared/protocol/scopes.ts";
 import { identityOf, readScopes } from "../../../shared/store/table/grants.ts";
 import type { Access } from "../access/authenticate.ts";
-import { keyCacheMs } from "../access/keyring.ts";
 import type { HttpEvent } from "./http.ts";
 
 const cachedCallersMax = 1_000;

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { responseWeightMax, weigh } from "../../../engine/leader/response-size.ts";
+import { responseWeightMax, weigh } from "../../../engine/leader/record-size.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
 import { textOf } from "../../../shared/text/decode.ts";
 import { isJsonValue } from "../../../shared/text/json-scanner.ts";

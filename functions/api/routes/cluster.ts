@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { listPartitions } from "../../../engine/admin/describe.ts";
 import { setBrokerState } from "../../../engine/admin/operations.ts";
+import { listVisible } from "../../../engine/service/visible.ts";
 import { healthIssues } from "../../../shared/protocol/health.ts";
 import { allows, onEverything, onTopic } from "../../../shared/protocol/scopes.ts";
 import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/table/brokers.ts";
-import { listVisible } from "../access/visible.ts";
 import { route } from "../http/route.ts";
 import { brokerId, nextCursor, pagingQuery } from "../http/schemas.ts";
 import { partitionState } from "./partition-state.ts";

@@ -3,7 +3,7 @@ import { commitOffsets, type TopicPartition } from "../../../engine/groups/commi
 import { joinGroup, leaveGroup } from "../../../engine/groups/membership.ts";
 import { poll } from "../../../engine/groups/poll.ts";
 import { setOffsets } from "../../../engine/groups/reset.ts";
-import { responseWeightMax } from "../../../engine/leader/response-size.ts";
+import { responseWeightMax } from "../../../engine/leader/record-size.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { keyCacheMs, keyIdPattern } from "../../../engine/service/keyring.ts";
+import { listVisible } from "../../../engine/service/visible.ts";
 import { LogError, quote } from "../../../shared/errors.ts";
 import { actions, allows, authorize, type Principal } from "../../../shared/protocol/scopes.ts";
 import { findKey, listKeys, type StoredKey } from "../../../shared/store/table/keys.ts";
-import { keyCacheMs, keyIdPattern } from "../access/keyring.ts";
-import { listVisible } from "../access/visible.ts";
 import { route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, time } from "../http/schemas.ts";
 

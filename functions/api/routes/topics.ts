@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { describePartitions } from "../../../engine/admin/describe.ts";
 import { alterTopic, createTopic, deleteTopic } from "../../../engine/admin/topics.ts";
+import { listVisible } from "../../../engine/service/visible.ts";
 import { type ErrorCode, LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Context } from "../../../shared/ports/context.ts";
@@ -9,7 +10,6 @@ import type { Topic } from "../../../shared/protocol/topic.ts";
 import { defaultConfig } from "../../../shared/protocol/topic-config.ts";
 import { refuseIfFrozen } from "../../../shared/store/table/restore-guard.ts";
 import { listTopics, requireTopic } from "../../../shared/store/table/topics.ts";
-import { listVisible } from "../access/visible.ts";
 import { route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, replicaList, topicName, topicPath } from "../http/schemas.ts";
 import { partitionState } from "./partition-state.ts";

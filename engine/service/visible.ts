@@ -1,4 +1,4 @@
-import type { Paging } from "../../../shared/store/table/paging.ts";
+import type { Paging } from "../../shared/store/table/paging.ts";
 
 type Page<T> = Readonly<{ items: readonly T[]; nextCursor?: string | undefined }>;
 

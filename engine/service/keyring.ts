@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import type { Context } from "../../../shared/ports/context.ts";
-import { deleteKey, findKey, putKey, type StoredKey } from "../../../shared/store/table/keys.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { deleteKey, findKey, putKey, type StoredKey } from "../../shared/store/table/keys.ts";
 
 /** How long another process may go on accepting a deleted key. */
 export const keyCacheMs = 3_000;

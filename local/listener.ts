@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { createServer } from "node:http";
-import { type AddressInfo, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { systemClock } from "../shared/clock.ts";
 import { within } from "../shared/waiting.ts";
@@ -29,12 +29,28 @@ function whyNotListening(error: NodeJS.ErrnoException, { host, port }: Settings)
   return `cannot listen on ${host} port ${port}: ${error.code ?? error.message}`;
 }
 
+export type Connection = Readonly<{ ended?: AbortSignal }>;
+
+/** A client that has gone looks the same as one that has only closed its sending side, so both are still answered. */
+function endOf(socket: Socket): AbortSignal {
+  const ended = new AbortController();
+  // Each pipelined long poll listens.
+  setMaxListeners(0, ended.signal);
+  socket.once("end", () => ended.abort()).once("close", () => ended.abort());
+  return ended.signal;
+}
+
 export async function listen(
-  answer: (request: Request) => Response | Promise<Response>,
+  answer: (request: Request, connection: Connection) => Response | Promise<Response>,
   address: string,
   settings: Settings,
 ): Promise<Readonly<{ url: string; close(): Promise<void> }>> {
-  const server = createServer({ keepAliveTimeout: keepAliveMs }, getRequestListener(answer));
+  const connections = new WeakMap<Socket, Connection>();
+  const server = createServer(
+    { keepAliveTimeout: keepAliveMs },
+    getRequestListener((request, { incoming }) => answer(request, connections.get(incoming.socket) ?? {})),
+  );
+  server.on("connection", (socket) => connections.set(socket, { ended: endOf(socket) }));
   // Otherwise Node drops the answer to a client that closes its sending side after the request, as `nc -N` does.
   Object.assign(server, { httpAllowHalfOpen: true });
   await once(server.listen(settings.port, address), "listening").catch((error: NodeJS.ErrnoException) => {

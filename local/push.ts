@@ -1,6 +1,7 @@
 import { enrol, withdraw } from "../engine/push/enrol.ts";
 import type { PushContext } from "../engine/push/ports.ts";
 import { onTableChanges, runPushTask, type TableChange } from "../engine/push/push.ts";
+import { eventBytesMax } from "../functions/push/limits.ts";
 import type { Clock } from "../shared/clock.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { type Consumer, type PushConsumer, resolveConsumer } from "../shared/protocol/groups/consumer.ts";
@@ -45,6 +46,7 @@ export async function attachConsumer(ctx: Context, options: ConsumerOptions): Pr
       query: unlessStopped(table.query.bind(table)),
     },
     consumers: async () => [consumer],
+    eventBytesMax,
     sourceArn: "arn:aws:dynamodb:local:000000000000:table/cairnlog",
     handlers: { invoke: unlessStopped(handlers.invoke) },
     pushTasks: { start: async (task) => void report(runPushTask(push, task)) },

@@ -13,7 +13,7 @@ import { WorkBudget } from "../shared/work-budget.ts";
 import { LocalCluster } from "./cluster.ts";
 import { devRoutes } from "./dev-routes.ts";
 import { existingHeads } from "./existing-heads.ts";
-import { addressToBind, listen } from "./listener.ts";
+import { addressToBind, type Connection, listen } from "./listener.ts";
 import { type ServerOptions, type Settings, withDefaults } from "./options.ts";
 import { Shutdown } from "./shutdown.ts";
 import { StartupError } from "./startup-error.ts";
@@ -53,7 +53,8 @@ async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServe
   cluster.start(heads);
   const extraRoutes = devRoutes(cluster.brokerStores, stores.queue);
   const budget = new WorkBudget(inFlightBytesMax);
-  const app = createApp(ctx, {
+  const app = createApp<Connection>(ctx, {
+    callerGone: (connection) => connection.ended,
     access,
     budget,
     corsOrigins: settings.corsOrigins,

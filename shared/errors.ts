@@ -1,41 +1,47 @@
 import { StoreError } from "./store-error.ts";
 
-/** Each code's HTTP status. */
-export const errorStatus = {
-  INVALID_REQUEST: 400,
-  INVALID_RECORD: 400,
-  INVALID_TOPIC: 400,
-  INVALID_CONFIG: 400,
-  INVALID_REPLICATION_FACTOR: 400,
-  CORRUPT_MESSAGE: 400,
-  UNAUTHENTICATED: 401,
-  FORBIDDEN: 403,
-  UNKNOWN_TOPIC_OR_PARTITION: 404,
-  UNKNOWN_BROKER: 404,
-  UNKNOWN_GROUP: 404,
-  UNKNOWN_MEMBER_ID: 404,
-  NOT_FOUND: 404,
-  TOPIC_ALREADY_EXISTS: 409,
-  OFFSET_MISMATCH: 409,
-  LOG_TRUNCATED: 409,
-  FENCED_MEMBER: 409,
-  NON_EMPTY_GROUP: 409,
-  ELECTION_NOT_POSSIBLE: 409,
-  MESSAGE_TOO_LARGE: 413,
-  OFFSET_OUT_OF_RANGE: 416,
-  IDEMPOTENCY_KEY_REUSED: 422,
-  THROTTLED: 429,
-  NOT_ENOUGH_REPLICAS: 503,
-  NOT_ENOUGH_REPLICAS_AFTER_APPEND: 503,
-  LEADER_NOT_AVAILABLE: 503,
-  REPLICA_NOT_AVAILABLE: 503,
-  REQUEST_TIMED_OUT: 503,
-  STORAGE_ERROR: 503,
-} as const;
+/** The same request will be refused again. */
+const finalCodes = [
+  "INVALID_REQUEST",
+  "INVALID_RECORD",
+  "INVALID_TOPIC",
+  "INVALID_CONFIG",
+  "INVALID_REPLICATION_FACTOR",
+  "CORRUPT_MESSAGE",
+  "UNAUTHENTICATED",
+  "FORBIDDEN",
+  "UNKNOWN_TOPIC_OR_PARTITION",
+  "UNKNOWN_BROKER",
+  "UNKNOWN_GROUP",
+  "UNKNOWN_MEMBER_ID",
+  "NOT_FOUND",
+  "TOPIC_ALREADY_EXISTS",
+  "OFFSET_MISMATCH",
+  "LOG_TRUNCATED",
+  "FENCED_MEMBER",
+  "NON_EMPTY_GROUP",
+  "ELECTION_NOT_POSSIBLE",
+  "MESSAGE_TOO_LARGE",
+  "OFFSET_OUT_OF_RANGE",
+  "IDEMPOTENCY_KEY_REUSED",
+] as const;
 
-export type ErrorCode = keyof typeof errorStatus;
+/** The same request may succeed later. */
+const retriableCodes = [
+  "THROTTLED",
+  "NOT_ENOUGH_REPLICAS",
+  "NOT_ENOUGH_REPLICAS_AFTER_APPEND",
+  "LEADER_NOT_AVAILABLE",
+  "REPLICA_NOT_AVAILABLE",
+  "REQUEST_TIMED_OUT",
+  "STORAGE_ERROR",
+] as const;
 
-/** What a problem object says beside its code and detail. */
+export const errorCodes = [...finalCodes, ...retriableCodes];
+
+export type ErrorCode = (typeof errorCodes)[number];
+
+/** What an error says beside its code and detail. */
 export type ErrorFacts = Readonly<{
   written?: "no" | "maybe";
   partition?: number;
@@ -59,7 +65,7 @@ export class LogError extends Error {
   }
 
   get retriable(): boolean {
-    return errorStatus[this.code] >= 429;
+    return retriableCodes.some((code) => code === this.code);
   }
 
   with(facts: ErrorFacts): LogError {

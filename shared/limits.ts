@@ -1,15 +1,20 @@
 export const mebibyte = 1024 * 1024;
 
-/** The limits of the HTTP contract. */
+/** The limits that clients can rely on. Each front must be able to carry what they allow. */
 export const limits = {
-  /** Before and after gzip. In base64 it still fits Lambda's 6 MB request. */
+  /** Before and after gzip. */
   requestBytesMax: 4 * mebibyte,
   /** With `acks=0`. In base64 it still fits one queue message. */
   queuedRequestBytesMax: 512 * 1024,
   storedBatchBytesMax: 4 * mebibyte,
   expandedBatchBytesMax: 16 * mebibyte,
-  /** The ceiling of `max.message.bytes`: in base64 such a record still fits Lambda's response. */
+  /** The ceiling of `max.message.bytes`. */
   recordBytesMax: 3 * mebibyte,
+  /**
+   * A record with its headers, written as text. It holds whichever front the record came through, because a record that
+   * one front could not return would block that front's consumers.
+   */
+  recordTextBytesMax: 4_400_000,
   recordsPerRequestMax: 10_000,
   jsonDepthMax: 200,
   /** In a body other than records. The largest that is valid, a poll with both lists full, has about 120,000. */

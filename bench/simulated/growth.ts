@@ -8,6 +8,7 @@ import { joinGroup } from "../../engine/groups/membership.ts";
 import { poll } from "../../engine/groups/poll.ts";
 import { offsetForTime } from "../../engine/leader/offsets.ts";
 import { maintainNow } from "../../engine/segments/maintenance.ts";
+import { apiLimits } from "../../functions/api/http/limits.ts";
 import { RecordList } from "../../functions/api/records/record-list.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
@@ -56,7 +57,13 @@ async function callsAt({ partitions, topics, groups, segments }: Size) {
   await cluster.call(producing("topic-0"));
   const memberId = await cluster.call(joining("group-0", "topic-0"));
   const asked = { group: "group-0", memberId, commit: [], positions: [], maxRecords: 1, waitMs: 0 };
-  const polling = (ctx: Context) => poll(ctx, { ...asked, openSink: () => new RecordList("base64", asked) });
+  const polling = (ctx: Context) =>
+    poll(ctx, {
+      ...asked,
+      maxBytes: apiLimits.responseBytesMax,
+      timeoutMs: apiLimits.readMsMax,
+      openSink: () => new RecordList("base64", asked),
+    });
   await cluster.call(polling);
 
   const found = {

@@ -4,8 +4,7 @@ import type { Context } from "../../shared/ports/context.ts";
 import type { Jump, Place } from "../../shared/protocol/groups/cursor.ts";
 import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
-import { type Fetched, fetchBatches, recordsOf } from "../leader/fetch.ts";
+import { type Fetched, fetchFromHead, recordsOf } from "../leader/fetch.ts";
 
 export const startOf = (head: Head): Place => ({ offset: head.visibleStart, leaderEpoch: head.leaderEpoch });
 
@@ -23,12 +22,11 @@ const jumpsMax = 2;
 
 /** Fetches from a group's place, moving it first if it was cut by an unclean election or passed by retention. */
 export async function follow(ctx: Context, { head, from, policy, maxRecords, maxBytes }: Reading): Promise<Followed> {
-  await refuseIfFrozen(ctx);
   let place = from;
   let jump: Jump | undefined;
   for (let jumps = 0; ; jumps++) {
     try {
-      const fetched = await fetchBatches(ctx, { id: head.id, ...place, maxRecords, maxBytes, waitMs: 0 });
+      const fetched = await fetchFromHead(ctx, head, { ...place, maxRecords, maxBytes });
       return { fetched, from: place, jump };
     } catch (error) {
       const next = error instanceof LogError && jumps < jumpsMax ? jumpAfter(error, place, policy) : undefined;

@@ -1,16 +1,14 @@
-import { mapLimited } from "../../shared/concurrency.ts";
-import { asLogError, type ErrorCode, LogError } from "../../shared/errors.ts";
+import { type ErrorCode, LogError } from "../../shared/errors.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Cursor, Jump, Place } from "../../shared/protocol/groups/cursor.ts";
 import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
-import { readHead } from "../../shared/store/table/heads.ts";
-import { type Deadline, timedOut } from "../../shared/waiting.ts";
-import { responseWeightMax } from "../leader/record-size.ts";
+import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
+import type { Deadline } from "../../shared/waiting.ts";
+import { fillingMsMax, readHeads, readPartitions, resultOf } from "../leader/fetch-partitions.ts";
 import { labelOf, type TopicPartition } from "./commit.ts";
-import { type Followed, follow, needsFetch, takeRecords } from "./follow.ts";
+import { type Followed, follow, needsFetch, type Reading, takeRecords } from "./follow.ts";
 
 /** Where a response's records go. `add` declines a record that does not fit, but never the first. */
 export type RecordSink = Readonly<{ count: number; add(record: LogRecord, source: TopicPartition): boolean }>;
@@ -21,15 +19,19 @@ export type Source = Readonly<{ cursor: Cursor; from: Partial<Place> }>;
 /** `place` is where to go on from. It is unknown only if neither the cursor nor the head could say. */
 export type Outcome = Source & { place?: Place; jump?: Jump; problem?: Readonly<{ code: ErrorCode; detail: string }> };
 
-export type Gathering = Readonly<{ sink: RecordSink; maxRecords: number; policy: ResetPolicy; deadline: Deadline }>;
+export type Gathering = Readonly<{
+  sink: RecordSink;
+  maxRecords: number;
+  /** Shared among the partitions that are read together. */
+  maxBytes: number;
+  policy: ResetPolicy;
+  deadline: Deadline;
+}>;
 
 type Ready = Readonly<{ outcome: Outcome; head: Head; from: Place }>;
 
 /** Each fetch may hold a 4 MiB batch, and costs the same however few of its records are used. */
 const fetchesAtOnceMax = 16;
-
-/** Once a response has records, it does not wait longer than this for more. */
-const fillingMsMax = 1_000;
 
 /**
  * Reads from those partitions that have records. They take turns from a random start and share the room evenly, so a
@@ -38,8 +40,7 @@ const fillingMsMax = 1_000;
 export async function gather(ctx: Context, sources: readonly Source[], gathering: Gathering): Promise<Outcome[]> {
   const { sink, maxRecords, deadline } = gathering;
   const outcomes: Outcome[] = sources.map((source) => ({ ...source }));
-  const looks = await mapLimited(outcomes, callsAtOnceMax, (outcome) => lookAt(ctx, outcome, maxRecords > 0));
-  const ready = looks.filter((look) => look !== undefined);
+  const ready = await findReady(ctx, outcomes, gathering);
   const waiting = [...ready.splice(Math.floor(ctx.random.fraction() * ready.length)), ...ready];
   const startedAt = ctx.clock.now();
   while (waiting.length > 0 && sink.count < maxRecords && !deadline.passed) {
@@ -50,42 +51,68 @@ export async function gather(ctx: Context, sources: readonly Source[], gathering
   return outcomes;
 }
 
-async function lookAt(ctx: Context, outcome: Outcome, wantsRecords: boolean): Promise<Ready | undefined> {
-  const { offset, leaderEpoch } = outcome.from;
-  if (offset !== undefined && leaderEpoch !== undefined) outcome.place = { offset, leaderEpoch };
-  if (outcome.place && !wantsRecords) return undefined;
-  const head = await readHead(ctx, outcome.cursor.id).catch((error: unknown) => noteProblem(outcome, error));
-  if (!head) return undefined;
-  outcome.place = { offset: offset ?? head.visibleStart, leaderEpoch: leaderEpoch ?? head.leaderEpoch };
-  return needsFetch(head, outcome.place) ? { outcome, head, from: outcome.place } : undefined;
+/** Settles where each partition is read from, and gives those that have something to read. */
+async function findReady(ctx: Context, outcomes: readonly Outcome[], gathering: Gathering): Promise<Ready[]> {
+  for (const outcome of outcomes) {
+    const { offset, leaderEpoch } = outcome.from;
+    if (offset !== undefined && leaderEpoch !== undefined) outcome.place = { offset, leaderEpoch };
+  }
+  const needHeads = outcomes.filter(({ place }) => !place || gathering.maxRecords > 0);
+  const ids = needHeads.map(({ cursor }) => cursor.id);
+  const heads = await readHeads(ctx, ids, gathering.deadline);
+  return needHeads.flatMap((outcome, at) => {
+    const head = heads[at];
+    if (head instanceof LogError) outcome.problem = problemOf(head);
+    if (!head || head instanceof LogError) return [];
+    const { offset = head.visibleStart, leaderEpoch = head.leaderEpoch } = outcome.from;
+    outcome.place = { offset, leaderEpoch };
+    return needsFetch(head, outcome.place) ? { outcome, head, from: outcome.place } : [];
+  });
 }
 
-function noteProblem(outcome: Outcome, error: unknown): undefined {
-  const { code, message } = asLogError(error);
-  outcome.problem = { code, detail: message };
-  return undefined;
-}
+const problemOf = ({ code, message }: LogError) => ({ code, detail: message });
 
 /** False once the response is full. */
 async function readWave(ctx: Context, wave: readonly Ready[], gathering: Gathering): Promise<boolean> {
-  const { sink } = gathering;
+  const { sink, policy, deadline } = gathering;
   const shares = sharesOf(wave, gathering.maxRecords - sink.count);
-  const maxBytes = Math.floor(responseWeightMax / wave.length);
-  const fetches = await Promise.all(
-    wave.map((ready) => fetchShare(ctx, ready, gathering, { maxRecords: shares.get(ready) ?? 1, maxBytes })),
-  );
+  const maxBytes = Math.floor(gathering.maxBytes / wave.length);
+  const readings = wave.map((ready) => ({ ...ready, policy, maxBytes, maxRecords: shares.get(ready) ?? 1 }));
+  const results = await followAll(ctx, readings, deadline);
   let hasRoom = true;
-  for (const [at, ready] of wave.entries()) {
-    const followed = fetches[at];
-    if (!followed) continue;
-    const { topic, partition } = ready.head.id;
-    ready.outcome.jump = followed.jump;
-    ready.outcome.place = takeRecords(followed.fetched, shares.get(ready) ?? 1, (record) => {
-      hasRoom &&= sink.add(record, { topic, partition });
-      return hasRoom;
-    });
+  for (const [at, { outcome, head, maxRecords }] of readings.entries()) {
+    const { topic, partition } = head.id;
+    const result = results[at];
+    if (result instanceof LogError) {
+      if (result.code === "OFFSET_OUT_OF_RANGE" && policy === "none") {
+        throw new LogError(result.code, `${labelOf(head.id)}: ${result.message}`, { ...result.facts, partition });
+      }
+      outcome.problem = problemOf(result);
+    } else if (result) {
+      outcome.jump = result.jump;
+      outcome.place = takeRecords(result.fetched, maxRecords, (record) => {
+        hasRoom &&= sink.add(record, { topic, partition });
+        return hasRoom;
+      });
+    }
   }
   return hasRoom;
+}
+
+/** Reads the partitions together. One whose position is no longer in the log is then reset and read again. */
+async function followAll(ctx: Context, readings: readonly Reading[], deadline: Deadline) {
+  const frozen = await resultOf(deadline, () => refuseIfFrozen(ctx));
+  if (frozen) return readings.map(() => frozen);
+  const reads = readings.map((reading) => ({ ...reading, ...reading.from }));
+  const results = await readPartitions(ctx, reads, deadline);
+  return Promise.all(
+    readings.map(async (reading, at): Promise<Followed | LogError | undefined> => {
+      const result = results[at];
+      if (!(result instanceof LogError)) return result && { fetched: result, from: reading.from };
+      const isOutsideLog = result.code === "LOG_TRUNCATED" || result.code === "OFFSET_OUT_OF_RANGE";
+      return isOutsideLog ? resultOf(deadline, () => follow(ctx, reading)) : result;
+    }),
+  );
 }
 
 /** Even shares, where what a short backlog leaves over goes to the longer ones. */
@@ -100,23 +127,4 @@ function sharesOf(wave: readonly Ready[], room: number): Map<Ready, number> {
     left -= share;
   }
   return shares;
-}
-
-async function fetchShare(
-  ctx: Context,
-  { outcome, head, from }: Ready,
-  { policy, deadline }: Gathering,
-  bounds: Readonly<{ maxRecords: number; maxBytes: number }>,
-): Promise<Followed | undefined> {
-  try {
-    const followed = await deadline.race(follow(ctx, { head, from, policy, ...bounds }));
-    if (followed === timedOut) throw new LogError("REQUEST_TIMED_OUT", "No replica answered in time");
-    return followed;
-  } catch (error) {
-    if (!(error instanceof LogError && error.code === "OFFSET_OUT_OF_RANGE" && policy === "none")) {
-      return noteProblem(outcome, error);
-    }
-    const facts = { ...error.facts, partition: head.id.partition };
-    throw new LogError(error.code, `${labelOf(head.id)}: ${error.message}`, facts);
-  }
 }

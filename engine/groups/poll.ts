@@ -15,6 +15,7 @@ import { callsAtOnceMax, changeCursor, cursorKey } from "../../shared/store/tabl
 import { groupKey } from "../../shared/store/table/groups.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
 import { Deadline } from "../../shared/waiting.ts";
+import { LongPoll } from "../leader/long-poll.ts";
 import { byPartition, commit, labelOf, type TopicPartition } from "./commit.ts";
 import { gather, type Outcome, type RecordSink, type Source } from "./gather.ts";
 import {
@@ -32,7 +33,12 @@ export type PollRequest<Sink extends RecordSink> = MemberCall &
     commit: readonly Offered[];
     positions: readonly Offered[];
     maxRecords: number;
+    /** The most bytes of batches to read at once. */
+    maxBytes: number;
     waitMs: number;
+    /** When to stop reading, counted from the start of the poll. */
+    timeoutMs: number;
+    signal?: AbortSignal;
     /** Makes room for the records of a response that will also list these partitions. */
     openSink(assignment: readonly TopicPartition[]): Sink;
   }>;
@@ -51,16 +57,13 @@ export type Polled<Sink> = Readonly<{
 
 type Look<Sink> = Holding & Readonly<{ sink: Sink; outcomes: readonly Outcome[] }>;
 
-/** Leaves time to answer within the gateway's 29 seconds. */
-const pollMsMax = 26_000;
-
 /** Nothing wakes a waiting poll for a new partition, or for a broker that works again. */
 const sleepMsMax = 2_000;
 
 /** Renews the session, commits, hands over what has moved, and reads. */
 export async function poll<Sink extends RecordSink>(ctx: Context, request: PollRequest<Sink>): Promise<Polled<Sink>> {
-  const deadline = new Deadline(ctx.clock, pollMsMax);
-  const wait = new Deadline(ctx.clock, request.waitMs);
+  const deadline = new Deadline(ctx.clock, request.timeoutMs);
+  const wait = new LongPoll(ctx, request);
   const isHeartbeat = request.maxRecords === 0;
   const seat = await renew(ctx, await findSession(ctx, request));
   const found = await readOwnCursors(ctx, seat);
@@ -69,7 +72,7 @@ export async function poll<Sink extends RecordSink>(ctx: Context, request: PollR
 
   const lookAt = (held: Holding) => look(ctx, held, request, deadline);
   let last = await lookAt(holding);
-  while (!isHeartbeat && !wait.passed && !hasNews(last)) last = await watchUntilNews(ctx, last, wait, lookAt);
+  while (!isHeartbeat && !wait.isOver && !hasNews(last)) last = await watchUntilNews(ctx, last, wait, lookAt);
 
   await renew(ctx, last.seat);
   const { group } = last.seat;
@@ -105,7 +108,13 @@ async function look<Sink extends RecordSink>(
   const sources = owned.map((cursor) => sourceOf(cursor, positions.get(labelOf(cursor.id))));
   const sink = request.openSink(owned.map((cursor) => cursor.id));
   const maxRecords = seat.group.paused ? 0 : request.maxRecords;
-  const outcomes = await gather(ctx, sources, { sink, maxRecords, policy: seat.member.reset, deadline });
+  const outcomes = await gather(ctx, sources, {
+    sink,
+    maxRecords,
+    maxBytes: request.maxBytes,
+    policy: seat.member.reset,
+    deadline,
+  });
   return { seat, cursors, sink, outcomes };
 }
 
@@ -120,19 +129,17 @@ function sourceOf(cursor: Cursor, position: Offered | undefined): Source {
 async function watchUntilNews<Sink extends RecordSink>(
   ctx: Context,
   first: Look<Sink>,
-  wait: Deadline,
+  wait: LongPoll,
   lookAt: (holding: Holding) => Promise<Look<Sink>>,
 ): Promise<Look<Sink>> {
   const keys = keysToWatch(first);
-  const watch = ctx.watcher.watch(keys);
-  try {
-    for (let last = first; ; await watch.next(sleepMs(ctx, last.seat, wait))) {
-      last = await lookAt(await refreshHolding(ctx, last));
-      if (hasNews(last) || wait.passed || JSON.stringify(keysToWatch(last)) !== JSON.stringify(keys)) return last;
-    }
-  } finally {
-    watch.close();
+  let last = first;
+  async function readAgain(): Promise<boolean> {
+    last = await lookAt(await refreshHolding(ctx, last));
+    return hasNews(last) || JSON.stringify(keysToWatch(last)) !== JSON.stringify(keys);
   }
+  await wait.repeat(keys, readAgain, () => sleepMs(ctx, last.seat));
+  return last;
 }
 
 function keysToWatch({ seat, cursors }: Holding): Key[] {
@@ -141,9 +148,9 @@ function keysToWatch({ seat, cursors }: Holding): Key[] {
   return [groupKey(group.name), ...(group.paused ? [] : cursors.map(keyOf))];
 }
 
-function sleepMs(ctx: Context, { member, nextExpiry }: MemberSession, wait: Deadline): number {
+function sleepMs(ctx: Context, { member, nextExpiry }: MemberSession): number {
   const dueAt = Math.min(nextExpiry, member.renewedAt + waitingRenewalMs(member));
-  return Math.max(1, Math.min(sleepMsMax, wait.remainingMs, dueAt - ctx.clock.now()));
+  return Math.max(1, Math.min(sleepMsMax, dueAt - ctx.clock.now()));
 }
 
 /** A member that is waiting has no records in hand, so it can hand partitions over at once. */

@@ -12,17 +12,26 @@ import { StoreError } from "../../shared/store-error.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
 import { readReplica } from "../replicas/read-replica.ts";
+import { LongPoll } from "./long-poll.ts";
 
-export type FetchRequest = Readonly<{
-  id: PartitionId;
+export type PartitionRead = Readonly<{
   offset: number | "earliest" | "latest";
   maxRecords: number;
+  /** Reading stops with the batch that reaches this. */
   maxBytes: number;
-  waitMs: number;
   replica?: BrokerId;
   /** From the fetch that gave `offset`. */
   leaderEpoch?: number;
 }>;
+
+export type FetchRequest = PartitionRead &
+  Readonly<{
+    id: PartitionId;
+    waitMs: number;
+    /** For the whole fetch, with its wait. */
+    timeoutMs?: number;
+    signal?: AbortSignal;
+  }>;
 
 export type Fetched = Readonly<{
   /** Whole, so the first may begin before `startOffset`, and the last run past `maxRecords`. */
@@ -34,16 +43,30 @@ export type Fetched = Readonly<{
   leaderEpoch: number;
 }>;
 
-/** With the longest wait before it, this still ends inside the gateway's timeout. */
-const fetchMsMax = 28_000;
+/** What a fetch gets beyond its wait, unless its caller sets a timeout. It is time enough to ask every replica. */
+const readMsMax = 20_000;
 /** A fetch that has records answers with them rather than go on for longer than this. */
 const fillMsMax = 5_000;
 const readsPerFetchMax = 256;
 
+export const noReplicaAnswered = () => new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
+
+/** Fetches one partition, and waits up to `waitMs` for its first record. */
 export async function fetchBatches(ctx: Context, request: FetchRequest): Promise<Fetched> {
-  const fetched = await new Deadline(ctx.clock, fetchMsMax).race(longPoll(ctx, request));
-  if (fetched === timedOut) throw new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
+  const { waitMs, timeoutMs = waitMs + readMsMax } = request;
+  const fetched = await new Deadline(ctx.clock, timeoutMs).race(waitForBatches(ctx, request));
+  if (fetched === timedOut || !fetched) throw noReplicaAnswered();
   return fetched;
+}
+
+/** Reads from a head that the caller already has. The head must have been read after `read.offset` was learnt. */
+export async function fetchFromHead(ctx: Context, head: Head, read: PartitionRead): Promise<Fetched> {
+  try {
+    return await fetchFrom(ctx, head, read);
+  } catch (error) {
+    if (!(error instanceof StaleHead)) throw error;
+    return withFreshHead(ctx, head.id, (fresh) => fetchFrom(ctx, fresh, read));
+  }
 }
 
 export function* recordsOf({ batches, startOffset }: Fetched): Generator<LogRecord> {
@@ -52,24 +75,19 @@ export function* recordsOf({ batches, startOffset }: Fetched): Generator<LogReco
   }
 }
 
-async function longPoll(ctx: Context, first: FetchRequest): Promise<Fetched> {
-  const wait = new Deadline(ctx.clock, first.waitMs);
-  const watch = first.waitMs > 0 ? ctx.watcher.watch([headKey(first.id)]) : undefined;
-  try {
-    for (let request = first; ; ) {
-      const fetched = await withFreshHead(ctx, request.id, (head) => fetchFrom(ctx, head, request));
-      if (!watch || fetched.batches.length > 0 || wait.passed) return fetched;
-      // `latest` means the end as the request found it.
-      if (first.offset !== "earliest")
-        request = { ...first, offset: fetched.nextOffset, leaderEpoch: fetched.leaderEpoch };
-      await watch.next(wait.remainingMs);
-    }
-  } finally {
-    watch?.close();
-  }
+async function waitForBatches(ctx: Context, request: FetchRequest): Promise<Fetched | undefined> {
+  let read: PartitionRead = request;
+  let fetched: Fetched | undefined;
+  await new LongPoll(ctx, request).repeat([headKey(request.id)], async () => {
+    fetched = await withFreshHead(ctx, request.id, (head) => fetchFrom(ctx, head, read));
+    // `latest` means the end as the request first found it.
+    if (read.offset !== "earliest") read = { ...read, offset: fetched.nextOffset, leaderEpoch: fetched.leaderEpoch };
+    return fetched.batches.length > 0;
+  });
+  return fetched;
 }
 
-async function fetchFrom(ctx: Context, head: Head, request: FetchRequest): Promise<Fetched> {
+async function fetchFrom(ctx: Context, head: Head, request: PartitionRead): Promise<Fetched> {
   const only = request.replica === undefined ? undefined : requireReplica(ctx, head, request.replica);
   const startOffset = await resolveOffset(ctx, head, request);
   const { batches, nextOffset } = await fill(ctx, head, request, startOffset, only);
@@ -90,7 +108,7 @@ export function requireReplica(ctx: Context, head: Head, broker: BrokerId): Repl
   throw new LogError("REPLICA_NOT_AVAILABLE", `broker ${broker} holds no replica of partition ${head.id.partition}`);
 }
 
-async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: FetchRequest): Promise<number> {
+async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: PartitionRead): Promise<number> {
   if (offset === "earliest") return head.visibleStart;
   if (offset === "latest") return head.hw;
   if (leaderEpoch !== undefined && leaderEpoch < head.leaderEpoch) {
@@ -103,7 +121,7 @@ async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: 
   throw new LogError("OFFSET_OUT_OF_RANGE", detail, { logStartOffset: head.visibleStart, highWatermark: head.hw });
 }
 
-async function fill(ctx: Context, head: Head, request: FetchRequest, startOffset: number, only: Replica | undefined) {
+async function fill(ctx: Context, head: Head, request: PartitionRead, startOffset: number, only: Replica | undefined) {
   const to = Math.min(head.hw, only?.end ?? head.hw);
   const bytesMax = Math.min(request.maxBytes, limits.storedBatchBytesMax);
   const time = new Deadline(ctx.clock, fillMsMax);
@@ -123,9 +141,13 @@ async function fill(ctx: Context, head: Head, request: FetchRequest, startOffset
     const found = records === 0 ? await reading : await time.race(reading.catch(nothingIfExpected));
     if (found === timedOut || found.length === 0) break;
     for (const read of found) {
-      // Of a compacted batch, the header does not say how many records are left past an offset inside it.
+      // A compacted batch's header does not say how many of its records follow an offset inside it. So a fetch that
+      // counts records has to decode it.
       const isThinned = read.count < read.endOffset - read.baseOffset;
-      const batch = isThinned && read.baseOffset < nextOffset ? recordsFrom(read, nextOffset) : read;
+      const batch =
+        isThinned && request.maxRecords < Infinity && read.baseOffset < nextOffset
+          ? recordsFrom(read, nextOffset)
+          : read;
       if (!hasRoomFor(batch)) return { batches, nextOffset };
       if (batch.count > 0) {
         batches.push(batch);

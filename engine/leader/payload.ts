@@ -6,7 +6,7 @@ import { noTimestamp } from "../../shared/kafka/batch-header.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
-import { base64Weight, responseWeightMax } from "./record-size.ts";
+import { textBytesOf } from "./record-size.ts";
 
 /** One request's records for one partition, checked and ready to store. */
 export type Payload = Readonly<{
@@ -68,9 +68,9 @@ export function checkRecords(config: TopicConfig, records: readonly SentRecord[]
     }
     const bytes = sizeOf(record);
     if (bytes > bytesMax) throw tooLarge(`records[${index}] has ${bytes} bytes, and max.message.bytes is ${bytesMax}`);
-    if (record.headers.length > 0 && base64Weight(record) > responseWeightMax) {
+    if (record.headers.length > 0 && textBytesOf(record) > limits.recordTextBytesMax) {
       throw tooLarge(
-        `records[${index}] with its ${record.headers.length} headers would pass the ${responseWeightMax} bytes that a fetch can return`,
+        `records[${index}] with its ${record.headers.length} headers would pass the ${limits.recordTextBytesMax} bytes that a fetch can return`,
       );
     }
     total += bytes;

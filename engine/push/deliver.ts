@@ -7,12 +7,13 @@ import { afterRefusal, afterSetback } from "../../shared/protocol/groups/retry.t
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
 import { readCursor } from "../../shared/store/table/cursors.ts";
 import { findGroup } from "../../shared/store/table/groups.ts";
-import { findHead } from "../../shared/store/table/heads.ts";
+import { findHead, readHead } from "../../shared/store/table/heads.ts";
+import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
 import { Deadline, sleep, timedOut, within } from "../../shared/waiting.ts";
-import { follow, needsFetch, startOf, takeRecords } from "../groups/follow.ts";
+import { follow, needsFetch, type Reading, startOf, takeRecords } from "../groups/follow.ts";
 import { sendDeadLetter } from "./dead-letter.ts";
-import { eventBytesMax, KafkaEvent } from "./event.ts";
+import { KafkaEvent } from "./event.ts";
 import { isDue, Lease } from "./lease.ts";
 import type { PushContext } from "./ports.ts";
 
@@ -109,8 +110,8 @@ async function readBatch(
   from: Place,
 ): Promise<Readonly<{ event: KafkaEvent; next: Place }> | undefined> {
   const maxRecords = Math.min(consumer.batchSize, lease.cursor.suspect?.batchSize ?? Infinity);
-  const reading = { head, from, policy: "earliest", maxRecords, maxBytes: fetchBytesMax } as const;
-  const followed = await within(ctx.clock, fetchMsMax, follow(ctx, reading));
+  const reading = { from, policy: "earliest", maxRecords, maxBytes: fetchBytesMax } as const;
+  const followed = await within(ctx.clock, fetchMsMax, followFromNewHead(ctx, head.id, reading));
   if (followed === timedOut) throw new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
   const { fetched, jump } = followed;
   if (jump) {
@@ -118,15 +119,21 @@ async function readBatch(
     await lease.record((cursor) => jumped(cursor, jump.reason, followed.from, ctx.clock.now()));
     return undefined;
   }
-  const event = new KafkaEvent(ctx.sourceArn, head.id, consumer.headerBytes);
+  const event = new KafkaEvent(ctx, head.id, consumer.headerBytes);
   const isAppendTime = (offset: number) => fetched.batches.find((batch) => offset < batch.endOffset)?.logAppendTime;
   const next = takeRecords(fetched, maxRecords, (record) => event.add(record, isAppendTime(record.offset) === true));
   if (isAt(lease.cursor, next)) throw new LogError("REPLICA_NOT_AVAILABLE", `no replica holds offset ${next.offset}`);
   return { event, next };
 }
 
+/** The run's head may be older than its cursor, and the cursor would then seem to be past the end of the log. */
+async function followFromNewHead(ctx: PushContext, id: PartitionId, reading: Omit<Reading, "head">) {
+  await refuseIfFrozen(ctx);
+  return follow(ctx, { ...reading, head: await readHead(ctx, id) });
+}
+
 async function call(ctx: PushContext, { target, timeoutMs }: Consumer, event: KafkaEvent): Promise<HandlerOutcome> {
-  if (event.isTooLarge) return { kind: "failed", error: `The record's event would pass ${eventBytesMax} bytes` };
+  if (event.isTooLarge) return { kind: "failed", error: `The record's event would pass ${ctx.eventBytesMax} bytes` };
   return ctx.handlers.invoke({ target, timeoutMs, event: event.toString() });
 }
 

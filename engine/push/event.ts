@@ -1,9 +1,7 @@
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { HeaderBytes } from "../../shared/protocol/groups/consumer.ts";
 import type { TopicPartition } from "../groups/commit.ts";
-
-/** Lambda takes 6 MiB in a synchronous call. */
-export const eventBytesMax = 6_000_000;
+import type { PushContext } from "./ports.ts";
 
 /** A batch for a handler, in the shape of the event that Lambda makes for Amazon MSK. */
 export class KafkaEvent {
@@ -12,9 +10,15 @@ export class KafkaEvent {
   readonly #headerBytes: HeaderBytes;
   readonly #start: string;
   readonly #texts: string[] = [];
+  readonly #bytesMax: number;
   #bytes: number;
 
-  constructor(sourceArn: string, { topic, partition }: TopicPartition, headerBytes: HeaderBytes) {
+  constructor(
+    { sourceArn, eventBytesMax }: PushContext,
+    { topic, partition }: TopicPartition,
+    headerBytes: HeaderBytes,
+  ) {
+    this.#bytesMax = eventBytesMax;
     this.#headerBytes = headerBytes;
     this.#source = { topic, partition };
     const envelope = { eventSource: "aws:kafka", eventSourceArn: sourceArn, bootstrapServers: "cairnlog" };
@@ -34,7 +38,7 @@ export class KafkaEvent {
       headers: record.headers.map(({ key, value }) => ({ [key]: numbersOf(value, this.#headerBytes) })),
     });
     const bytes = this.#bytes + Buffer.byteLength(text) + 1;
-    if (this.records.length > 0 && bytes > eventBytesMax) return false;
+    if (this.records.length > 0 && bytes > this.#bytesMax) return false;
     this.#bytes = bytes;
     this.#texts.push(text);
     this.records.push(record);
@@ -43,7 +47,7 @@ export class KafkaEvent {
 
   /** Only a single record can be: header bytes take up to five characters each. */
   get isTooLarge(): boolean {
-    return this.#bytes > eventBytesMax;
+    return this.#bytes > this.#bytesMax;
   }
 
   toString(): string {

@@ -9,6 +9,8 @@ export type PushContext = Context &
     consumers(): Promise<readonly Consumer[]>;
     /** What events give as their `eventSourceArn`. */
     sourceArn: string;
+    /** The largest event that a handler can be called with. */
+    eventBytesMax: number;
     handlers: Handlers;
     pushTasks: PushTasks;
   }>;

@@ -1,6 +1,8 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { LRUCache } from "lru-cache";
+import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import { administrator, type Principal } from "../../shared/protocol/scopes.ts";
 import { deleteKey, findKey, putKey, type StoredKey } from "../../shared/store/table/keys.ts";
 
 /** How long another process may go on accepting a deleted key. */
@@ -20,6 +22,14 @@ export function isSameKey(presented: string, known: string): boolean {
   return known !== "" && timingSafeEqual(hashOf(presented), hashOf(known));
 }
 
+/** Who is the administrator. */
+export type KeyAccess = Readonly<
+  /** `isAdminKey` is never asked about an empty key or a scoped one. Compare with `isSameKey`. */
+  | { kind: "keys"; isAdminKey(key: string): Promise<boolean> }
+  /** For a server bound to loopback: everyone who presents no scoped key. */
+  | { kind: "open" }
+>;
+
 /** Makes, recognises and deletes scoped keys. */
 export class Keyring {
   readonly #ctx: Context;
@@ -38,6 +48,24 @@ export class Keyring {
     const stored = { ...fields, id, hash: hashOf(key).toString("base64url"), createdAt: clock.now() };
     await putKey(this.#ctx, stored);
     return { ...stored, key };
+  }
+
+  /** Who presents `key`, which is empty if there is none. Undefined if it is not valid. */
+  async authenticate(access: KeyAccess, key: string): Promise<Principal | undefined> {
+    // An open server holds a scoped key to its scopes too, so that they can be tried out.
+    if (isScopedKey(key)) return this.principalOf(key);
+    return access.kind === "open" || (key !== "" && (await access.isAdminKey(key))) ? administrator : undefined;
+  }
+
+  /** The principal of a scoped key. One that has expired is refused with an error that says when. */
+  async principalOf(key: string): Promise<Principal | undefined> {
+    const stored = await this.recognise(key);
+    if (!stored) return undefined;
+    const { id, scopes, expiresAt, inUrl } = stored;
+    if (expiresAt !== null && expiresAt <= this.#ctx.clock.now()) {
+      throw new LogError("UNAUTHENTICATED", `The key expired at ${new Date(expiresAt).toISOString()}`);
+    }
+    return { id, scopes, expiresAt, inUrl };
   }
 
   /** The stored key that `presented` is, even if it has expired. */

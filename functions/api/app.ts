@@ -15,6 +15,7 @@ import { type Access, authenticate, type Gate, presentedKey } from "./access/aut
 import { refuseForeign } from "./access/loopback.ts";
 import { type BodyLimit, expandBody, receiveBody } from "./http/body.ts";
 import { refuseIfAltered } from "./http/decoded-body.ts";
+import { apiLimits } from "./http/limits.ts";
 import { queryPairs } from "./http/parse.ts";
 import { newProblem, type Problem, problemOf, problemResponse } from "./http/problem.ts";
 import type { Call, Route } from "./http/route.ts";
@@ -25,6 +26,8 @@ import { serviceRoutes } from "./routes/service.ts";
 /** `Env` is whatever the host passes as the second argument of `app.fetch`. */
 export type AppOptions<Env = unknown> = Readonly<{
   access: Access<Env>;
+  /** For a host with other fronts, so that a key deleted here stops working on those at once. */
+  keyring?: Keyring;
   /** The origins whose pages may call the API, or `*`. None unless set. */
   corsOrigins?: readonly string[];
   console?: LoadConsole;
@@ -34,6 +37,8 @@ export type AppOptions<Env = unknown> = Readonly<{
   budget?: WorkBudget;
   /** Whether the host's front turned the body into a string, and so may have altered it. */
   bodyWasDecoded?(env: Env): boolean;
+  /** Aborted when the caller has gone, if the host can tell. */
+  callerGone?(env: Env): AbortSignal | undefined;
   /** Names a request in the logs and in its problem object. Random unless set. */
   requestId?(request: Request, env: Env): string | undefined;
 }>;
@@ -43,8 +48,8 @@ const corsCacheSeconds = 600;
 
 export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>): Hono {
   const { access, corsOrigins = [], extraRoutes = [], budget = new WorkBudget(Infinity) } = options;
-  const keyring = new Keyring(ctx);
-  const gate: Gate<Env> = { access, keyring, clock: ctx.clock };
+  const { keyring = new Keyring(ctx) } = options;
+  const gate: Gate<Env> = { access, keyring };
   const routes = [...serviceRoutes(apiRoutes), ...apiRoutes, ...extraRoutes];
   const requestIdOf = (c: Exchange) => options.requestId?.(c.req.raw, c.env) ?? ctx.random.text(16);
 
@@ -92,7 +97,8 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
     }
 
     const pathPairs = Object.entries<string>(c.req.param());
-    return route.run({ ctx, keyring, caller, request, pathPairs, queryPairs: query, lease, readBody, addToLog });
+    const call = { ctx, caller, limits: apiLimits, signal: options.callerGone?.(c.env) };
+    return route.run({ ...call, keyring, request, pathPairs, queryPairs: query, lease, readBody, addToLog });
   }
 
   /** Logs the operation and never the query, which may hold a key or a record's key. */

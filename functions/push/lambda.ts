@@ -8,6 +8,7 @@ import { connectPeers, ownFunctionName } from "../../shared/lambda/peers.ts";
 import { readSettings, required } from "../../shared/lambda/settings.ts";
 import { changesOf } from "../../shared/lambda/stream.ts";
 import { readConsumers } from "../../shared/store/table/consumers.ts";
+import { eventBytesMax } from "./limits.ts";
 
 const settings = readSettings();
 const lambda = createLambdaClient();
@@ -15,6 +16,7 @@ const ctx = createContext(settings, connectPeers(settings, lambda));
 const push: PushContext = {
   ...ctx,
   consumers: () => readConsumers(ctx),
+  eventBytesMax,
   sourceArn: required(settings.tableArn, "the table's ARN"),
   handlers: lambdaHandlers(createHandlerClient()),
   pushTasks: lambdaPushTasks(lambda, ownFunctionName()),

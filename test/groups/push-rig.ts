@@ -1,5 +1,6 @@
 import type { PushContext } from "../../engine/push/ports.ts";
 import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
+import { eventBytesMax } from "../../functions/push/limits.ts";
 import { handlerCallSlackMs, type PushTask } from "../../shared/ports/push.ts";
 import { type PushConsumer, resolveConsumer } from "../../shared/protocol/groups/consumer.ts";
 import type { Cluster } from "../simulator/kernel/cluster.ts";
@@ -25,6 +26,7 @@ export function pushRig(cluster: Cluster, delivery: Delivery, given: Partial<Pus
     return {
       ...ctx,
       consumers: async () => (rig.attached ? [consumer] : []),
+      eventBytesMax,
       sourceArn: "arn:aws:dynamodb:us-east-1:111122223333:table/log",
       handlers: {
         invoke: ({ event, timeoutMs }) =>

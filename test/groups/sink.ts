@@ -18,3 +18,6 @@ export class ListSink {
     return true;
   }
 }
+
+/** What a front passes to a poll. */
+export const pollLimits = { maxBytes: 4_400_000, timeoutMs: 26_000, openSink: ListSink.open };

@@ -8,7 +8,7 @@ import { payloadOfRecords } from "../../engine/leader/payload.ts";
 import { produce } from "../../engine/leader/produce.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { Cluster } from "../simulator/kernel/cluster.ts";
-import { ListSink } from "./sink.ts";
+import { pollLimits } from "./sink.ts";
 
 export const range = (count: number, from = 0) => Array.from({ length: count }, (_, index) => from + index);
 
@@ -55,7 +55,7 @@ export async function stage({ partitions = 1, records = 0, config = {}, ...optio
         positions: [],
         maxRecords: 500,
         waitMs: 0,
-        openSink: ListSink.open,
+        ...pollLimits,
         ...fields,
       });
   const describe = () => cluster.call((ctx) => describeGroup(ctx, "g", () => true));

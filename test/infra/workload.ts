@@ -5,6 +5,7 @@ import { deliverQueued } from "../../engine/leader/queue.ts";
 import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { changeResource } from "../../functions/deploy/resource.ts";
+import { eventBytesMax } from "../../functions/push/limits.ts";
 import { propose } from "../../shared/protocol/transitions.ts";
 import { readConsumers } from "../../shared/store/table/consumers.ts";
 import { readHead, transition } from "../../shared/store/table/heads.ts";
@@ -132,6 +133,7 @@ function backgroundOf(stack: RecordedStack) {
   const push = {
     ...base,
     consumers: () => readConsumers(base),
+    eventBytesMax,
     sourceArn: "arn",
     handlers: { invoke },
     pushTasks: { start: async (task) => void pushTasks.push(task) },

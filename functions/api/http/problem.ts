@@ -1,14 +1,46 @@
 import { STATUS_CODES } from "node:http";
 import * as z from "zod";
-import { errorStatus, type LogError } from "../../../shared/errors.ts";
+import { type ErrorCode, errorCodes, type LogError } from "../../../shared/errors.ts";
 import { jsonResponse } from "./respond.ts";
+
+const errorStatus: Readonly<Record<ErrorCode, number>> = {
+  INVALID_REQUEST: 400,
+  INVALID_RECORD: 400,
+  INVALID_TOPIC: 400,
+  INVALID_CONFIG: 400,
+  INVALID_REPLICATION_FACTOR: 400,
+  CORRUPT_MESSAGE: 400,
+  UNAUTHENTICATED: 401,
+  FORBIDDEN: 403,
+  UNKNOWN_TOPIC_OR_PARTITION: 404,
+  UNKNOWN_BROKER: 404,
+  UNKNOWN_GROUP: 404,
+  UNKNOWN_MEMBER_ID: 404,
+  NOT_FOUND: 404,
+  TOPIC_ALREADY_EXISTS: 409,
+  OFFSET_MISMATCH: 409,
+  LOG_TRUNCATED: 409,
+  FENCED_MEMBER: 409,
+  NON_EMPTY_GROUP: 409,
+  ELECTION_NOT_POSSIBLE: 409,
+  MESSAGE_TOO_LARGE: 413,
+  OFFSET_OUT_OF_RANGE: 416,
+  IDEMPOTENCY_KEY_REUSED: 422,
+  THROTTLED: 429,
+  NOT_ENOUGH_REPLICAS: 503,
+  NOT_ENOUGH_REPLICAS_AFTER_APPEND: 503,
+  LEADER_NOT_AVAILABLE: 503,
+  REPLICA_NOT_AVAILABLE: 503,
+  REQUEST_TIMED_OUT: 503,
+  STORAGE_ERROR: 503,
+};
 
 export const problemSchema = z
   .object({
     type: z.string(),
     title: z.string(),
     status: z.int(),
-    code: z.string().meta({ examples: Object.keys(errorStatus) }),
+    code: z.string().meta({ examples: errorCodes }),
     retriable: z.boolean().describe("Whether the same request may succeed later."),
     detail: z.string().describe("The cause, naming the record or field."),
     written: z

@@ -1,28 +1,27 @@
 import * as z from "zod";
+import type { Call as ServiceCall } from "../../../engine/service/call.ts";
 import type { Keyring } from "../../../engine/service/keyring.ts";
-import type { Context } from "../../../shared/ports/context.ts";
 import type { LogFields } from "../../../shared/ports/services.ts";
-import { authorize, authorizeSomeAdmin, type Principal, type Scope } from "../../../shared/protocol/scopes.ts";
+import { authorize, authorizeSomeAdmin, type Scope } from "../../../shared/protocol/scopes.ts";
 import type { Lease } from "../../../shared/work-budget.ts";
 import { type BodyLimit, parseJson } from "./body.ts";
 import { type Pairs, parse, parseParameters } from "./parse.ts";
 import { jsonResponse, respond } from "./respond.ts";
 
 /** An authenticated request. */
-export type Call = Readonly<{
-  ctx: Context;
-  keyring: Keyring;
-  caller: Principal;
-  request: Request;
-  pathPairs: Pairs;
-  queryPairs: Pairs;
-  /** Counts what the request holds in memory, until it is answered. */
-  lease: Lease;
-  /** The body after gzip. Refuses a caller whose key was deleted, or expired, while the body arrived. */
-  readBody(limit?: BodyLimit): Promise<Buffer>;
-  /** Adds to the request's log entry what its path does not say. */
-  addToLog(fields: LogFields): void;
-}>;
+export type Call = ServiceCall &
+  Readonly<{
+    keyring: Keyring;
+    request: Request;
+    pathPairs: Pairs;
+    queryPairs: Pairs;
+    /** Counts what the request holds in memory, until it is answered. */
+    lease: Lease;
+    /** The body after gzip. Refuses a caller whose key was deleted, or expired, while the body arrived. */
+    readBody(limit?: BodyLimit): Promise<Buffer>;
+    /** Adds to the request's log entry what its path does not say. */
+    addToLog(fields: LogFields): void;
+  }>;
 
 export type ByMediaType = Readonly<Record<string, z.ZodType>>;
 
@@ -57,12 +56,13 @@ type Schemas<Params, Query, Body, Result> = Readonly<{
 }>;
 
 /**
- * - a function: the scope that the caller must hold;
- * - `someAdmin`: the caller must hold `admin` on something, and the handler checks on what;
- * - `handler`: any valid key gets in, and the handler calls `authorize`, or filters by `allows`;
+ * What is checked before the body is read. The service then checks it again, with whatever the body names.
+ * - a function: the scope that the caller must hold, which is the `needs` of the service's operation;
+ * - `someAdmin`: the caller must hold `admin` on something;
+ * - `anyKey`: any valid key gets in, and the service leaves out what it may not see;
  * - `nothing`: no key is needed.
  */
-type Needs<Params> = ((params: Params) => Scope) | "someAdmin" | "handler" | "nothing";
+type Needs<Params> = ((params: Params) => Scope) | "someAdmin" | "anyKey" | "nothing";
 
 export type Route = Description &
   Schemas<z.ZodObject, z.ZodObject, z.ZodType, z.ZodType> &

@@ -1,10 +1,7 @@
 import * as z from "zod";
-import { listPartitions } from "../../../engine/admin/describe.ts";
-import { setBrokerState } from "../../../engine/admin/operations.ts";
-import { listVisible } from "../../../engine/service/visible.ts";
+import { listBrokers, setBrokerState } from "../../../engine/service/brokers.ts";
+import { listPartitions } from "../../../engine/service/partitions.ts";
 import { healthIssues } from "../../../shared/protocol/health.ts";
-import { allows, onEverything, onTopic } from "../../../shared/protocol/scopes.ts";
-import { checkBrokerIsKnown, readBrokers } from "../../../shared/store/table/brokers.ts";
 import { route } from "../http/route.ts";
 import { brokerId, nextCursor, pagingQuery } from "../http/schemas.ts";
 import { partitionState } from "./partition-state.ts";
@@ -29,9 +26,10 @@ export const clusterRoutes = [
     summary: "List brokers",
     query: pagingQuery.extend({ cursor: z.int().optional().describe("The `nextCursor` of the page before.") }),
     response: z.object({ brokers: z.array(broker), nextCursor }),
-    needs: () => onEverything("describe"),
-    async handle({ ctx, query: { limit, cursor = 0 } }) {
-      const rest = (await readBrokers(ctx)).filter(({ id }) => id >= cursor);
+    needs: listBrokers.needs,
+    async handle(call) {
+      const { limit, cursor = 0 } = call.query;
+      const rest = (await listBrokers(call, {})).filter(({ id }) => id >= cursor);
       return { brokers: rest.slice(0, limit), nextCursor: rest[limit]?.id.toString() };
     },
   }),
@@ -46,8 +44,8 @@ export const clusterRoutes = [
     params: z.object({ id: brokerId }),
     body: z.strictObject({ state: z.enum(["online", "offline"]) }),
     response: broker,
-    needs: () => onEverything("admin"),
-    handle: ({ ctx, params, body }) => setBrokerState(ctx, params.id, body.state),
+    needs: setBrokerState.needs,
+    handle: (call) => setBrokerState(call, call.params, call.body.state),
   }),
   route({
     method: "GET",
@@ -60,21 +58,7 @@ export const clusterRoutes = [
       broker: brokerId.optional().describe("Only those with a replica on this broker."),
     }),
     response: z.object({ partitions: z.array(partitionState.extend({ topic: z.string() })), nextCursor }),
-    needs: "handler",
-    async handle({ ctx, caller, query: { health, broker, ...first } }) {
-      if (allows(caller, onTopic("describe", "*"))) return listPartitions(ctx, { health, broker }, first);
-      if (broker !== undefined) checkBrokerIsKnown(ctx, broker);
-      // The broker is matched here, or a cursor could stop at a hidden partition that is not on it.
-      const { items, nextCursor } = await listVisible(first, async (paging) => {
-        const { partitions, nextCursor } = await listPartitions(ctx, { health }, paging);
-        const items = partitions.filter(
-          ({ topic, replicas }) =>
-            allows(caller, onTopic("describe", topic)) &&
-            (broker === undefined || replicas.some((replica) => replica.broker === broker)),
-        );
-        return { items, nextCursor };
-      });
-      return { partitions: items, nextCursor };
-    },
+    needs: "anyKey",
+    handle: ({ query: { health, broker, ...paging }, ...call }) => listPartitions(call, { health, broker }, paging),
   }),
 ];

@@ -1,9 +1,7 @@
 import * as z from "zod";
-import { type Fetched, fetchBatches, recordsOf } from "../../../engine/leader/fetch.ts";
+import { type Fetched, recordsOf } from "../../../engine/leader/fetch.ts";
+import { fetchPartition } from "../../../engine/service/fetch.ts";
 import { joinBatches } from "../../../shared/kafka/batch.ts";
-import { limits } from "../../../shared/limits.ts";
-import { onTopic } from "../../../shared/protocol/scopes.ts";
-import { requirePartition } from "../../../shared/store/table/topics.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { respond } from "../http/respond.ts";
 import { route } from "../http/route.ts";
@@ -43,11 +41,9 @@ export const fetchRoute = route({
     leaderEpoch: natural,
   }),
   otherAnswers: { 200: { [batchType]: binary } },
-  needs: ({ topic }) => onTopic("consume", topic),
-  async handle({ ctx, request, params, query: { encoding, ...query } }) {
-    const { id } = await requirePartition(ctx, params.topic, params.partition);
-    const maxBytes = Math.min(query.maxBytes ?? Infinity, limits.storedBatchBytesMax);
-    const fetched = await fetchBatches(ctx, { ...query, id, maxBytes });
+  needs: fetchPartition.needs,
+  async handle({ request, params, query: { encoding, ...query }, ...call }) {
+    const fetched = await fetchPartition(call, params, { ...query, maxBytes: query.maxBytes ?? Infinity });
     return wantsBatches(request) ? asBatches(fetched) : asJson(fetched, new RecordList(encoding, query));
   },
 });

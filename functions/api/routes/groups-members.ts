@@ -1,14 +1,10 @@
 import * as z from "zod";
-import { commitOffsets, type TopicPartition } from "../../../engine/groups/commit.ts";
-import { joinGroup, leaveGroup } from "../../../engine/groups/membership.ts";
-import { poll } from "../../../engine/groups/poll.ts";
-import { setOffsets } from "../../../engine/groups/reset.ts";
-import { responseWeightMax } from "../../../engine/leader/record-size.ts";
-import { LogError } from "../../../shared/errors.ts";
+import type { TopicPartition } from "../../../engine/groups/commit.ts";
+import { commitOffsets, joinGroup, leaveGroup, pollGroup } from "../../../engine/service/members.ts";
 import { limits } from "../../../shared/limits.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { groupLimits, resetPolicies } from "../../../shared/protocol/groups/group.ts";
-import { allows, authorize, onGroup, onTopic, type Principal } from "../../../shared/protocol/scopes.ts";
+import { responseWeightMax } from "../http/limits.ts";
 import { type Route, route } from "../http/route.ts";
 import { encoding, fetchedRecord, natural, topicName, waitMs } from "../http/schemas.ts";
 import { RecordList } from "../records/record-list.ts";
@@ -24,16 +20,6 @@ import {
 } from "./groups-schemas.ts";
 
 const tag = "Groups";
-
-const needs = ({ group }: Readonly<{ group: string }>) => onGroup("consume", group);
-
-const topicChecker = (caller: Principal) => (topic: string) => authorize(caller, onTopic("consume", topic));
-
-/** A member's topics are not the caller's own words, so a refusal names only one that the caller may describe. */
-const memberTopicChecker = (caller: Principal) => (topic: string) => {
-  if (allows(caller, onTopic("describe", topic))) return topicChecker(caller)(topic);
-  throw new LogError("FORBIDDEN", "This needs the scope consume on every topic of the member");
-};
 
 /** More than a partition's entries in `assignment` and `positions` weigh, beside its topic's name. */
 const partitionFrameWeight = 200;
@@ -56,7 +42,7 @@ export const memberRoutes: readonly Route[] = [
     summary: "Join a group",
     description: "The first member creates the group. Also needs `consume` on every topic.",
     status: 201,
-    needs,
+    needs: joinGroup.needs,
     params: groupPath,
     body: z.strictObject({
       topics: z.array(topicName).min(1).max(groupLimits.topicsMax),
@@ -72,10 +58,7 @@ export const memberRoutes: readonly Route[] = [
         .describe("Where to start in a new topic, and where to go on when a position is no longer in the log."),
     }),
     response: z.object({ memberId: z.string() }),
-    async handle({ ctx, caller, params, body }) {
-      body.topics.forEach(topicChecker(caller));
-      return { memberId: await joinGroup(ctx, { ...body, group: params.group }) };
-    },
+    handle: async (call) => ({ memberId: await joinGroup(call, call.params, call.body) }),
   }),
   route({
     method: "POST",
@@ -86,7 +69,7 @@ export const memberRoutes: readonly Route[] = [
     description:
       "Reads each assigned partition from `positions` if given, else from the committed offset. " +
       "The `positions` of the answer can be sent back as either. Also needs `consume` on the member's topics.",
-    needs,
+    needs: pollGroup.needs,
     params: memberPath,
     query: z.object({ encoding }),
     body: z
@@ -110,11 +93,9 @@ export const memberRoutes: readonly Route[] = [
       rejected: z.array(topicPartition).describe("Commits not made: the partition has moved, or has been reset."),
       unavailable: z.array(partitionProblem).describe("Partitions that could not be read this time."),
     }),
-    async handle({ ctx, caller, params, query, body }) {
-      const { records, ...fields } = await poll(ctx, {
-        ...params,
+    async handle({ params, query, body, ...call }) {
+      const { records, ...fields } = await pollGroup(call, params, {
         ...body,
-        checkTopic: memberTopicChecker(caller),
         openSink: (assignment) =>
           new RecordList(query.encoding, { maxRecords: body.maxRecords, maxBytes: recordBytesBeside(assignment) }),
       });
@@ -129,9 +110,9 @@ export const memberRoutes: readonly Route[] = [
     summary: "Leave a group",
     description: "The member's partitions pass to the others at once. Also needs `consume` on the member's topics.",
     status: 204,
-    needs,
+    needs: leaveGroup.needs,
     params: memberPath,
-    handle: ({ ctx, caller, params }) => leaveGroup(ctx, { ...params, checkTopic: memberTopicChecker(caller) }),
+    handle: (call) => leaveGroup(call, call.params),
   }),
   route({
     method: "PUT",
@@ -142,14 +123,12 @@ export const memberRoutes: readonly Route[] = [
     description:
       "A member commits partitions that it owns. Without `memberId` the group must have no members. " +
       "Also needs `consume` on the topics.",
-    needs,
+    needs: commitOffsets.needs,
     params: groupPath,
     body: z.strictObject({ memberId: memberId.optional(), offsets: offeredList.min(1) }),
     response: z.object({ offsets: z.array(topicPartition.extend({ offset: natural })) }),
-    async handle({ ctx, caller, params: { group }, body: { memberId, offsets } }) {
-      for (const { topic } of offsets) authorize(caller, onTopic("consume", topic));
-      if (memberId === undefined) await setOffsets(ctx, group, offsets);
-      else await commitOffsets(ctx, { group, memberId, checkTopic: memberTopicChecker(caller) }, offsets);
+    async handle({ params, body: { memberId, offsets }, ...call }) {
+      await commitOffsets(call, { ...params, memberId }, offsets);
       return { offsets: offsets.map(({ topic, partition, offset }) => ({ topic, partition, offset })) };
     },
   }),

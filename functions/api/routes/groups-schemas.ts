@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { labelOf } from "../../../engine/groups/commit.ts";
-import { errorStatus, LogError } from "../../../shared/errors.ts";
+import { errorCodes, LogError } from "../../../shared/errors.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { jumpReasons } from "../../../shared/protocol/groups/cursor.ts";
 import { checkGroupName, groupLimits } from "../../../shared/protocol/groups/group.ts";
@@ -44,7 +44,7 @@ export const position = topicPartition.extend({ offset: natural, leaderEpoch: na
 
 export const jump = z.object({ reason: z.enum(jumpReasons), from: natural.nullable(), offset: natural });
 
-export const partitionProblem = topicPartition.extend({ code: z.enum(Object.keys(errorStatus)), detail: z.string() });
+export const partitionProblem = topicPartition.extend({ code: z.enum(errorCodes), detail: z.string() });
 
 export const groupSummary = z.object({ name: z.string(), generation: natural, paused: z.boolean() });
 

@@ -1,9 +1,8 @@
 import * as z from "zod";
-import { keyCacheMs, keyIdPattern } from "../../../engine/service/keyring.ts";
-import { listVisible } from "../../../engine/service/visible.ts";
-import { LogError, quote } from "../../../shared/errors.ts";
-import { actions, allows, authorize, type Principal } from "../../../shared/protocol/scopes.ts";
-import { findKey, listKeys, type StoredKey } from "../../../shared/store/table/keys.ts";
+import { keyCacheMs } from "../../../engine/service/keyring.ts";
+import { createKey, deleteKey, listKeys } from "../../../engine/service/keys.ts";
+import { actions } from "../../../shared/protocol/scopes.ts";
+import type { StoredKey } from "../../../shared/store/table/keys.ts";
 import { route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, time } from "../http/schemas.ts";
 
@@ -34,22 +33,6 @@ function describe({ id, name, scopes, inUrl, createdAt, createdBy, expiresAt }: 
   return { id, name, scopes, inUrl, createdAt, createdBy, expiresAt };
 }
 
-/** A caller sees and deletes the keys whose scopes it could have granted. */
-const manages = (caller: Principal, key: StoredKey) =>
-  key.scopes.every(({ resource }) => allows(caller, { action: "admin", resource }));
-
-function expiryFor(caller: Principal, asked: number | null, now: number): number | null {
-  const latest = caller.expiresAt ?? null;
-  if (asked === null) return latest;
-  if (asked <= now) {
-    throw new LogError("INVALID_REQUEST", `The field expiresAt is in the past: ${new Date(asked).toISOString()}`);
-  }
-  if (latest !== null && asked > latest) {
-    throw new LogError("FORBIDDEN", `expiresAt may not pass the caller's own, ${new Date(latest).toISOString()}`);
-  }
-  return asked;
-}
-
 export const keyRoutes = [
   route({
     method: "POST",
@@ -72,14 +55,9 @@ export const keyRoutes = [
     }),
     response: keyDescription.extend({ key: z.string().describe("Shown only here.") }),
     needs: "someAdmin",
-    async handle({ ctx, caller, keyring, addToLog, body: { name, scopes, inUrl, expiresAt: asked = null } }) {
-      for (const { resource } of scopes) authorize(caller, { action: "admin", resource });
-      if (inUrl && scopes.some(({ action }) => action !== "produce")) {
-        throw new LogError("INVALID_REQUEST", "A key made with inUrl may only have produce scopes");
-      }
-      const expiresAt = expiryFor(caller, asked, ctx.clock.now());
-      const issued = await keyring.issue({ name, scopes, inUrl, expiresAt, createdBy: caller.id });
-      addToLog({ keyId: issued.id });
+    async handle(call) {
+      const issued = await createKey(call, call.body);
+      call.addToLog({ keyId: issued.id });
       return { ...describe(issued), key: issued.key };
     },
   }),
@@ -92,11 +70,8 @@ export const keyRoutes = [
     query: pagingQuery,
     response: z.object({ keys: z.array(keyDescription), nextCursor }),
     needs: "someAdmin",
-    async handle({ ctx, caller, query }) {
-      const { items, nextCursor } = await listVisible(query, async (paging) => {
-        const { keys, nextCursor } = await listKeys(ctx, paging);
-        return { items: keys.filter((key) => manages(caller, key)), nextCursor };
-      });
+    async handle(call) {
+      const { items, nextCursor } = await listKeys(call, call.query);
       return { keys: items.map(describe), nextCursor };
     },
   }),
@@ -111,10 +86,6 @@ export const keyRoutes = [
     audited: true,
     params: z.object({ id: z.string() }),
     needs: "someAdmin",
-    async handle({ ctx, caller, keyring, params: { id } }) {
-      const key = keyIdPattern.test(id) ? await findKey(ctx, id) : undefined;
-      if (!key || !manages(caller, key)) throw new LogError("NOT_FOUND", `There is no key with the id ${quote(id)}`);
-      await keyring.revoke(id);
-    },
+    handle: (call) => deleteKey(call, call.params.id),
   }),
 ];

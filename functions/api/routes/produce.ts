@@ -1,18 +1,11 @@
 import * as z from "zod";
 import { payloadOfBatches, payloadOfRecords } from "../../../engine/leader/payload.ts";
-import {
-  type Acks,
-  deliver,
-  type PartitionOutcome,
-  produceToTopic,
-  type RoutedRecord,
-} from "../../../engine/leader/produce-topic.ts";
+import type { Acks, PartitionOutcome, RoutedRecord } from "../../../engine/leader/produce-topic.ts";
+import { produceToPartition, produceToTopic } from "../../../engine/service/produce.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Telemetry } from "../../../shared/ports/services.ts";
-import { onTopic } from "../../../shared/protocol/scopes.ts";
-import { tokenFor } from "../../../shared/store/table/tokens.ts";
-import { requirePartition, requireTopic } from "../../../shared/store/table/topics.ts";
+import type { Topic } from "../../../shared/protocol/topic.ts";
 import { type Lease, memoryOfRecords } from "../../../shared/work-budget.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { type Problem, problemOf, problemResponse } from "../http/problem.ts";
@@ -54,8 +47,9 @@ const toPartition = route({
     duplicate: z.boolean().describe("An earlier request with this Idempotency-Key wrote the records."),
   }),
   otherAnswers: { 202: { "application/json": z.object({ partition: natural, count: natural }) } },
-  needs: ({ topic }) => onTopic("produce", topic),
-  async handle({ ctx, request, lease, readBody, params: { topic: name, partition }, query }) {
+  needs: produceToPartition.needs,
+  async handle({ request, lease, readBody, params, query, ...call }) {
+    const { partition } = params;
     const { timeoutMs, expectedOffset } = query;
     const acks = acksByName[query.acks];
     if (acks === 0 && expectedOffset !== undefined) {
@@ -64,26 +58,25 @@ const toPartition = route({
         "expectedOffset needs acks=1 or all: with acks=0 nobody learns of a mismatch",
       );
     }
-    const key = idempotencyKeyIn(request);
+    const idempotencyKey = idempotencyKeyIn(request);
     const body = await readBody(bodyLimit(acks));
-    const { topic } = await requirePartition(ctx, name, partition);
     const type = mediaTypeOf(request.headers.get("content-type"));
-    const payload =
-      type === batchType
-        ? payloadOfBatches(topic.config, body, ctx.clock.now())
-        : payloadOfRecords(
-            topic.config,
-            allFor(partition, recordsIn(body, type, query.encoding, lease)),
-            ctx.clock.now(),
-          );
-    // The topic's codec can make a batch far larger than the body that brought it.
-    lease.add(payload.bytes.length);
-    const token = key === undefined ? undefined : tokenFor("partition", key);
-    const outcome = await deliver(ctx, { topic, partition, payload }, { acks, timeoutMs, token, expectedOffset });
+    function payload({ config }: Topic) {
+      const now = call.ctx.clock.now();
+      const made =
+        type === batchType
+          ? payloadOfBatches(config, body, now)
+          : payloadOfRecords(config, allFor(partition, recordsIn(body, type, query.encoding, lease)), now);
+      // The topic's codec can make a batch far larger than the body that brought it.
+      lease.add(made.bytes.length);
+      return made;
+    }
+    const produce = { payload, acks, timeoutMs, idempotencyKey, expectedOffset };
+    const { count, outcome } = await produceToPartition(call, params, produce);
     if (outcome.kind === "failed") throw outcome.error;
-    if (outcome.kind === "queued") return producedResponse({ partition, count: payload.count }, 202, [outcome]);
-    const { baseOffset, count, leaderEpoch, duplicate } = outcome;
-    return producedResponse({ partition, baseOffset, count, leaderEpoch, duplicate }, 200, [outcome]);
+    if (outcome.kind === "queued") return producedResponse({ partition, count }, 202, [outcome]);
+    const { baseOffset, leaderEpoch, duplicate } = outcome;
+    return producedResponse({ partition, baseOffset, count: outcome.count, leaderEpoch, duplicate }, 200, [outcome]);
   },
 });
 
@@ -112,8 +105,8 @@ const toTopic = route({
   rawBodies: recordBodies,
   response: topicResults,
   otherAnswers: { 202: { "application/json": topicResults }, 207: { "application/json": topicResults } },
-  needs: ({ topic }) => onTopic("produce", topic),
-  async handle({ ctx, request, lease, readBody, params, query }) {
+  needs: produceToTopic.needs,
+  async handle({ request, lease, readBody, params, query, ...call }) {
     const acks = acksByName[query.acks];
     const idempotencyKey = idempotencyKeyIn(request);
     const type = mediaTypeOf(request.headers.get("content-type"));
@@ -121,34 +114,44 @@ const toTopic = route({
       throw new LogError("INVALID_REQUEST", `${batchType} is taken only by a partition's own records route`);
     }
     const body = await readBody(bodyLimit(acks));
-    const topic = await requireTopic(ctx, params.topic);
-    const records = recordsIn(body, type, query.encoding, lease);
-    const shares = await produceToTopic(ctx, { topic, records, acks, timeoutMs: query.timeoutMs, idempotencyKey });
-    return answerTopic(ctx.telemetry, topic.name, shares);
+    const records = () => recordsIn(body, type, query.encoding, lease);
+    const partitions = await produceToTopic(call, params, {
+      records,
+      acks,
+      timeoutMs: query.timeoutMs,
+      idempotencyKey,
+    });
+    return answerTopic(call.ctx.telemetry, params.topic, partitions);
   },
 });
 
-function answerTopic(telemetry: Telemetry, topic: string, shares: readonly PartitionOutcome[]): Response {
+function answerTopic(telemetry: Telemetry, topic: string, partitions: readonly PartitionOutcome[]): Response {
   const results: z.output<typeof topicResults>["results"] = [];
   const problems: Problem[] = [];
-  for (const { partition, indexes, outcome } of shares) {
+  for (const { partition, indexes, outcome } of partitions) {
     const problem = outcome.kind === "failed" ? problemOf(outcome.error.with({ partition })) : undefined;
     const error = problem && { ...problem, detail: shortened(problem.detail) };
     if (problem) problems.push(problem);
-    for (const [place, index] of indexes.entries()) {
+    for (const [nth, index] of indexes.entries()) {
       results[index] = {
         partition,
-        offset: outcome.kind === "written" ? outcome.baseOffset + place : undefined,
+        offset: outcome.kind === "written" ? outcome.baseOffset + nth : undefined,
         error,
       };
     }
   }
-  const outcomes = shares.map(({ outcome }) => outcome);
+  const outcomes = partitions.map(({ outcome }) => outcome);
   const [first] = problems;
   if (!first) return producedResponse({ results }, outcomes[0]?.kind === "queued" ? 202 : 200, outcomes);
-  const fields = { topic, failed: problems.length, partitions: shares.length, code: first.code, cause: first.detail };
+  const fields = {
+    topic,
+    failed: problems.length,
+    partitions: partitions.length,
+    code: first.code,
+    cause: first.detail,
+  };
   telemetry.log("warn", "A produce failed on some partitions", fields);
-  if (problems.length < shares.length) return producedResponse({ results }, 207, outcomes);
+  if (problems.length < partitions.length) return producedResponse({ results }, 207, outcomes);
   // `written` speaks for the whole request, so one doubtful partition makes it doubtful.
   const written = problems.some((problem) => problem.written === "maybe") ? "maybe" : "no";
   return problemResponse({ ...first, written, results });

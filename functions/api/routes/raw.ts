@@ -1,11 +1,9 @@
 import * as z from "zod";
 import { digestOf } from "../../../engine/leader/payload.ts";
-import { produceToTopic } from "../../../engine/leader/produce-topic.ts";
+import { produceToTopic } from "../../../engine/service/produce.ts";
 import { LogError } from "../../../shared/errors.ts";
 import type { RecordHeader } from "../../../shared/kafka/record.ts";
 import { limits } from "../../../shared/limits.ts";
-import { onTopic } from "../../../shared/protocol/scopes.ts";
-import { requireTopic } from "../../../shared/store/table/topics.ts";
 import { presentedKey } from "../access/authenticate.ts";
 import { type Call, route } from "../http/route.ts";
 import { natural, topicPath } from "../http/schemas.ts";
@@ -51,27 +49,26 @@ export const rawRoute = route({
   headers: produceHeaders,
   rawBodies: { "*/*": binary },
   response: z.object({ partition: natural, offset: natural }),
-  needs: ({ topic }) => onTopic("produce", topic),
+  needs: produceToTopic.needs,
   async handle(call) {
-    const { ctx, request } = call;
+    const { request } = call;
     const { key, keepHeaders = "", idempotencyHeader } = call.query;
     if (idempotencyHeader && credentialName.test(idempotencyHeader)) {
       throw new LogError("INVALID_REQUEST", `idempotencyHeader names ${idempotencyHeader}, which is a credential`);
     }
     const deliveryId = idempotencyHeader && idempotencyKeyIn(request, idempotencyHeader);
     const content = { key: key === undefined ? null : Buffer.from(key), value: await call.readBody() };
-    const [share] = await produceToTopic(ctx, {
-      topic: await requireTopic(ctx, call.params.topic),
-      records: [{ ...content, headers: keptHeaders(call, keepHeaders) }],
+    const [result] = await produceToTopic(call, call.params, {
+      records: () => [{ ...content, headers: keptHeaders(call, keepHeaders) }],
       acks: "all",
       timeoutMs: limits.timeoutMsMax,
       idempotencyKey: deliveryId ?? idempotencyKeyIn(request),
       // Senders sign and date each redelivery afresh, so its headers say nothing about whether it is the same.
       digest: deliveryId && digestOf([{ ...content, headers: [] }]),
     });
-    if (share?.outcome.kind === "failed") throw share.outcome.error;
-    if (share?.outcome.kind !== "written") throw new Error("A record sent with acks=all has no offset");
-    return producedResponse({ partition: share.partition, offset: share.outcome.baseOffset }, 200, [share.outcome]);
+    if (result?.outcome.kind === "failed") throw result.outcome.error;
+    if (result?.outcome.kind !== "written") throw new Error("A record sent with acks=all has no offset");
+    return producedResponse({ partition: result.partition, offset: result.outcome.baseOffset }, 200, [result.outcome]);
   },
 });
 

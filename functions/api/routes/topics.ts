@@ -1,15 +1,16 @@
 import * as z from "zod";
-import { describePartitions } from "../../../engine/admin/describe.ts";
-import { alterTopic, createTopic, deleteTopic } from "../../../engine/admin/topics.ts";
-import { listVisible } from "../../../engine/service/visible.ts";
-import { type ErrorCode, LogError } from "../../../shared/errors.ts";
+import {
+  alterTopic,
+  createTopic,
+  deleteTopic,
+  describeTopic,
+  listTopics,
+  type TopicDescription,
+} from "../../../engine/service/topics.ts";
 import { limits } from "../../../shared/limits.ts";
-import type { Context } from "../../../shared/ports/context.ts";
-import { allows, authorize, onTopic, type Principal } from "../../../shared/protocol/scopes.ts";
 import type { Topic } from "../../../shared/protocol/topic.ts";
 import { defaultConfig } from "../../../shared/protocol/topic-config.ts";
-import { refuseIfFrozen } from "../../../shared/store/table/restore-guard.ts";
-import { listTopics, requireTopic } from "../../../shared/store/table/topics.ts";
+
 import { route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, replicaList, topicName, topicPath } from "../http/schemas.ts";
 import { partitionState } from "./partition-state.ts";
@@ -30,7 +31,7 @@ const givenConfig = z
 
 const topicSummary = z.object({
   name: z.string(),
-  id: z.string().describe("Tells a re-created topic from its namesake."),
+  id: z.string().describe("Tells a re-created topic from an earlier one of that name."),
   createdAt: natural,
   partitionCount: natural,
   replicationFactor: natural,
@@ -43,21 +44,7 @@ function summaryOf({ name, id, createdAt, partitionCount, replicationFactor, con
   return { name, id, createdAt, partitionCount, replicationFactor, config };
 }
 
-async function detailOf(ctx: Context, topic: Topic) {
-  return { ...summaryOf(topic), partitions: await describePartitions(ctx, topic) };
-}
-
-/** The refusals of a creation that may be about the topic which already holds the name. */
-const aboutHolder: readonly ErrorCode[] = ["TOPIC_ALREADY_EXISTS", "REQUEST_TIMED_OUT", "UNKNOWN_TOPIC_OR_PARTITION"];
-
-/** `a.b` collides with `a_b`, and a caller who may create one need not be allowed to see the other. */
-function withoutHiddenTopic(error: unknown, caller: Principal, name: string): unknown {
-  if (!(error instanceof LogError && aboutHolder.includes(error.code))) return error;
-  const collides = (word: string) => word.replaceAll(".", "_") === name.replaceAll(".", "_");
-  const named = error.message.split(/[^\w.-]+/).filter(collides);
-  if (named.every((topic) => allows(caller, onTopic("describe", topic)))) return error;
-  return new LogError("TOPIC_ALREADY_EXISTS", `the name ${name} is taken: names may not differ by . and _ alone`);
-}
+const detailOf = ({ topic, partitions }: TopicDescription) => ({ ...summaryOf(topic), partitions });
 
 export const topicRoutes = [
   route({
@@ -82,13 +69,10 @@ export const topicRoutes = [
     }),
     response: topicDetail,
     needs: "someAdmin",
-    async handle({ ctx, caller, body, addToLog }) {
-      authorize(caller, onTopic("admin", body.name));
-      addToLog({ topic: body.name });
-      const topic = await createTopic(ctx, body).catch((error: unknown) => {
-        throw withoutHiddenTopic(error, caller, body.name);
-      });
-      return detailOf(ctx, topic);
+    async handle(call) {
+      const { name, ...settings } = call.body;
+      call.addToLog({ topic: name });
+      return detailOf(await createTopic(call, { topic: name }, settings));
     },
   }),
   route({
@@ -99,13 +83,9 @@ export const topicRoutes = [
     summary: "List the topics that the caller may describe",
     query: pagingQuery,
     response: z.object({ topics: z.array(topicSummary), nextCursor }),
-    needs: "handler",
-    async handle({ ctx, caller, query }) {
-      const { items, nextCursor } = await listVisible(query, async (paging) => {
-        await refuseIfFrozen(ctx);
-        const { topics, nextCursor } = await listTopics(ctx, paging);
-        return { items: topics.filter(({ name }) => allows(caller, onTopic("describe", name))), nextCursor };
-      });
+    needs: "anyKey",
+    async handle(call) {
+      const { items, nextCursor } = await listTopics(call, call.query);
       return { topics: items.map(summaryOf), nextCursor };
     },
   }),
@@ -117,8 +97,8 @@ export const topicRoutes = [
     summary: "Describe a topic and its partitions",
     params: topicPath,
     response: topicDetail,
-    needs: ({ topic }) => onTopic("describe", topic),
-    handle: async ({ ctx, params }) => detailOf(ctx, await requireTopic(ctx, params.topic)),
+    needs: describeTopic.needs,
+    handle: async (call) => detailOf(await describeTopic(call, call.params)),
   }),
   route({
     method: "PATCH",
@@ -133,8 +113,8 @@ export const topicRoutes = [
       config: givenConfig.optional(),
     }),
     response: topicDetail,
-    needs: ({ topic }) => onTopic("admin", topic),
-    handle: async ({ ctx, params, body }) => detailOf(ctx, await alterTopic(ctx, params.topic, body)),
+    needs: alterTopic.needs,
+    handle: async (call) => detailOf(await alterTopic(call, call.params, call.body)),
   }),
   route({
     method: "DELETE",
@@ -145,7 +125,7 @@ export const topicRoutes = [
     status: 204,
     audited: true,
     params: topicPath,
-    needs: ({ topic }) => onTopic("admin", topic),
-    handle: ({ ctx, params }) => deleteTopic(ctx, params.topic),
+    needs: deleteTopic.needs,
+    handle: (call) => deleteTopic(call, call.params),
   }),
 ];

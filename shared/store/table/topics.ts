@@ -56,11 +56,16 @@ export const unknownTopic = (name: string): LogError =>
 
 export async function requirePartition(ctx: Context, name: string, partition: number) {
   const topic = await requireTopic(ctx, name);
-  if (!Number.isInteger(partition) || partition < 0 || partition >= topic.partitionCount) {
-    const detail = `topic ${name} has partitions 0 to ${topic.partitionCount - 1}, not ${partition}`;
-    throw new LogError("UNKNOWN_TOPIC_OR_PARTITION", detail);
-  }
-  return { topic, id: partitionOf(topic, partition) };
+  const id = partitionIn(topic, partition);
+  if (id instanceof LogError) throw id;
+  return { topic, id };
+}
+
+export function partitionIn(topic: Topic, partition: number): PartitionId | LogError {
+  if (Number.isInteger(partition) && partition >= 0 && partition < topic.partitionCount)
+    return partitionOf(topic, partition);
+  const detail = `topic ${topic.name} has partitions 0 to ${topic.partitionCount - 1}, not ${partition}`;
+  return new LogError("UNKNOWN_TOPIC_OR_PARTITION", detail);
 }
 
 export async function listTopics(ctx: Context, paging: Paging) {

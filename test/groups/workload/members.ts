@@ -4,7 +4,7 @@ import { poll } from "../../../engine/groups/poll.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { isFailure } from "../../simulator/seed/world.ts";
 import type { Stage } from "../../simulator/workload.ts";
-import { ListSink } from "../sink.ts";
+import { pollLimits } from "../sink.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** Keeps a seed cheap. When they are used up, the members are as good as dead. */
@@ -49,9 +49,7 @@ export function startMembers({ cluster, topics, hasFaults }: Stage, ledger: Ledg
 
     request(fields) {
       const { positions } = this;
-      return this.ask((ctx, call) =>
-        poll(ctx, { ...call, commit: positions, positions, ...fields, openSink: ListSink.open }),
-      );
+      return this.ask((ctx, call) => poll(ctx, { ...call, commit: positions, positions, ...fields, ...pollLimits }));
     }
 
     async poll(fields) {

@@ -13,12 +13,11 @@ import { isHeadKey } from "../shared/store/table/head-item.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
 import { Jobs } from "./background/jobs.ts";
 import { startQueueWorker } from "./background/queue-worker.ts";
-import { type Delivery, StreamPump } from "./background/stream-pump.ts";
+import { type Delivery, reportingTable, StreamPump } from "./background/stream-pump.ts";
 import { FaultyObjects } from "./objects/faulty-objects.ts";
 import type { Settings } from "./options.ts";
 import type { Shutdown } from "./shutdown.ts";
 import type { Stores } from "./stores.ts";
-import { reportingTable } from "./table/reporting-table.ts";
 import { terminalTelemetry } from "./telemetry.ts";
 import { ChangeWatcher } from "./watcher.ts";
 

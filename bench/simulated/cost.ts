@@ -8,8 +8,7 @@ import { defaultTuning } from "../../shared/tuning.ts";
 import { type Axis, type Line, lineChart } from "../chart.ts";
 import type { Part } from "../part.ts";
 import { printTable, type Row, verdict } from "../report.ts";
-import { countIdle } from "./idle.ts";
-import { countTraffic } from "./traffic.ts";
+import { countIdle, countTraffic } from "./traffic.ts";
 
 const minuteMs = 60_000;
 const kibibyte = 1_024;

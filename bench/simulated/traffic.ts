@@ -1,6 +1,7 @@
 import { combine, type Usage } from "../../cli/cost/usage.ts";
 import { batchesPerSecond, type Workload } from "../../cli/cost/workload.ts";
 import { limits } from "../../shared/limits.ts";
+import { defaultTuning } from "../../shared/tuning.ts";
 import { fetchFrom, payloadOf, produceTo, type Target } from "./clients.ts";
 import { Deployment } from "./deployment.ts";
 
@@ -41,5 +42,22 @@ export async function countTraffic(workload: Workload, warmUpMs: number, measure
   aws.meter.reset();
   await aws.runFor(measureMs);
   if (consumed < 0.95 * produced * workload.readers) throw new Error(`${consumed} of ${produced} batches were read`);
+  return combine([1000 / measureMs, aws.meter.usage]);
+}
+
+const storedBytes = 1_024;
+/** Long enough to seal what was written, and collect what that left. */
+const settleMs = 3_600_000;
+
+/** What a second uses when nothing is written or read, and each partition holds one segment of `bytesEach`. */
+export async function countIdle(partitions: number, bytesEach: number, measureMs: number): Promise<Usage> {
+  const aws = new Deployment({ storage: "s3", direct: false, byteScale: bytesEach / storedBytes });
+  aws.startBackground();
+  await aws.addTopic("idle", partitions);
+  for (let partition = 0; partition < partitions; partition++)
+    await aws.run(produceTo(aws, { topic: "idle", partition }, payloadOf(storedBytes, aws.now)));
+  await aws.runFor(Math.max(settleMs, defaultTuning.scrubEveryMs / 2));
+  aws.meter.reset();
+  await aws.runFor(measureMs);
   return combine([1000 / measureMs, aws.meter.usage]);
 }

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { countIdle } from "../../bench/simulated/idle.ts";
-import { countTraffic } from "../../bench/simulated/traffic.ts";
+import { countIdle, countTraffic } from "../../bench/simulated/traffic.ts";
 import { billOf, totalOf } from "../../cli/cost/bill.ts";
 import { usageOf } from "../../cli/cost/model.ts";
 import { defaultWorkload } from "../../cli/cost/workload.ts";

@@ -3,7 +3,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { digestOf, payloadOfRecords } from "../../engine/leader/payload.ts";
 import { listVisible } from "../../engine/service/visible.ts";
+import { responseWeightMax } from "../../functions/api/http/limits.ts";
 import { splitBatches } from "../../shared/kafka/batch.ts";
+import { limits } from "../../shared/limits.ts";
 import { placeReplicas } from "../../shared/protocol/placement.ts";
 import { defaultConfig, resolveConfig } from "../../shared/protocol/topic-config.ts";
 import { isJsonValue } from "../../shared/text/json-scanner.ts";
@@ -169,4 +171,8 @@ test("a filtered list gives every visible item, and no cursor names a hidden one
     expect(listed).toEqual(visible.toSorted((a, b) => a - b));
   });
   await fc.assert(holds, seeded(200));
+});
+
+test("a response has room for the largest record that the log takes", () => {
+  expect(responseWeightMax).toBeGreaterThanOrEqual(limits.recordTextBytesMax);
 });

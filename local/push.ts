@@ -34,7 +34,7 @@ export async function attachConsumer(ctx: Context, options: ConsumerOptions): Pr
     (...args: Args) =>
       stopped ? never : call(...args);
   const { table } = ctx;
-  // Stopping is dying at the next call, which a run must survive anyway.
+  // After a stop, a run fails at its next call. Delivery has to survive such a crash anyway.
   const push: PushContext = {
     ...ctx,
     clock,

@@ -6,8 +6,8 @@ import {
   isAt,
   isCurrent,
   movedTo,
-  type Offered,
-  type Place,
+  type Position,
+  type SentOffset,
 } from "../../shared/protocol/groups/cursor.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
@@ -20,62 +20,61 @@ export type TopicPartition = Readonly<{ topic: string; partition: number }>;
 
 export const labelOf = ({ topic, partition }: TopicPartition): string => `${topic}-${partition}`;
 
-export const byPartition = (offers: readonly Offered[]): Map<string, Offered> =>
-  new Map(offers.map((offered) => [labelOf(offered), offered]));
+export const byPartition = (offsets: readonly SentOffset[]): Map<string, SentOffset> =>
+  new Map(offsets.map((sent) => [labelOf(sent), sent]));
 
-const mayCommit = (seat: MemberSession, cursor: Cursor, offered: Offered): boolean =>
-  isOwnedBy(seat, cursor) && isCurrent(cursor, offered);
+const mayCommit = (session: MemberSession, cursor: Cursor, sent: SentOffset): boolean =>
+  isOwnedBy(session, cursor) && isCurrent(cursor, sent);
 
-/** Commits each offset that the member may, and returns the cursors as they then are, with the offers that it may not. */
+/** Commits each offset that the member may, and gives the resulting cursors and the offsets that were rejected. */
 export async function commit(
   ctx: Context,
-  seat: MemberSession,
+  session: MemberSession,
   cursors: readonly Cursor[],
-  offers: readonly Offered[],
-): Promise<{ cursors: Cursor[]; rejected: Offered[] }> {
-  const open = byPartition(offers);
+  offsets: readonly SentOffset[],
+): Promise<{ cursors: Cursor[]; rejected: SentOffset[] }> {
+  const open = byPartition(offsets);
   let confirmed: Promise<void> | undefined;
   const after = await mapLimited(cursors, callsAtOnceMax, async (seen) => {
-    const offered = open.get(labelOf(seen.id));
-    if (!offered || !mayCommit(seat, seen, offered)) return seen;
-    const place = await placeOf(ctx, seen, offered);
-    // A member that still exists after its cursors were read loses them by a write, which then fails this one.
-    confirmed ??= isAt(seen, place) ? undefined : confirmSession(ctx, seat);
+    const sent = open.get(labelOf(seen.id));
+    if (!sent || !mayCommit(session, seen, sent)) return seen;
+    const position = await positionOf(ctx, seen, sent);
+    // Check that the member still exists, now that its cursors have been read. If it is removed after this check, its
+    // cursors are rewritten, and the conditional write below fails.
+    confirmed ??= isAt(seen, position) ? undefined : confirmSession(ctx, session);
     await confirmed;
-    const isUnfenced = (cursor: Cursor) => isOwnedBy(seat, cursor) && cursor.resetCount === seen.resetCount;
-    const cursor = await changeCursor(ctx, seat.group, seen, (current) =>
-      isUnfenced(current) && !isAt(current, place) ? movedTo(current, place) : undefined,
+    const isStillOwned = (cursor: Cursor) => isOwnedBy(session, cursor) && cursor.resetCount === seen.resetCount;
+    const cursor = await changeCursor(ctx, session.group, seen, (current) =>
+      isStillOwned(current) && !isAt(current, position) ? movedTo(current, position) : undefined,
     );
-    if (isUnfenced(cursor)) open.delete(labelOf(seen.id));
+    if (isStillOwned(cursor)) open.delete(labelOf(seen.id));
     return cursor;
   });
   return { cursors: after, rejected: [...open.values()] };
 }
 
-/** An offset sent without its epoch gets the best guess at one, so that a later cut below it is still noticed. */
-export async function placeOf(
+/** An offset sent without its epoch gets the best guess at one, so that a later truncation below it is still noticed. */
+export async function positionOf(
   ctx: Context,
   { id, committed }: Cursor,
-  { offset, leaderEpoch }: Offered,
-): Promise<Place> {
+  { offset, leaderEpoch }: SentOffset,
+): Promise<Position> {
   if (leaderEpoch !== undefined) return { offset, leaderEpoch };
   if (committed?.offset === offset) return committed;
   const head = await readHead(ctx, id);
-  const mayBeCut = committed !== undefined && offset > head.logEnd;
-  return { offset, leaderEpoch: mayBeCut ? committed.leaderEpoch : head.leaderEpoch };
+  const mayBeTruncated = committed !== undefined && offset > head.logEnd;
+  return { offset, leaderEpoch: mayBeTruncated ? committed.leaderEpoch : head.leaderEpoch };
 }
 
 /** Commits outside a poll. If the member may not commit one of the offsets, it commits none. */
-export async function commitOffsets(ctx: Context, call: MemberCall, offers: readonly Offered[]): Promise<void> {
-  const seat = await findSession(ctx, call);
-  const found = await mapLimited(offers, callsAtOnceMax, (offer) =>
-    requirePartition(ctx, offer.topic, offer.partition),
-  );
+export async function commitOffsets(ctx: Context, call: MemberCall, offsets: readonly SentOffset[]): Promise<void> {
+  const session = await findSession(ctx, call);
+  const found = await mapLimited(offsets, callsAtOnceMax, (sent) => requirePartition(ctx, sent.topic, sent.partition));
   const ids = found.map(({ id }) => id);
-  await refuseTimes(ctx, ids, offers);
-  const cursors = await claim(ctx, seat, await readCursors(ctx, seat.group, ids));
-  const refused = offers.find((offered, at) => !cursors[at] || !mayCommit(seat, cursors[at], offered));
-  const fenced = refused ?? (await commit(ctx, seat, cursors, offers)).rejected[0];
+  await refuseTimes(ctx, ids, offsets);
+  const cursors = await claim(ctx, session, await readCursors(ctx, session.group, ids));
+  const refused = offsets.find((sent, at) => !cursors[at] || !mayCommit(session, cursors[at], sent));
+  const fenced = refused ?? (await commit(ctx, session, cursors, offsets)).rejected[0];
   if (!fenced) return;
   throw new LogError(
     "FENCED_MEMBER",

@@ -23,17 +23,17 @@ export async function describeGroup(ctx: Context, name: string, maySee: (topic: 
 
   const isPush = group.members.includes(pushMemberId);
   /** A partition that nobody holds shows under the member that will take it at its next poll. */
-  const holderOf = ({ id, owner }: Cursor): string | null => {
+  const ownerOf = ({ id, owner }: Cursor): string | null => {
     if (!isPush && owner !== undefined && group.members.includes(owner)) return owner;
     return group.topics.find((topic) => topic.id === id.topicId)?.targets[id.partition] ?? null;
   };
-  const holders = cursors.map(holderOf);
-  const offsets = await mapLimited(cursors, callsAtOnceMax, (cursor, at) => describeOffset(ctx, cursor, holders[at]));
+  const owners = cursors.map(ownerOf);
+  const offsets = await mapLimited(cursors, callsAtOnceMax, (cursor, at) => describeOffset(ctx, cursor, owners[at]));
   const describeMember = (member: Member) => ({
     memberId: member.id,
     topics: topicNamesOf(member).filter(maySee),
     assignment: cursors
-      .filter((_, at) => holders[at] === member.id)
+      .filter((_, at) => owners[at] === member.id)
       .map(({ id: { topic, partition } }) => ({ topic, partition })),
     sessionTimeoutMs: member.sessionTimeoutMs,
     expiresAt: expiresAt(member),

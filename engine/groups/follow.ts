@@ -1,54 +1,64 @@
 import { LogError } from "../../shared/errors.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { Jump, Place } from "../../shared/protocol/groups/cursor.ts";
+import type { OffsetReset, Position } from "../../shared/protocol/groups/cursor.ts";
 import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import { type Fetched, fetchFromHead, recordsOf } from "../leader/fetch.ts";
 
-export const startOf = (head: Head): Place => ({ offset: head.visibleStart, leaderEpoch: head.leaderEpoch });
+export const startOf = (head: Head): Position => ({ offset: head.visibleStart, leaderEpoch: head.leaderEpoch });
 
-/** False when the head alone shows that the place is valid and that nothing follows it. */
-export const needsFetch = (head: Head, { offset, leaderEpoch }: Place): boolean =>
+/** False when the head alone shows that the position is valid and that nothing follows it. */
+export const needsFetch = (head: Head, { offset, leaderEpoch }: Position): boolean =>
   offset < head.hw || offset > head.logEnd || leaderEpoch !== head.leaderEpoch;
 
-export type Reading = Readonly<{ head: Head; from: Place; policy: ResetPolicy; maxRecords: number; maxBytes: number }>;
+export type Reading = Readonly<{
+  head: Head;
+  from: Position;
+  policy: ResetPolicy;
+  maxRecords: number;
+  maxBytes: number;
+}>;
 
-/** `from` is where the fetch began: after `jump`, if the place asked for is no longer in the log. */
-export type Followed = Readonly<{ fetched: Fetched; from: Place; jump?: Jump }>;
+/** `from` is where the fetch began: after `offsetReset`, if the position asked for is no longer in the log. */
+export type Followed = Readonly<{ fetched: Fetched; from: Position; offsetReset?: OffsetReset }>;
 
-/** A place can be cut, and the cut then passed by retention. A third jump means that the head given is too old. */
-const jumpsMax = 2;
+/** A position can be truncated, and the truncation point then deleted by retention. That makes two resets at most. */
+const resetsMax = 2;
 
-/** Fetches from a group's place, moving it first if it was cut by an unclean election or passed by retention. */
+/** Fetches from a group's position. If an unclean election or retention has removed it, it is reset first. */
 export async function follow(ctx: Context, { head, from, policy, maxRecords, maxBytes }: Reading): Promise<Followed> {
-  let place = from;
-  let jump: Jump | undefined;
-  for (let jumps = 0; ; jumps++) {
+  let position = from;
+  let offsetReset: OffsetReset | undefined;
+  for (let resets = 0; ; resets++) {
     try {
-      const fetched = await fetchFromHead(ctx, head, { ...place, maxRecords, maxBytes });
-      return { fetched, from: place, jump };
+      const fetched = await fetchFromHead(ctx, head, { ...position, maxRecords, maxBytes });
+      return { fetched, from: position, offsetReset };
     } catch (error) {
-      const next = error instanceof LogError && jumps < jumpsMax ? jumpAfter(error, place, policy) : undefined;
+      const next = error instanceof LogError && resets < resetsMax ? resetAfter(error, position, policy) : undefined;
       if (!next) throw error;
-      jump = { ...next, from: from.offset };
-      // The epoch from before the refusal, so that a cut made since then is noticed too.
-      place = { offset: next.offset, leaderEpoch: head.leaderEpoch };
+      offsetReset = { ...next, from: from.offset };
+      // This epoch was read before the refusal, so a truncation made since then is noticed too.
+      position = { offset: next.offset, leaderEpoch: head.leaderEpoch };
     }
   }
 }
 
-function jumpAfter({ code, facts }: LogError, place: Place, policy: ResetPolicy): Omit<Jump, "from"> | undefined {
+function resetAfter(
+  { code, facts }: LogError,
+  position: Position,
+  policy: ResetPolicy,
+): Omit<OffsetReset, "from"> | undefined {
   const { divergedAt, logStartOffset, highWatermark } = facts;
   if (code === "LOG_TRUNCATED" && divergedAt !== undefined) return { reason: "truncation", offset: divergedAt };
   if (code !== "OFFSET_OUT_OF_RANGE" || policy === "none") return undefined;
   if (logStartOffset === undefined || highWatermark === undefined) return undefined;
-  const reason = place.offset < logStartOffset ? "retention" : "out-of-range";
+  const reason = position.offset < logStartOffset ? "retention" : "out-of-range";
   return { reason, offset: policy === "latest" ? highWatermark : logStartOffset };
 }
 
-/** Hands records to `take` until it declines one or has `maxRecords`, and returns the place after the last it took. */
-export function takeRecords(fetched: Fetched, maxRecords: number, take: (record: LogRecord) => boolean): Place {
+/** Hands records to `take` until it declines one or has `maxRecords`, and returns the position after the last it took. */
+export function takeRecords(fetched: Fetched, maxRecords: number, take: (record: LogRecord) => boolean): Position {
   const { leaderEpoch } = fetched;
   let taken = 0;
   for (const record of recordsOf(fetched)) {

@@ -1,7 +1,7 @@
 import { type ErrorCode, LogError } from "../../shared/errors.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { Cursor, Jump, Place } from "../../shared/protocol/groups/cursor.ts";
+import type { Cursor, OffsetReset, Position } from "../../shared/protocol/groups/cursor.ts";
 import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
@@ -13,11 +13,15 @@ import { type Followed, follow, needsFetch, type Reading, takeRecords } from "./
 /** Where a response's records go. `add` declines a record that does not fit, but never the first. */
 export type RecordSink = Readonly<{ count: number; add(record: LogRecord, source: TopicPartition): boolean }>;
 
-/** One partition in a poll. Without an offset it is read from its start; without an epoch it is not checked for cuts. */
-export type Source = Readonly<{ cursor: Cursor; from: Partial<Place> }>;
+/** One partition in a poll. It is read from its start if it has no offset. A truncation shows only if it has an epoch. */
+export type Source = Readonly<{ cursor: Cursor; from: Partial<Position> }>;
 
-/** `place` is where to go on from. It is unknown only if neither the cursor nor the head could say. */
-export type Outcome = Source & { place?: Place; jump?: Jump; problem?: Readonly<{ code: ErrorCode; detail: string }> };
+/** `position` is where the next poll reads from. It is missing if there was none and the head could not be read. */
+export type Outcome = Source & {
+  position?: Position;
+  offsetReset?: OffsetReset;
+  problem?: Readonly<{ code: ErrorCode; detail: string }>;
+};
 
 export type Gathering = Readonly<{
   sink: RecordSink;
@@ -28,7 +32,7 @@ export type Gathering = Readonly<{
   deadline: Deadline;
 }>;
 
-type Ready = Readonly<{ outcome: Outcome; head: Head; from: Place }>;
+type Ready = Readonly<{ outcome: Outcome; head: Head; from: Position }>;
 
 /** Each fetch may hold a 4 MiB batch, and costs the same however few of its records are used. */
 const fetchesAtOnceMax = 16;
@@ -55,9 +59,9 @@ export async function gather(ctx: Context, sources: readonly Source[], gathering
 async function findReady(ctx: Context, outcomes: readonly Outcome[], gathering: Gathering): Promise<Ready[]> {
   for (const outcome of outcomes) {
     const { offset, leaderEpoch } = outcome.from;
-    if (offset !== undefined && leaderEpoch !== undefined) outcome.place = { offset, leaderEpoch };
+    if (offset !== undefined && leaderEpoch !== undefined) outcome.position = { offset, leaderEpoch };
   }
-  const needHeads = outcomes.filter(({ place }) => !place || gathering.maxRecords > 0);
+  const needHeads = outcomes.filter(({ position }) => !position || gathering.maxRecords > 0);
   const ids = needHeads.map(({ cursor }) => cursor.id);
   const heads = await readHeads(ctx, ids, gathering.deadline);
   return needHeads.flatMap((outcome, at) => {
@@ -65,8 +69,8 @@ async function findReady(ctx: Context, outcomes: readonly Outcome[], gathering: 
     if (head instanceof LogError) outcome.problem = problemOf(head);
     if (!head || head instanceof LogError) return [];
     const { offset = head.visibleStart, leaderEpoch = head.leaderEpoch } = outcome.from;
-    outcome.place = { offset, leaderEpoch };
-    return needsFetch(head, outcome.place) ? { outcome, head, from: outcome.place } : [];
+    outcome.position = { offset, leaderEpoch };
+    return needsFetch(head, outcome.position) ? { outcome, head, from: outcome.position } : [];
   });
 }
 
@@ -89,8 +93,8 @@ async function readWave(ctx: Context, wave: readonly Ready[], gathering: Gatheri
       }
       outcome.problem = problemOf(result);
     } else if (result) {
-      outcome.jump = result.jump;
-      outcome.place = takeRecords(result.fetched, maxRecords, (record) => {
+      outcome.offsetReset = result.offsetReset;
+      outcome.position = takeRecords(result.fetched, maxRecords, (record) => {
         hasRoom &&= sink.add(record, { topic, partition });
         return hasRoom;
       });
@@ -117,8 +121,8 @@ async function followAll(ctx: Context, readings: readonly Reading[], deadline: D
 
 /** Even shares, where what a short backlog leaves over goes to the longer ones. */
 function sharesOf(wave: readonly Ready[], room: number): Map<Ready, number> {
-  const mayJumpBack = ({ head, from }: Ready) => from.offset > head.hw || from.leaderEpoch < head.leaderEpoch;
-  const backlogOf = (ready: Ready) => (mayJumpBack(ready) ? room : ready.head.hw - ready.from.offset);
+  const mayBeResetBack = ({ head, from }: Ready) => from.offset > head.hw || from.leaderEpoch < head.leaderEpoch;
+  const backlogOf = (ready: Ready) => (mayBeResetBack(ready) ? room : ready.head.hw - ready.from.offset);
   const shares = new Map<Ready, number>();
   let left = room;
   for (const ready of wave.toSorted((a, b) => backlogOf(a) - backlogOf(b))) {

@@ -25,11 +25,11 @@ export type MemberCall = Readonly<{
 export type MemberSession = Readonly<{
   group: Group;
   member: Member;
-  /** When the first of the other members would expire, as far as the last roll call showed. */
+  /** When the first of the other members would expire, according to the member list as last read. */
   nextExpiry: number;
 }>;
 
-/** The roll of a group this small costs one read unit, as one member's item does. */
+/** Reading the member list of a group this small costs one read unit, the same as reading one member. */
 const smallGroupMax = 16;
 
 const unknownMember = (group: string, memberId: MemberId) =>
@@ -42,9 +42,9 @@ const unknownMember = (group: string, memberId: MemberId) =>
 export async function findSession(ctx: Context, call: MemberCall): Promise<MemberSession> {
   const group = call.memberId === pushMemberId ? undefined : await findGroup(ctx, call.group);
   if (!group?.members.includes(call.memberId)) throw unknownMember(call.group, call.memberId);
-  const seat = await readSession(ctx, group, call.memberId);
-  for (const topic of topicNamesOf(seat.member)) call.checkTopic?.(topic);
-  return followTopics(ctx, seat);
+  const session = await readSession(ctx, group, call.memberId);
+  for (const topic of topicNamesOf(session.member)) call.checkTopic?.(topic);
+  return followTopics(ctx, session);
 }
 
 async function readSession(ctx: Context, group: Group, memberId: MemberId): Promise<MemberSession> {
@@ -56,8 +56,8 @@ async function readSession(ctx: Context, group: Group, memberId: MemberId): Prom
 
 /** Nothing runs between requests, so it is the members who notice that one of them has expired. */
 async function checkMembers(ctx: Context, group: Group, memberId: MemberId): Promise<MemberSession> {
-  const roll = await readMemberList(ctx, group);
-  if (agreesWithMembers(group, roll, ctx.clock.now())) return sessionAmong(group, roll, memberId);
+  const memberList = await readMemberList(ctx, group);
+  if (agreesWithMembers(group, memberList, ctx.clock.now())) return sessionAmong(group, memberList, memberId);
   return settleSession(ctx, group, memberId);
 }
 
@@ -72,12 +72,12 @@ function sessionAmong(group: Group, members: readonly Member[], memberId: Member
   return { group, member, nextExpiry: Math.min(...members.filter((other) => other !== member).map(expiresAt)) };
 }
 
-async function followTopics(ctx: Context, seat: MemberSession): Promise<MemberSession> {
-  const { group, member } = seat;
-  return (await agreesWithTopics(ctx, group, topicNamesOf(member))) ? seat : settleSession(ctx, group, member.id);
+async function followTopics(ctx: Context, session: MemberSession): Promise<MemberSession> {
+  const { group, member } = session;
+  return (await agreesWithTopics(ctx, group, topicNamesOf(member))) ? session : settleSession(ctx, group, member.id);
 }
 
-/** Throws if the member has gone or expired since its seat was found. */
+/** Throws if the member has gone or expired since its session was read. */
 export async function confirmSession(ctx: Context, { group, member: { id } }: MemberSession): Promise<void> {
   const member = await findMember(ctx, group, id);
   if (!member || isExpired(member, ctx.clock.now())) await settleSession(ctx, group, id);
@@ -86,14 +86,16 @@ export async function confirmSession(ctx: Context, { group, member: { id } }: Me
 /** Writes a heartbeat unless the last is younger than `afterMs`. */
 export async function renew(
   ctx: Context,
-  seat: MemberSession,
-  afterMs = renewEveryMs(seat.member),
+  session: MemberSession,
+  afterMs = renewEveryMs(session.member),
 ): Promise<MemberSession> {
-  if (ctx.clock.now() - seat.member.renewedAt < afterMs) return seat;
-  const member = await renewMember(ctx, seat.group, seat.member);
-  if (!member) throw unknownMember(seat.group.name, seat.member.id);
-  // A large group's roll is called once a heartbeat, however fast its members poll.
-  return seat.group.members.length > smallGroupMax ? checkMembers(ctx, seat.group, member.id) : { ...seat, member };
+  if (ctx.clock.now() - session.member.renewedAt < afterMs) return session;
+  const member = await renewMember(ctx, session.group, session.member);
+  if (!member) throw unknownMember(session.group.name, session.member.id);
+  // A large group's member list is read only with each heartbeat, however fast its members poll.
+  return session.group.members.length > smallGroupMax
+    ? checkMembers(ctx, session.group, member.id)
+    : { ...session, member };
 }
 
 /** How often a waiting poll renews its member's session. */
@@ -101,10 +103,10 @@ export const waitingRenewalMs = (member: Member): number => Math.floor(member.se
 
 /** What a waiting poll does each time that it wakes. While nothing changes, it reads only the group's item. */
 export async function refreshSession(ctx: Context, earlier: MemberSession): Promise<MemberSession> {
-  const seat = await renew(ctx, earlier, waitingRenewalMs(earlier.member));
-  const { member } = seat;
-  const group = await findGroup(ctx, seat.group.name);
-  if (!group?.members.includes(member.id)) throw unknownMember(seat.group.name, member.id);
-  const isQuiet = group.generation === seat.group.generation && ctx.clock.now() < seat.nextExpiry;
-  return followTopics(ctx, isQuiet ? seat : await checkMembers(ctx, group, member.id));
+  const session = await renew(ctx, earlier, waitingRenewalMs(earlier.member));
+  const { member } = session;
+  const group = await findGroup(ctx, session.group.name);
+  if (!group?.members.includes(member.id)) throw unknownMember(session.group.name, member.id);
+  const isQuiet = group.generation === session.group.generation && ctx.clock.now() < session.nextExpiry;
+  return followTopics(ctx, isQuiet ? session : await checkMembers(ctx, group, member.id));
 }

@@ -96,7 +96,7 @@ export function checkLimit(what: string, count: number, max: number): void {
 }
 
 /**
- * Commits the present end of each partition that has no offset yet. Fixing it now means that a lost response skips
+ * Commits the present end of each partition that has no offset yet. Storing it now means that a lost response skips
  * nothing, and that a partition added later is read from its first record.
  */
 export async function startAtEnd(ctx: Context, group: Group, topics: readonly Topic[]): Promise<void> {

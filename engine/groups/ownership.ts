@@ -7,42 +7,42 @@ import { acknowledgeGeneration, findMember } from "../../shared/store/table/memb
 import type { MemberSession } from "./member-session.ts";
 
 /** A member with the cursors that it owns or waits for. */
-export type Holding = Readonly<{ seat: MemberSession; cursors: readonly Cursor[] }>;
+export type MemberCursors = Readonly<{ session: MemberSession; cursors: readonly Cursor[] }>;
 
 const isMeantFor = ({ group, member }: MemberSession, cursor: Cursor): boolean =>
   targetOf(group, cursor.id) === member.id;
 
 export const isOwnedBy = ({ member }: MemberSession, cursor: Cursor): boolean => cursor.owner === member.id;
 
-/** The cursors that the member owns or is meant to. After a rebalance that takes a look at all in its topics. */
-export async function readOwnCursors(ctx: Context, seat: MemberSession): Promise<Cursor[]> {
-  const { group, member } = seat;
+/** The cursors that the member owns or is meant to. After a rebalance, finding them means reading all in its topics. */
+export async function readOwnCursors(ctx: Context, session: MemberSession): Promise<Cursor[]> {
+  const { group, member } = session;
   const subscribed = topicNamesOf(member);
   const ids =
     member.generation === group.generation
       ? partitionsMeantFor(group, member.id)
       : group.topics.filter((topic) => subscribed.includes(topic.name)).flatMap(partitionsOf);
   const cursors = await readCursors(ctx, group, ids);
-  return cursors.filter((cursor) => isMeantFor(seat, cursor) || isOwnedBy(seat, cursor));
+  return cursors.filter((cursor) => isMeantFor(session, cursor) || isOwnedBy(session, cursor));
 }
 
 /** Takes those of the partitions meant for the member that nobody is working on. */
-export async function claim(ctx: Context, seat: MemberSession, cursors: readonly Cursor[]): Promise<Cursor[]> {
-  const { group, member } = seat;
+export async function claim(ctx: Context, session: MemberSession, cursors: readonly Cursor[]): Promise<Cursor[]> {
+  const { group, member } = session;
   const isWanted = (cursor: Cursor) =>
-    isMeantFor(seat, cursor) && !isOwnedBy(seat, cursor) && cursor.generation <= group.generation;
-  const absent = await absentOwners(ctx, seat, cursors.filter(isWanted));
+    isMeantFor(session, cursor) && !isOwnedBy(session, cursor) && cursor.generation <= group.generation;
+  const absent = await absentOwners(ctx, session, cursors.filter(isWanted));
   return changeCursors(ctx, group, cursors, (cursor) => {
     if (!isWanted(cursor) || (cursor.leaseUntil ?? 0) > ctx.clock.now()) return undefined;
     if (cursor.owner !== undefined && !absent.has(cursor.owner)) return undefined;
-    const remembersNamesake = !member.topics.some(({ id }) => id === cursor.id.topicId);
-    return { ...released(cursor, group.generation), owner: member.id, untold: remembersNamesake || undefined };
+    const joinedForEarlierTopic = !member.topics.some(({ id }) => id === cursor.id.topicId);
+    return { ...released(cursor, group.generation), owner: member.id, untold: joinedForEarlierTopic || undefined };
   });
 }
 
 /**
  * Owners that will never release these cursors, because their claim landed after they had left, or after they had
- * looked for partitions to release.
+ * checked for partitions to release.
  */
 async function absentOwners(ctx: Context, { group }: MemberSession, cursors: readonly Cursor[]): Promise<Set<string>> {
   const owners = [...new Set(cursors.flatMap(({ owner }) => owner ?? []))];
@@ -51,16 +51,16 @@ async function absentOwners(ctx: Context, { group }: MemberSession, cursors: rea
 }
 
 /** Lets go of the partitions that are meant for others. */
-export async function release(ctx: Context, { seat, cursors }: Holding): Promise<Holding> {
-  const { group, member } = seat;
+export async function release(ctx: Context, { session, cursors }: MemberCursors): Promise<MemberCursors> {
+  const { group, member } = session;
   const { generation } = group;
   await changeCursors(ctx, group, cursors, (cursor) => {
-    const hasMoved = isOwnedBy(seat, cursor) && !isMeantFor(seat, cursor) && cursor.generation <= generation;
+    const hasMoved = isOwnedBy(session, cursor) && !isMeantFor(session, cursor) && cursor.generation <= generation;
     return hasMoved ? released(cursor, generation) : undefined;
   });
   if (member.generation < generation) await acknowledgeGeneration(ctx, group, member.id);
   return {
-    seat: { ...seat, member: { ...member, generation } },
-    cursors: cursors.filter((cursor) => isMeantFor(seat, cursor)),
+    session: { ...session, member: { ...member, generation } },
+    cursors: cursors.filter((cursor) => isMeantFor(session, cursor)),
   };
 }

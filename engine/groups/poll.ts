@@ -6,10 +6,10 @@ import {
   type Cursor,
   fenceOf,
   isCurrent,
-  type Jump,
-  jumped,
-  type Offered,
-  type Place,
+  type OffsetReset,
+  type Position,
+  type SentOffset,
+  withOffsetReset,
 } from "../../shared/protocol/groups/cursor.ts";
 import { callsAtOnceMax, changeCursor, cursorKey } from "../../shared/store/table/cursors.ts";
 import { groupKey } from "../../shared/store/table/groups.ts";
@@ -26,12 +26,12 @@ import {
   renew,
   waitingRenewalMs,
 } from "./member-session.ts";
-import { claim, type Holding, isOwnedBy, readOwnCursors, release } from "./ownership.ts";
+import { claim, isOwnedBy, type MemberCursors, readOwnCursors, release } from "./ownership.ts";
 
 export type PollRequest<Sink extends RecordSink> = MemberCall &
   Readonly<{
-    commit: readonly Offered[];
-    positions: readonly Offered[];
+    commit: readonly SentOffset[];
+    positions: readonly SentOffset[];
     maxRecords: number;
     /** The most bytes of batches to read at once. */
     maxBytes: number;
@@ -48,14 +48,14 @@ export type Polled<Sink> = Readonly<{
   paused: boolean;
   assignment: TopicPartition[];
   records: Sink;
-  positions: (TopicPartition & Place & Readonly<{ fence: string }>)[];
-  resets: (TopicPartition & Jump)[];
+  positions: (TopicPartition & Position & Readonly<{ fence: string }>)[];
+  resets: (TopicPartition & OffsetReset)[];
   /** Commits that were not made. */
   rejected: TopicPartition[];
   unavailable: (TopicPartition & Readonly<{ code: ErrorCode; detail: string }>)[];
 }>;
 
-type Look<Sink> = Holding & Readonly<{ sink: Sink; outcomes: readonly Outcome[] }>;
+type PollRead<Sink> = MemberCursors & Readonly<{ sink: Sink; outcomes: readonly Outcome[] }>;
 
 /** Nothing wakes a waiting poll for a new partition, or for a broker that works again. */
 const sleepMsMax = 2_000;
@@ -65,26 +65,26 @@ export async function poll<Sink extends RecordSink>(ctx: Context, request: PollR
   const deadline = new Deadline(ctx.clock, request.timeoutMs);
   const wait = new LongPoll(ctx, request);
   const isHeartbeat = request.maxRecords === 0;
-  const seat = await renew(ctx, await findSession(ctx, request));
-  const found = await readOwnCursors(ctx, seat);
-  const { cursors, rejected } = await commit(ctx, seat, await claim(ctx, seat, found), request.commit);
-  const holding = isHeartbeat ? { seat, cursors } : await release(ctx, { seat, cursors });
+  const session = await renew(ctx, await findSession(ctx, request));
+  const found = await readOwnCursors(ctx, session);
+  const { cursors, rejected } = await commit(ctx, session, await claim(ctx, session, found), request.commit);
+  const own = isHeartbeat ? { session, cursors } : await release(ctx, { session, cursors });
 
-  const lookAt = (held: Holding) => look(ctx, held, request, deadline);
-  let last = await lookAt(holding);
-  while (!isHeartbeat && !wait.isOver && !hasNews(last)) last = await watchUntilNews(ctx, last, wait, lookAt);
+  const read = (held: MemberCursors) => readOwned(ctx, held, request, deadline);
+  let last = await read(own);
+  while (!isHeartbeat && !wait.isOver && !hasData(last)) last = await waitForData(ctx, last, wait, read);
 
-  await renew(ctx, last.seat);
-  const { group } = last.seat;
-  const resets = isHeartbeat ? [] : await announceResets(ctx, last, request);
+  await renew(ctx, last.session);
+  const { group } = last.session;
+  const resets = isHeartbeat ? [] : await reportResets(ctx, last, request);
   return {
     generation: group.generation,
     paused: group.paused,
     assignment: last.outcomes.map(({ cursor }) => nameOf(cursor.id)),
     records: last.sink,
-    positions: last.outcomes.flatMap(({ cursor, place }) =>
-      // A heartbeat tells of no reset, so it gives no position that would outlive one.
-      place && !(isHeartbeat && cursor.untold) ? { ...nameOf(cursor.id), ...place, fence: fenceOf(cursor) } : [],
+    positions: last.outcomes.flatMap(({ cursor, position }) =>
+      // A heartbeat reports no resets. So it leaves out a position with a reset pending, or the member would miss it.
+      position && !(isHeartbeat && cursor.untold) ? { ...nameOf(cursor.id), ...position, fence: fenceOf(cursor) } : [],
     ),
     resets,
     rejected: rejected.map(nameOf),
@@ -94,57 +94,57 @@ export async function poll<Sink extends RecordSink>(ctx: Context, request: PollR
 
 const nameOf = ({ topic, partition }: TopicPartition): TopicPartition => ({ topic, partition });
 
-const hasNews = ({ sink, outcomes }: Look<RecordSink>): boolean =>
-  sink.count > 0 || outcomes.some(({ cursor, jump }) => jump || (cursor.untold && cursor.lastReset));
+const hasData = ({ sink, outcomes }: PollRead<RecordSink>): boolean =>
+  sink.count > 0 || outcomes.some(({ cursor, offsetReset }) => offsetReset || (cursor.untold && cursor.lastReset));
 
-async function look<Sink extends RecordSink>(
+async function readOwned<Sink extends RecordSink>(
   ctx: Context,
-  { seat, cursors }: Holding,
+  { session, cursors }: MemberCursors,
   request: PollRequest<Sink>,
   deadline: Deadline,
-): Promise<Look<Sink>> {
+): Promise<PollRead<Sink>> {
   const positions = byPartition(request.positions);
-  const owned = cursors.filter((cursor) => isOwnedBy(seat, cursor));
+  const owned = cursors.filter((cursor) => isOwnedBy(session, cursor));
   const sources = owned.map((cursor) => sourceOf(cursor, positions.get(labelOf(cursor.id))));
   const sink = request.openSink(owned.map((cursor) => cursor.id));
-  const maxRecords = seat.group.paused ? 0 : request.maxRecords;
+  const maxRecords = session.group.paused ? 0 : request.maxRecords;
   const outcomes = await gather(ctx, sources, {
     sink,
     maxRecords,
     maxBytes: request.maxBytes,
-    policy: seat.member.reset,
+    policy: session.member.reset,
     deadline,
   });
-  return { seat, cursors, sink, outcomes };
+  return { session, cursors, sink, outcomes };
 }
 
-function sourceOf(cursor: Cursor, position: Offered | undefined): Source {
+function sourceOf(cursor: Cursor, position: SentOffset | undefined): Source {
   const { committed } = cursor;
   if (!position || !isCurrent(cursor, position)) return { cursor, from: committed ?? {} };
   const { offset, leaderEpoch = offset === committed?.offset ? committed.leaderEpoch : undefined } = position;
   return { cursor, from: { offset, leaderEpoch } };
 }
 
-/** Looks again at every change, until there is news, time is up, or there are other items to watch. */
-async function watchUntilNews<Sink extends RecordSink>(
+/** Reads again at every change, until there is data, the wait is over, or there are other items to watch. */
+async function waitForData<Sink extends RecordSink>(
   ctx: Context,
-  first: Look<Sink>,
+  first: PollRead<Sink>,
   wait: LongPoll,
-  lookAt: (holding: Holding) => Promise<Look<Sink>>,
-): Promise<Look<Sink>> {
+  read: (own: MemberCursors) => Promise<PollRead<Sink>>,
+): Promise<PollRead<Sink>> {
   const keys = keysToWatch(first);
   let last = first;
   async function readAgain(): Promise<boolean> {
-    last = await lookAt(await refreshHolding(ctx, last));
-    return hasNews(last) || JSON.stringify(keysToWatch(last)) !== JSON.stringify(keys);
+    last = await read(await refreshCursors(ctx, last));
+    return hasData(last) || JSON.stringify(keysToWatch(last)) !== JSON.stringify(keys);
   }
-  await wait.repeat(keys, readAgain, () => sleepMs(ctx, last.seat));
+  await wait.repeat(keys, readAgain, () => sleepMs(ctx, last.session));
   return last;
 }
 
-function keysToWatch({ seat, cursors }: Holding): Key[] {
-  const { group } = seat;
-  const keyOf = (cursor: Cursor) => (isOwnedBy(seat, cursor) ? headKey(cursor.id) : cursorKey(group, cursor.id));
+function keysToWatch({ session, cursors }: MemberCursors): Key[] {
+  const { group } = session;
+  const keyOf = (cursor: Cursor) => (isOwnedBy(session, cursor) ? headKey(cursor.id) : cursorKey(group, cursor.id));
   return [groupKey(group.name), ...(group.paused ? [] : cursors.map(keyOf))];
 }
 
@@ -154,38 +154,41 @@ function sleepMs(ctx: Context, { member, nextExpiry }: MemberSession): number {
 }
 
 /** A member that is waiting has no records in hand, so it can hand partitions over at once. */
-async function refreshHolding(ctx: Context, earlier: Holding): Promise<Holding> {
-  const seat = await refreshSession(ctx, earlier.seat);
-  const isSameGeneration = seat.group.generation === earlier.seat.group.generation;
-  if (isSameGeneration && earlier.cursors.every((cursor) => isOwnedBy(seat, cursor))) return { ...earlier, seat };
-  return release(ctx, { seat, cursors: await claim(ctx, seat, await readOwnCursors(ctx, seat)) });
+async function refreshCursors(ctx: Context, earlier: MemberCursors): Promise<MemberCursors> {
+  const session = await refreshSession(ctx, earlier.session);
+  const isSameGeneration = session.group.generation === earlier.session.group.generation;
+  if (isSameGeneration && earlier.cursors.every((cursor) => isOwnedBy(session, cursor))) return { ...earlier, session };
+  return release(ctx, { session, cursors: await claim(ctx, session, await readOwnCursors(ctx, session)) });
 }
 
-/** Lists the positions that jumped, and stores what follows from the member's being told. */
-async function announceResets(
+/** Lists the positions that were reset. It also clears each pending reset, and moves a commit that has left the log. */
+async function reportResets(
   ctx: Context,
-  { seat, outcomes }: Look<RecordSink>,
+  { session, outcomes }: PollRead<RecordSink>,
   request: PollRequest<RecordSink>,
-): Promise<(TopicPartition & Jump)[]> {
-  const offers = byPartition([...request.commit, ...request.positions]);
-  const resets = await mapLimited(outcomes, callsAtOnceMax, async ({ cursor, jump, place }) => {
-    const offered = offers.get(labelOf(cursor.id));
-    const movesCommit = jump && place && jump.from === cursor.committed?.offset;
-    await changeCursor(ctx, seat.group, cursor, (current) => {
+): Promise<(TopicPartition & OffsetReset)[]> {
+  const offsets = byPartition([...request.commit, ...request.positions]);
+  const resets = await mapLimited(outcomes, callsAtOnceMax, async ({ cursor, offsetReset, position }) => {
+    const sent = offsets.get(labelOf(cursor.id));
+    const movesCommit = offsetReset && position && offsetReset.from === cursor.committed?.offset;
+    await changeCursor(ctx, session.group, cursor, (current) => {
       if (current.version !== cursor.version || !(cursor.untold || movesCommit)) return undefined;
-      const told = { ...current, untold: undefined };
-      return movesCommit ? jumped(told, jump.reason, { ...place, offset: jump.offset }, ctx.clock.now()) : told;
+      const reported = { ...current, untold: undefined };
+      return movesCommit
+        ? withOffsetReset(reported, offsetReset.reason, { ...position, offset: offsetReset.offset }, ctx.clock.now())
+        : reported;
     });
-    const found = jump ?? resetOf(cursor, offered);
-    if (jump) ctx.telemetry.log("warn", "A group's position jumped", { group: request.group, ...cursor.id, ...jump });
+    const found = offsetReset ?? resetOf(cursor, sent);
+    if (offsetReset)
+      ctx.telemetry.log("warn", "A group's position jumped", { group: request.group, ...cursor.id, ...offsetReset });
     return found ? [{ ...nameOf(cursor.id), ...found }] : [];
   });
   return resets.flat();
 }
 
-function resetOf(cursor: Cursor, offered: Offered | undefined): Jump | undefined {
-  const isVoid = offered !== undefined && !isCurrent(cursor, offered);
-  if (!isVoid && !(cursor.untold && cursor.lastReset)) return undefined;
-  const from = isVoid ? offered.offset : (cursor.lastReset?.from ?? null);
+function resetOf(cursor: Cursor, sent: SentOffset | undefined): OffsetReset | undefined {
+  const isOutdated = sent !== undefined && !isCurrent(cursor, sent);
+  if (!isOutdated && !(cursor.untold && cursor.lastReset)) return undefined;
+  const from = isOutdated ? sent.offset : (cursor.lastReset?.from ?? null);
   return { reason: "reset", from, offset: cursor.committed?.offset ?? 0 };
 }

@@ -3,7 +3,7 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { Offered } from "../../shared/protocol/groups/cursor.ts";
+import type { SentOffset } from "../../shared/protocol/groups/cursor.ts";
 import { offsetAsTime, timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
@@ -18,11 +18,11 @@ export async function refuseTime(ctx: Context, ids: readonly PartitionId[], offs
   throw new LogError("INVALID_REQUEST", `${mistake}. Reset the group to a time in that form, or to latest`);
 }
 
-/** Each offer is for the partition at the same index of `ids`. */
+/** Each offset is for the partition at the same index of `ids`. */
 export async function refuseTimes(
   ctx: Context,
   ids: readonly PartitionId[],
-  offers: readonly Offered[],
+  offsets: readonly SentOffset[],
 ): Promise<void> {
-  await mapLimited(offers, callsAtOnceMax, ({ offset }, at) => refuseTime(ctx, ids.slice(at, at + 1), offset));
+  await mapLimited(offsets, callsAtOnceMax, ({ offset }, at) => refuseTime(ctx, ids.slice(at, at + 1), offset));
 }

@@ -6,8 +6,8 @@ import {
   type Cursor,
   isAt,
   newCursor,
-  type Offered,
-  type Place,
+  type Position,
+  type SentOffset,
 } from "../../shared/protocol/groups/cursor.ts";
 import { checkGroupName, type Group, groupLimits } from "../../shared/protocol/groups/group.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
@@ -17,7 +17,7 @@ import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { offsetForTime } from "../leader/offsets.ts";
 import { announce, checkEmpty, requireSettled } from "./admin.ts";
-import { labelOf, placeOf, type TopicPartition } from "./commit.ts";
+import { labelOf, positionOf, type TopicPartition } from "./commit.ts";
 import { checkLimit } from "./membership.ts";
 import { refuseTime, refuseTimes } from "./refuse-times.ts";
 import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
@@ -46,32 +46,32 @@ export async function resetOffsets(
   }));
   if (group && !dryRun) {
     try {
-      await mapLimited(plans, callsAtOnceMax, ({ cursor, place }) => resetCursor(ctx, group, cursor, place));
+      await mapLimited(plans, callsAtOnceMax, ({ cursor, position }) => resetCursor(ctx, group, cursor, position));
     } finally {
       await announce(ctx, name);
     }
   }
-  return plans.map(({ cursor: { id, committed }, place, clamped }) => ({
+  return plans.map(({ cursor: { id, committed }, position, clamped }) => ({
     topic: id.topic,
     partition: id.partition,
-    offset: place.offset,
+    offset: position.offset,
     previous: committed?.offset ?? null,
     expired: clamped === "start",
     clamped,
   }));
 }
 
-async function resetCursor(ctx: Context, group: Group, seen: Cursor, place: Place): Promise<void> {
+async function resetCursor(ctx: Context, group: Group, seen: Cursor, position: Position): Promise<void> {
   const time = ctx.clock.now();
   const isDone = ({ resetCount, lastReset }: Cursor) =>
-    resetCount > seen.resetCount && lastReset?.time === time && lastReset.offset === place.offset;
-  await changeCursor(ctx, group, seen, (cursor) => (isDone(cursor) ? undefined : afterReset(cursor, place, time)));
+    resetCount > seen.resetCount && lastReset?.time === time && lastReset.offset === position.offset;
+  await changeCursor(ctx, group, seen, (cursor) => (isDone(cursor) ? undefined : afterReset(cursor, position, time)));
 }
 
 /** The nearest offset that the log holds. A time is clamped to the start if records since then may have been deleted. */
-async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{ place: Place; clamped: Clamp }> {
+async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{ position: Position; clamped: Clamp }> {
   const { visibleStart, hw, leaderEpoch } = await readHead(ctx, id);
-  const at = (offset: number, clamped: Clamp = null) => ({ place: { offset, leaderEpoch }, clamped });
+  const at = (offset: number, clamped: Clamp = null) => ({ position: { offset, leaderEpoch }, clamped });
   if (to === "earliest") return at(visibleStart);
   if (to === "latest") return at(hw);
   if ("offset" in to) {
@@ -94,29 +94,27 @@ async function groupWithTopics(ctx: Context, name: string, partitions: readonly 
 }
 
 /** Sets the offsets of a group with no members. */
-export async function setOffsets(ctx: Context, name: string, offers: readonly Offered[]): Promise<void> {
+export async function setOffsets(ctx: Context, name: string, offsets: readonly SentOffset[]): Promise<void> {
   const refused = "only a member or a reset can set its offsets";
-  const found = await mapLimited(offers, callsAtOnceMax, (offer) =>
-    requirePartition(ctx, offer.topic, offer.partition),
-  );
+  const found = await mapLimited(offsets, callsAtOnceMax, (sent) => requirePartition(ctx, sent.topic, sent.partition));
   const ids = found.map(({ id }) => id);
-  await refuseTimes(ctx, ids, offers);
+  await refuseTimes(ctx, ids, offsets);
   const present = await settleGroup(ctx, name);
   if (present) checkEmpty(present, refused);
-  const settled = await groupWithTopics(ctx, name, offers);
+  const settled = await groupWithTopics(ctx, name, offsets);
   checkEmpty(settled, refused);
   const { group } = settled;
   const cursors = await readCursors(ctx, group, ids);
-  await mapLimited(offers, callsAtOnceMax, async (offered, at) => {
+  await mapLimited(offsets, callsAtOnceMax, async (sent, at) => {
     const seen = cursors[at];
     if (!seen) return;
-    const place = await placeOf(ctx, seen, offered);
+    const position = await positionOf(ctx, seen, sent);
     await changeCursor(ctx, group, seen, (cursor) => {
       // Whoever has joined since the group was seen empty claims in a later generation.
       if (cursor.generation > group.generation) {
-        throw new LogError("NON_EMPTY_GROUP", `A member has just taken ${labelOf(offered)}, so ${refused}`);
+        throw new LogError("NON_EMPTY_GROUP", `A member has just taken ${labelOf(sent)}, so ${refused}`);
       }
-      return isAt(cursor, place) ? undefined : afterReset(cursor, place, ctx.clock.now());
+      return isAt(cursor, position) ? undefined : afterReset(cursor, position, ctx.clock.now());
     });
   });
 }

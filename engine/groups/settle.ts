@@ -21,7 +21,7 @@ import { findTopic, readTopicItem } from "../../shared/store/table/topics.ts";
 /** A group together with its live members. */
 export type Settled = Readonly<{ group: Group; members: readonly Member[] }>;
 
-/** Each lost race is a rival's progress, and a rival admits every member that it finds, so few tries are needed. */
+/** A conflict means that another request succeeded, and it admits every member that it finds. So few tries are needed. */
 const triesMax = 12;
 
 /** Repeats a change to a group, with a growing pause, for as long as it loses a race and returns `again`. */
@@ -47,17 +47,18 @@ export function settleGroup(
   addedTopics: readonly string[] = [],
 ): Promise<Settled | undefined> {
   return contend(ctx, name, async () => {
-    // The group is read first: if the write finds it unchanged, it rests on nothing newer than the reads that follow.
+    // Read the group before its members and topics. If the write then finds the group unchanged, no other request has
+    // stored a newer view of them.
     const group = await findGroup(ctx, name);
     if (!group) return undefined;
-    const roll = await readMemberList(ctx, group);
+    const memberList = await readMemberList(ctx, group);
     const now = ctx.clock.now();
-    const expired = roll.filter((member) => isExpired(member, now));
+    const expired = memberList.filter((member) => isExpired(member, now));
     const expelled = await mapLimited(expired, callsAtOnceMax, (member) => expelMember(ctx, group, member));
     if (expelled.includes(false)) return again;
     for (const { id } of expired) ctx.telemetry.log("info", "A member's session expired", { group: name, member: id });
 
-    const members = roll.filter((member) => !expired.includes(member));
+    const members = memberList.filter((member) => !expired.includes(member));
     const names = [...topicNamesIn({ group, members }, addedTopics)].sort();
     const found = await mapLimited(names, callsAtOnceMax, (topic) => readTopicItem(ctx, topic));
     const topics = found.flatMap((topic, at) =>
@@ -86,8 +87,8 @@ async function clearLeftovers(ctx: Context, group: Group, next: Group): Promise<
   );
 }
 
-export const agreesWithMembers = (group: Group, roll: readonly Member[], now: number): boolean =>
-  hasMembers(group, roll) && !roll.some((member) => isExpired(member, now));
+export const agreesWithMembers = (group: Group, memberList: readonly Member[], now: number): boolean =>
+  hasMembers(group, memberList) && !memberList.some((member) => isExpired(member, now));
 
 /** Asks the topic cache, so a mismatch is only a reason to settle the group. */
 export async function agreesWithTopics(ctx: Context, group: Group, names: readonly string[]): Promise<boolean> {

@@ -28,7 +28,7 @@ export async function sendDeadLetter(ctx: Context, letter: DeadLetter): Promise<
     key: `cairnlog.dead-letter.${name}`,
     value: Buffer.from(String(value)),
   }));
-  // With a new timestamp, or under retention.basis=record an old record's letter could be deleted at once.
+  // The copy gets a new timestamp. With the old one, retention.basis=record could delete it at once.
   const sent = { key: record.key, value: record.value, headers: [...record.headers, ...added] };
   // After an unclean election the same offset can hold another record, so the content is part of the identity.
   const digest = digestOf([record]);

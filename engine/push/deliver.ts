@@ -1,9 +1,9 @@
 import { asLogError, LogError } from "../../shared/errors.ts";
 import type { HandlerOutcome } from "../../shared/ports/push.ts";
 import type { Consumer } from "../../shared/protocol/groups/consumer.ts";
-import { type Cursor, isAt, jumped, movedTo, type Place } from "../../shared/protocol/groups/cursor.ts";
+import { type Cursor, isAt, movedTo, type Position, withOffsetReset } from "../../shared/protocol/groups/cursor.ts";
 import { type Group, pushMemberId, targetOf } from "../../shared/protocol/groups/group.ts";
-import { afterRefusal, afterSetback } from "../../shared/protocol/groups/retry.ts";
+import { afterFailure, afterRefusal } from "../../shared/protocol/groups/retry.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
 import { readCursor } from "../../shared/store/table/cursors.ts";
 import { findGroup } from "../../shared/store/table/groups.ts";
@@ -35,10 +35,10 @@ type Run = Readonly<{ ctx: PushContext; consumer: Consumer; group: Group; lease:
 export const isPushed = (consumer: Consumer, group: Group, id: PartitionId): boolean =>
   !group.paused && consumer.topics.includes(id.topic) && targetOf(group, id) === pushMemberId;
 
-/** Delivers one partition's backlog, unless another run is doing so. What time leaves over goes to a new run. */
+/** Delivers one partition's backlog, unless another run is doing so. If time runs out, a new run does the rest. */
 export async function deliver(ctx: PushContext, consumer: Consumer, id: PartitionId): Promise<void> {
   const deadline = new Deadline(ctx.clock, runMsMax);
-  const first = await look(ctx, consumer, id);
+  const first = await readGroupAndHead(ctx, consumer, id);
   if (!first) return;
   const { group } = first;
   const lease = new Lease(ctx, consumer, group, await readCursor(ctx, group, id));
@@ -47,7 +47,11 @@ export async function deliver(ctx: PushContext, consumer: Consumer, id: Partitio
 
   const run = { ctx, consumer, group, lease };
   try {
-    for (let seen: Look | undefined = first; seen?.group.id === group.id; seen = await look(ctx, consumer, id)) {
+    for (
+      let seen: GroupAndHead | undefined = first;
+      seen?.group.id === group.id;
+      seen = await readGroupAndHead(ctx, consumer, id)
+    ) {
       const next = await step(run, seen.head);
       if (next === "abandon") return;
       const pauseMs = (lease.cursor.failure?.retryAt ?? 0) - ctx.clock.now();
@@ -62,16 +66,20 @@ export async function deliver(ctx: PushContext, consumer: Consumer, id: Partitio
   }
   await lease.release();
 
-  // Whatever came while the lease was held has woken nobody.
-  const last = await look(ctx, consumer, id);
+  // Records that arrived while this run held the lease started no other run, so check for them now.
+  const last = await readGroupAndHead(ctx, consumer, id);
   if (last && isDue(lease.cursor, last.head, ctx.clock.now())) {
     await ctx.pushTasks.start({ kind: "deliver", group: consumer.group, partition: id });
   }
 }
 
-type Look = Readonly<{ group: Group; head: Head }>;
+type GroupAndHead = Readonly<{ group: Group; head: Head }>;
 
-async function look(ctx: PushContext, consumer: Consumer, id: PartitionId): Promise<Look | undefined> {
+async function readGroupAndHead(
+  ctx: PushContext,
+  consumer: Consumer,
+  id: PartitionId,
+): Promise<GroupAndHead | undefined> {
   const [group, head] = await Promise.all([findGroup(ctx, consumer.group), findHead(ctx, id)]);
   return group && head && isPushed(consumer, group, id) ? { group, head } : undefined;
 }
@@ -79,11 +87,11 @@ async function look(ctx: PushContext, consumer: Consumer, id: PartitionId): Prom
 /** One batch. After `abandon` the handler may still be running, so the lease is left to run out. */
 async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop" | "abandon"> {
   const { ctx, consumer, lease } = run;
-  const place = lease.cursor.committed ?? startOf(head);
-  if (!needsFetch(head, place)) return "stop";
-  const batch = await readBatch(run, head, place).catch(asLogError);
+  const position = lease.cursor.committed ?? startOf(head);
+  if (!needsFetch(head, position)) return "stop";
+  const batch = await readBatch(run, head, position).catch(asLogError);
   if (batch instanceof LogError) {
-    await noteSetback(run, `The partition cannot be read: ${batch.message}`);
+    await recordFailure(run, `The partition cannot be read: ${batch.message}`);
     return "go on";
   }
   if (!batch) return "go on";
@@ -93,30 +101,30 @@ async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop
     if (!(await lease.coversCall())) return "go on";
     const outcome = await attempt(call(ctx, consumer, event));
     if (outcome instanceof StoreError) {
-      await noteSetback(run, outcome.message);
+      await recordFailure(run, outcome.message);
       if (outcome.failure === "unknown") return "abandon";
       return outcome.failure === "throttled" ? "throttled" : "go on";
     }
-    if (outcome.kind === "failed" && !(await setAside(run, event, outcome.error))) return "go on";
+    if (outcome.kind === "failed" && !(await deadLetterIfPoison(run, event, outcome.error))) return "go on";
   }
   await lease.record((cursor) => movedTo(cursor, next));
   return "go on";
 }
 
-/** Undefined when the place had to jump, which is stored first. */
+/** Undefined when the position had to be reset. The reset is stored before any record is delivered. */
 async function readBatch(
   { ctx, consumer, lease }: Run,
   head: Head,
-  from: Place,
-): Promise<Readonly<{ event: KafkaEvent; next: Place }> | undefined> {
+  from: Position,
+): Promise<Readonly<{ event: KafkaEvent; next: Position }> | undefined> {
   const maxRecords = Math.min(consumer.batchSize, lease.cursor.suspect?.batchSize ?? Infinity);
   const reading = { from, policy: "earliest", maxRecords, maxBytes: fetchBytesMax } as const;
   const followed = await within(ctx.clock, fetchMsMax, followFromNewHead(ctx, head.id, reading));
   if (followed === timedOut) throw new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
-  const { fetched, jump } = followed;
-  if (jump) {
-    ctx.telemetry.log("warn", "A group's position jumped", { group: consumer.group, ...head.id, ...jump });
-    await lease.record((cursor) => jumped(cursor, jump.reason, followed.from, ctx.clock.now()));
+  const { fetched, offsetReset } = followed;
+  if (offsetReset) {
+    ctx.telemetry.log("warn", "A group's position jumped", { group: consumer.group, ...head.id, ...offsetReset });
+    await lease.record((cursor) => withOffsetReset(cursor, offsetReset.reason, followed.from, ctx.clock.now()));
     return undefined;
   }
   const event = new KafkaEvent(ctx, head.id, consumer.headerBytes);
@@ -138,7 +146,7 @@ async function call(ctx: PushContext, { target, timeoutMs }: Consumer, event: Ka
 }
 
 /** Counts a refusal. True if that made one record poison, and it is now in the dead-letter topic. */
-async function setAside(run: Run, { records }: KafkaEvent, error: string): Promise<boolean> {
+async function deadLetterIfPoison(run: Run, { records }: KafkaEvent, error: string): Promise<boolean> {
   const { ctx, consumer, group, lease } = run;
   const record = records.at(-1);
   if (!record) return false;
@@ -154,7 +162,7 @@ async function setAside(run: Run, { records }: KafkaEvent, error: string): Promi
     await sendDeadLetter(ctx, { topic, group, cursor, record, error: failure.error });
   } catch (thrown) {
     const cause = asLogError(thrown).message;
-    await noteSetback(
+    await recordFailure(
       run,
       `The dead-letter topic ${topic} did not take the record (${cause}): ${failure.error}`,
       cause,
@@ -165,10 +173,10 @@ async function setAside(run: Run, { records }: KafkaEvent, error: string): Promi
   return true;
 }
 
-async function noteSetback(run: Run, error: string, reason = error): Promise<void> {
+async function recordFailure(run: Run, error: string, reason = error): Promise<void> {
   const { ctx, lease } = run;
   ctx.telemetry.log("warn", "Push delivery is held up", { ...fieldsOf(run, lease.cursor), reason });
-  await lease.record((cursor) => afterSetback(cursor, error, ctx.clock.now()));
+  await lease.record((cursor) => afterFailure(cursor, error, ctx.clock.now()));
 }
 
 const fieldsOf = ({ group }: Run, { id, committed }: Cursor) => ({

@@ -15,9 +15,9 @@ const sessionTimeoutMs = 5 * 60_000;
 /** Makes the consumer its group's member, or renews it. Undefined while members that poll hold the group. */
 export async function enrol(ctx: Context, consumer: Consumer): Promise<Group | undefined> {
   const group = await findOrCreateGroup(ctx, consumer.group);
-  const roll = await readMemberList(ctx, group);
-  const present = roll.find(({ id }) => id === pushMemberId);
-  const isTaken = roll.some((member) => member !== present && !isExpired(member, ctx.clock.now()));
+  const memberList = await readMemberList(ctx, group);
+  const present = memberList.find(({ id }) => id === pushMemberId);
+  const isTaken = memberList.some((member) => member !== present && !isExpired(member, ctx.clock.now()));
   const enrolled = present ? topicNamesOf(present) : [];
   if (present && (isTaken || enrolled.join() !== consumer.topics.join())) await withdraw(ctx, consumer);
   if (isTaken) return undefined;

@@ -3,7 +3,7 @@ import { handlerCallSlackMs } from "../../shared/ports/push.ts";
 import type { Consumer } from "../../shared/protocol/groups/consumer.ts";
 import { type Cursor, released } from "../../shared/protocol/groups/cursor.ts";
 import type { Group } from "../../shared/protocol/groups/group.ts";
-import { afterSetback } from "../../shared/protocol/groups/retry.ts";
+import { afterFailure } from "../../shared/protocol/groups/retry.ts";
 import type { Head } from "../../shared/protocol/head.ts";
 import { changeCursor } from "../../shared/store/table/cursors.ts";
 import { needsFetch, startOf } from "../groups/follow.ts";
@@ -50,12 +50,12 @@ export class Lease {
     const { generation } = this.#group;
     await this.#change((cursor) => {
       if (cursor.generation > generation || !isDue(cursor, head, this.#ctx.clock.now())) return undefined;
-      // With a start on record, whatever retention takes from here on is reported.
+      // Commit the starting position, so that records which retention deletes before delivery are reported.
       const committed = cursor.committed ?? startOf(head);
       const taken = this.#renewed({ ...released(cursor, generation), owner: this.#owner, committed });
       if (cursor.leaseUntil === undefined || cursor.failure) return taken;
       // Runs that keep dying would otherwise never show as stuck.
-      return afterSetback(
+      return afterFailure(
         taken,
         "The last run of the push function ended in the middle of its work",
         this.#ctx.clock.now(),

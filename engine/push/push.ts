@@ -45,7 +45,7 @@ export async function runPushTask(ctx: PushContext, task: PushTask): Promise<voi
   if (consumer) await deliver(ctx, consumer, task.partition);
 }
 
-/** The newest state of each head that has new records, or has been cut. */
+/** The newest state of each head that has new records, or may have been truncated. */
 function advancedHeads(changes: readonly TableChange[]): Head[] {
   const heads = new Map<string, Head>();
   for (const { before, after } of changes) {

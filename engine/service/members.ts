@@ -1,5 +1,5 @@
 import { LogError } from "../../shared/errors.ts";
-import type { Offered } from "../../shared/protocol/groups/cursor.ts";
+import type { SentOffset } from "../../shared/protocol/groups/cursor.ts";
 import { allows, authorize, onTopic, type Principal, type Scope } from "../../shared/protocol/scopes.ts";
 import * as commit from "../groups/commit.ts";
 import type { RecordSink } from "../groups/gather.ts";
@@ -61,7 +61,7 @@ export const leaveGroup = operation(consumesAsMember, ({ ctx, caller }, member) 
 /** A member commits partitions that it owns. Without `memberId` the group must have no members. */
 export const commitOffsets = operation(
   (target: GroupName & Partial<MemberName>) => consumes(target),
-  ({ ctx, caller }, { group, memberId }, offsets: readonly Offered[]) => {
+  ({ ctx, caller }, { group, memberId }, offsets: readonly SentOffset[]) => {
     offsets.map(({ topic }) => topic).forEach(topicChecker(caller));
     if (memberId === undefined) return setOffsets(ctx, group, offsets);
     return commit.commitOffsets(ctx, { group, memberId, checkTopic: memberTopicChecker(caller) }, offsets);

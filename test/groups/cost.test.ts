@@ -36,7 +36,7 @@ test("100 members on 1,000 partitions stay within DynamoDB's limits", async () =
   const together = (works) => cluster.run(Promise.all(works.map((work) => cluster.invoke("api", work))));
   let members = [];
   let answers = [];
-  const storm = await meter(cluster, async () => {
+  const joinBurst = await meter(cluster, async () => {
     // Ten milliseconds apart, most joins need a generation of their own, and many lose a race for it.
     const joins = range(100).map((n) => cluster.sleep(10 * n).then(() => cluster.invoke("api", joining())));
     members = await cluster.run(Promise.all(joins));
@@ -44,7 +44,7 @@ test("100 members on 1,000 partitions stay within DynamoDB's limits", async () =
   });
   expect(answers.map(({ assignment }) => assignment.length)).toEqual(Array(100).fill(10));
   expect(new Set(answers.flatMap(({ assignment }) => assignment.map(({ partition }) => partition))).size).toBe(1_000);
-  expect(storm.busiestItemWriteUnitsPerSecond).toBeLessThan(1_000);
+  expect(joinBurst.busiestItemWriteUnitsPerSecond).toBeLessThan(1_000);
 
   const commitsOf = (member: number, offset: number) => answers[member].positions.map((it) => ({ ...it, offset }));
   const writes = [];

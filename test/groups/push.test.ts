@@ -7,9 +7,9 @@ import { resolveConsumer } from "../../shared/protocol/groups/consumer.ts";
 import { partitionOf } from "../../shared/protocol/topic.ts";
 import { always, gate, once } from "../simulator/kernel/pause.ts";
 import { reliably } from "../simulator/kernel/pumps.ts";
-import { commitAndLose } from "./cut.ts";
 import { pushRig } from "./push-rig.ts";
 import { isCursorWrite, range, stage } from "./stage.ts";
+import { commitAndLose } from "./truncation.ts";
 
 /** A consumer of `t` that has been swept once. `react` sees each batch's offsets, and throws to refuse them. */
 async function pushing({ consumer = {}, react = (_offsets) => {}, ...options } = {}) {

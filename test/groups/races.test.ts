@@ -8,8 +8,8 @@ import { groupKey } from "../../shared/store/table/groups.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
 import { reviseRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { always, gate, once, pauseAt } from "../simulator/kernel/pause.ts";
-import { commitAndLose } from "./cut.ts";
 import { at, isCursorWrite, offsetsOf, range, stage } from "./stage.ts";
+import { commitAndLose } from "./truncation.ts";
 
 const committing = (memberId, offsets) => (ctx) => commitOffsets(ctx, { group: "g", memberId }, offsets);
 const cursorItems = (cluster) => cluster.table.items().filter(({ pk }) => pk.startsWith("cursors#"));
@@ -151,7 +151,7 @@ test("a poll that waits longer than its session keeps its member, and takes over
   expect(cluster.now - startedAt).toBeLessThan(5_500);
 });
 
-test("a position that an unclean election cut goes back to the cut, though the log has grown past it", async () => {
+test("a position that an unclean election truncated goes back to that point, though the log has grown past it", async () => {
   const world = await stage({ records: 3, config: { "min.insync.replicas": 1 } });
   const member = await world.join({ reset: "latest" });
   await commitAndLose(world, ["lost", "lost"], () => world.poll(member, { commit: [at(0, 5)] }));

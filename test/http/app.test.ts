@@ -263,7 +263,7 @@ describe("the queue's worker", () => {
     expect(await api.values(P)).toEqual(["queued", ...range(30)]);
   });
 
-  test("a message for a deleted topic is dropped with a log line, and never reaches its namesake", async () => {
+  test("a message for a deleted topic is dropped with a log line, and never reaches a new topic of that name", async () => {
     const { ctx, api, logs, name, T, P, body } = await queueOne();
     await api.ok("DELETE", T);
     await api.createTopic({ name, replicationFactor: 1 });

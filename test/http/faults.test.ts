@@ -108,7 +108,7 @@ test("when some partitions fail the answer is 207, and a retry writes only what 
   expect(await api.values(P)).toEqual([0, 2]);
 });
 
-test("an unclean election is asked for, counts its loss, and tells a reader past the cut", async () => {
+test("an unclean election is asked for, counts its loss, and tells a reader past the truncation", async () => {
   const { P } = await api.createTopic({ assignment: [[1, 2]], config: { "min.insync.replicas": 1 } });
   await api.append(P, ["kept"]);
   await fault(2, "down");

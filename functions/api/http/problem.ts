@@ -52,7 +52,7 @@ export const problemSchema = z
     logStartOffset: z.int().optional(),
     highWatermark: z.int().optional(),
     logEndOffset: z.int().optional(),
-    divergedAt: z.int().optional().describe("Where the log was cut."),
+    divergedAt: z.int().optional().describe("Where the log was truncated."),
     requestId: z.string().optional().describe("Names this request in the service's logs."),
   })
   .meta({ id: "Problem", description: "An RFC 9457 problem. Programs should act on `code`." });

@@ -30,7 +30,7 @@ export const fetchRoute = route({
     replica: brokerId.optional().describe("Read this broker's copy and no other."),
     leaderEpoch: natural
       .optional()
-      .describe("From the fetch that gave this `offset`. A cut below it is LOG_TRUNCATED."),
+      .describe("From the fetch that gave this `offset`. A truncation below it is LOG_TRUNCATED."),
     encoding,
   }),
   response: z.object({

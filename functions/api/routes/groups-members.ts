@@ -10,12 +10,12 @@ import { encoding, fetchedRecord, natural, topicName, waitMs } from "../http/sch
 import { RecordList } from "../records/record-list.ts";
 import {
   groupPath,
-  jump,
   memberId,
   memberPath,
-  offeredList,
+  offsetReset,
   partitionProblem,
   position,
+  sentOffsets,
   topicPartition,
 } from "./groups-schemas.ts";
 
@@ -74,8 +74,8 @@ export const memberRoutes: readonly Route[] = [
     query: z.object({ encoding }),
     body: z
       .strictObject({
-        commit: offeredList.default([]),
-        positions: offeredList.default([]),
+        commit: sentOffsets.default([]),
+        positions: sentOffsets.default([]),
         maxRecords: natural
           .max(limits.recordsPerRequestMax)
           .default(500)
@@ -89,7 +89,9 @@ export const memberRoutes: readonly Route[] = [
       assignment: z.array(topicPartition),
       records: z.array(fetchedRecord.extend(topicPartition.shape)),
       positions: z.array(position),
-      resets: z.array(topicPartition.extend(jump.shape)).describe("Positions that moved by other means than reading."),
+      resets: z
+        .array(topicPartition.extend(offsetReset.shape))
+        .describe("Positions that moved by other means than reading."),
       rejected: z.array(topicPartition).describe("Commits not made: the partition has moved, or has been reset."),
       unavailable: z.array(partitionProblem).describe("Partitions that could not be read this time."),
     }),
@@ -125,7 +127,7 @@ export const memberRoutes: readonly Route[] = [
       "Also needs `consume` on the topics.",
     needs: commitOffsets.needs,
     params: groupPath,
-    body: z.strictObject({ memberId: memberId.optional(), offsets: offeredList.min(1) }),
+    body: z.strictObject({ memberId: memberId.optional(), offsets: sentOffsets.min(1) }),
     response: z.object({ offsets: z.array(topicPartition.extend({ offset: natural })) }),
     async handle({ params, body: { memberId, offsets }, ...call }) {
       await commitOffsets(call, { ...params, memberId }, offsets);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { labelOf } from "../../../engine/groups/commit.ts";
 import { errorCodes, LogError } from "../../../shared/errors.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
-import { jumpReasons } from "../../../shared/protocol/groups/cursor.ts";
+import { resetReasons } from "../../../shared/protocol/groups/cursor.ts";
 import { checkGroupName, groupLimits } from "../../../shared/protocol/groups/group.ts";
 import { natural, topicName } from "../http/schemas.ts";
 
@@ -21,13 +21,13 @@ export const topicPartition = z.object({ topic: z.string(), partition: natural }
 const fence = z.string().min(1).max(64);
 
 /** Commits, positions and offsets. */
-export const offeredList = z
+export const sentOffsets = z
   .array(
     z.strictObject({
       topic: topicName,
       partition: natural,
       offset: natural.describe("The next offset to read."),
-      leaderEpoch: natural.optional().describe("As a poll gave it. With it, a cut of the log is always noticed."),
+      leaderEpoch: natural.optional().describe("As a poll gave it. With it, a truncation is always noticed."),
       fence: fence.optional().describe("As a poll gave it. With it, an offset from before a reset is always refused."),
     }),
   )
@@ -42,7 +42,7 @@ export const offeredList = z
 
 export const position = topicPartition.extend({ offset: natural, leaderEpoch: natural, fence });
 
-export const jump = z.object({ reason: z.enum(jumpReasons), from: natural.nullable(), offset: natural });
+export const offsetReset = z.object({ reason: z.enum(resetReasons), from: natural.nullable(), offset: natural });
 
 export const partitionProblem = topicPartition.extend({ code: z.enum(errorCodes), detail: z.string() });
 
@@ -66,7 +66,7 @@ export const groupDescription = groupSummary.extend({
       lag: natural,
       highWatermark: natural,
       memberId: z.string().nullable(),
-      lastReset: jump.extend({ time: natural }).optional(),
+      lastReset: offsetReset.extend({ time: natural }).optional(),
       failure: z
         .object({ error: z.string(), attempts: natural, since: natural, retryAt: natural })
         .optional()

@@ -21,11 +21,11 @@ const roundrobin: Assignor = (members, current) => {
   let turn = 0;
   return new Map(
     sortedTopics(current).map(([topic, owners]) => {
-      const seats = sorted.flatMap(({ id, topics }, seat) => (topics.includes(topic) ? [{ id, seat }] : []));
+      const subscribers = sorted.flatMap(({ id, topics }, index) => (topics.includes(topic) ? [{ id, index }] : []));
       const dealt = owners.map(() => {
-        const next = seats.find(({ seat }) => seat >= turn) ?? seats[0];
+        const next = subscribers.find(({ index }) => index >= turn) ?? subscribers[0];
         if (!next) return null;
-        turn = next.seat + 1;
+        turn = next.index + 1;
         return next.id;
       });
       return [topic, dealt];

@@ -2,10 +2,10 @@ import { shortHash } from "../../hash.ts";
 import type { PartitionId } from "../head.ts";
 
 /** The next offset to read, with the leader epoch in which the log was seen to reach it. */
-export type Place = Readonly<{ offset: number; leaderEpoch: number }>;
+export type Position = Readonly<{ offset: number; leaderEpoch: number }>;
 
 /** A commit or a position as a member sends it. */
-export type Offered = Readonly<{
+export type SentOffset = Readonly<{
   topic: string;
   partition: number;
   offset: number;
@@ -14,10 +14,10 @@ export type Offered = Readonly<{
   fence?: string;
 }>;
 
-export const jumpReasons = ["reset", "retention", "truncation", "out-of-range"] as const;
+export const resetReasons = ["reset", "retention", "truncation", "out-of-range"] as const;
 
 /** A position that moved by other means than reading. */
-export type Jump = Readonly<{ reason: (typeof jumpReasons)[number]; from: number | null; offset: number }>;
+export type OffsetReset = Readonly<{ reason: (typeof resetReasons)[number]; from: number | null; offset: number }>;
 
 /** Why push delivery is held up at the committed offset. */
 export type Failure = Readonly<{
@@ -37,14 +37,14 @@ export type Cursor = Readonly<{
   version: number;
   /** A member, or one run of the push function. */
   owner?: string;
-  /** Of the last hand-over. Whoever knows only an earlier generation leaves the owner alone. */
+  /** When the owner last changed. A request from an earlier generation may not change the owner. */
   generation: number;
   /** Without one, reading begins at the start of the log. */
-  committed?: Place;
+  committed?: Position;
   resetCount: number;
-  /** The owner has yet to be told that the offsets it remembers are void. */
+  /** A reset is pending: no poll has yet told the owner to drop the offsets that it remembers. */
   untold?: boolean;
-  lastReset?: Jump & Readonly<{ time: number }>;
+  lastReset?: OffsetReset & Readonly<{ time: number }>;
   /** Push: no other run may deliver before this time. */
   leaseUntil?: number;
   failure?: Failure;
@@ -54,14 +54,14 @@ export type Cursor = Readonly<{
 
 export const newCursor = (id: PartitionId): Cursor => ({ id, version: 0, generation: 0, resetCount: 0 });
 
-/** Changes with every reset and when the topic is re-created. */
+/** The API's `fence`: a fencing token that changes with every reset, and when the topic is re-created. */
 export const fenceOf = (cursor: Cursor): string => `${shortHash(6, cursor.id.topicId)}.${cursor.resetCount}`;
 
-/** An offset without a fence is trusted once its sender has been sent word of the last reset. */
-export const isCurrent = (cursor: Cursor, offered: Offered): boolean =>
-  offered.fence === undefined ? !cursor.untold : offered.fence === fenceOf(cursor);
+/** An offset sent without a `fence` is trusted only when no reset is pending. */
+export const isCurrent = (cursor: Cursor, sent: SentOffset): boolean =>
+  sent.fence === undefined ? !cursor.untold : sent.fence === fenceOf(cursor);
 
-export const isAt = (cursor: Cursor, { offset, leaderEpoch }: Place): boolean =>
+export const isAt = (cursor: Cursor, { offset, leaderEpoch }: Position): boolean =>
   cursor.committed?.offset === offset && cursor.committed.leaderEpoch === leaderEpoch;
 
 export const released = (cursor: Cursor, generation: number): Cursor => ({
@@ -73,22 +73,22 @@ export const released = (cursor: Cursor, generation: number): Cursor => ({
 });
 
 /** A failure belongs to the record that it was about, so it goes when the offset moves. */
-export const movedTo = (cursor: Cursor, committed: Place): Cursor => ({
+export const movedTo = (cursor: Cursor, committed: Position): Cursor => ({
   ...cursor,
   committed,
   failure: undefined,
   suspect: cursor.suspect && committed.offset < cursor.suspect.end ? cursor.suspect : undefined,
 });
 
-export const jumped = (cursor: Cursor, reason: Jump["reason"], to: Place, time: number): Cursor => ({
+export const withOffsetReset = (cursor: Cursor, reason: OffsetReset["reason"], to: Position, time: number): Cursor => ({
   ...movedTo(cursor, to),
   suspect: undefined,
   lastReset: { reason, from: cursor.committed?.offset ?? null, offset: to.offset, time },
 });
 
 /** The owner stays, so that a delivery in flight is not joined by a second. Its commit no longer counts. */
-export const afterReset = (cursor: Cursor, to: Place, time: number): Cursor => ({
-  ...jumped(cursor, "reset", to, time),
+export const afterReset = (cursor: Cursor, to: Position, time: number): Cursor => ({
+  ...withOffsetReset(cursor, "reset", to, time),
   resetCount: cursor.resetCount + 1,
   untold: cursor.owner === undefined ? undefined : true,
 });

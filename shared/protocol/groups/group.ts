@@ -20,10 +20,10 @@ export type GroupTopic = Readonly<{
   targets: readonly (MemberId | null)[];
 }>;
 
-/** What changes only in a rebalance or at an operator's word, so that polls only read it. */
+/** The part of a group's state that only a rebalance or an operator changes. Polls just read it. */
 export type Group = Readonly<{
   name: string;
-  /** Tells a re-created group from its namesake. */
+  /** Tells a re-created group from an earlier one of that name. */
   id: string;
   /** Raised by every write. */
   generation: number;
@@ -37,7 +37,7 @@ export const resetPolicies = ["earliest", "latest", "none"] as const;
 
 export type ResetPolicy = (typeof resetPolicies)[number];
 
-/** A member exists for as long as its item does. The group follows. */
+/** A member exists for as long as its item does. The group's item is brought in line afterwards. */
 export type Member = Readonly<{
   id: MemberId;
   /** With the id that each had when the member joined. */
@@ -46,7 +46,7 @@ export type Member = Readonly<{
   reset: ResetPolicy;
   sessionTimeoutMs: number;
   renewedAt: number;
-  /** It has let go of every partition that this generation did not mean for it. */
+  /** The member has released every partition that this generation assigns to another. */
   generation: number;
 }>;
 

@@ -11,7 +11,7 @@ const pauseMs = (failures: number): number => Math.min(pauseMsMax, firstPauseMs 
 const errorLengthMax = 500;
 
 /** An error that says nothing about the records: the handler could not be called, or the log not be read. */
-export function afterSetback(cursor: Cursor, error: string, now: number): Cursor & { failure: Failure } {
+export function afterFailure(cursor: Cursor, error: string, now: number): Cursor & { failure: Failure } {
   const { attempts = 0, refusals = 0, since = now } = cursor.failure ?? {};
   const retryAt = now + pauseMs(attempts);
   const text = error.slice(0, errorLengthMax).replace(/\p{Surrogate}/gu, "\ufffd");
@@ -23,7 +23,7 @@ export type Refusal = Readonly<{ count: number; end: number; error: string }>;
 
 /** Several records are tried again in halves. One alone has used up a try. */
 export function afterRefusal(cursor: Cursor, { count, end, error }: Refusal, now: number): Cursor {
-  const { failure } = afterSetback(cursor, error, now);
+  const { failure } = afterFailure(cursor, error, now);
   // Compaction may have removed the record that was refused before.
   const earlier = cursor.suspect?.end === end ? failure.refusals : 0;
   return {

@@ -16,15 +16,15 @@ export const groupKey = (name: string): Key => ({ pk: `group#${name}`, sk: group
 
 const directory = "groups";
 
-/** A target is stored as its member's place in `members`: two base-36 digits a partition. */
-const seatDigits = 2;
+/** A target is stored as its member's index in `members`: two base-36 digits a partition. */
+const indexDigits = 2;
 const nobody = "--";
 
 function encodeGroup(group: Group): StoredGroup {
-  const seats = new Map(group.members.map((id, seat) => [id, seat.toString(36).padStart(seatDigits, "0")]));
+  const indexes = new Map(group.members.map((id, index) => [id, index.toString(36).padStart(indexDigits, "0")]));
   const topics = group.topics.map((topic) => ({
     ...topic,
-    targets: topic.targets.map((target) => seats.get(target ?? "") ?? nobody).join(""),
+    targets: topic.targets.map((target) => indexes.get(target ?? "") ?? nobody).join(""),
   }));
   return { ...groupKey(group.name), f: formats.group, ipk: directory, isk: group.name, ...group, topics };
 }
@@ -32,10 +32,10 @@ function encodeGroup(group: Group): StoredGroup {
 export function decodeGroup(item: Item): Group {
   checkFormat("group", item.f, item.pk);
   const { name, id, generation, paused, members, topics } = item as StoredGroup;
-  const targetsOf = (seats: string) =>
-    Array.from({ length: seats.length / seatDigits }, (_, at) => {
-      const seat = seats.slice(at * seatDigits, (at + 1) * seatDigits);
-      return seat === nobody ? null : (members[Number.parseInt(seat, 36)] ?? null);
+  const targetsOf = (indexes: string) =>
+    Array.from({ length: indexes.length / indexDigits }, (_, at) => {
+      const index = indexes.slice(at * indexDigits, (at + 1) * indexDigits);
+      return index === nobody ? null : (members[Number.parseInt(index, 36)] ?? null);
     });
   return {
     name,

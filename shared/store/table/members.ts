@@ -31,9 +31,9 @@ export async function findMember(ctx: Context, group: Group, id: MemberId): Prom
 
 /** Every member in order of id, expired or not. */
 export async function readMemberList(ctx: Context, group: Group): Promise<Member[]> {
-  const roll: Member[] = [];
-  for await (const item of queryAll(ctx.table, { pk: memberListPk(group) })) roll.push(decodeMember(item));
-  return roll;
+  const memberList: Member[] = [];
+  for await (const item of queryAll(ctx.table, { pk: memberListPk(group) })) memberList.push(decodeMember(item));
+  return memberList;
 }
 
 /** Undefined once the member is gone. A heartbeat that lands late never shortens the session. */

@@ -9,16 +9,19 @@ import {
   type Position,
   type SentOffset,
 } from "../../shared/protocol/groups/cursor.ts";
+import { offsetAsTime, timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
+import type { PartitionId } from "../../shared/protocol/head.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { confirmSession, findSession, type MemberCall, type MemberSession } from "./member-session.ts";
 import { claim, isOwnedBy } from "./ownership.ts";
-import { refuseTimes } from "./refuse-times.ts";
 
 export type TopicPartition = Readonly<{ topic: string; partition: number }>;
 
 export const labelOf = ({ topic, partition }: TopicPartition): string => `${topic}-${partition}`;
+
+export const nameOf = ({ topic, partition }: TopicPartition): TopicPartition => ({ topic, partition });
 
 export const byPartition = (offsets: readonly SentOffset[]): Map<string, SentOffset> =>
   new Map(offsets.map((sent) => [labelOf(sent), sent]));
@@ -81,4 +84,25 @@ export async function commitOffsets(ctx: Context, call: MemberCall, offsets: rea
     `The member does not own ${labelOf(fenced)}, or its offset there has been reset. Poll to go on`,
     { partition: fenced.partition },
   );
+}
+
+/**
+ * Refuses one offset for all of `ids`, if it looks like a time and none of them has reached it. Such an offset is past
+ * the end of the log, so a rewind to it would skip every unread record.
+ */
+export async function refuseTime(ctx: Context, ids: readonly PartitionId[], offset: number): Promise<void> {
+  if (!offsetAsTime(offset)) return;
+  const ends = await mapLimited(ids, callsAtOnceMax, async (id) => (await readHead(ctx, id)).logEnd);
+  const mistake = timeMistake(offset, Math.max(0, ...ends));
+  if (!mistake) return;
+  throw new LogError("INVALID_REQUEST", `${mistake}. Reset the group to a time in that form, or to latest`);
+}
+
+/** Each offset is for the partition at the same index of `ids`. */
+export async function refuseTimes(
+  ctx: Context,
+  ids: readonly PartitionId[],
+  offsets: readonly SentOffset[],
+): Promise<void> {
+  await mapLimited(offsets, callsAtOnceMax, ({ offset }, at) => refuseTime(ctx, ids.slice(at, at + 1), offset));
 }

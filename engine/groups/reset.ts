@@ -17,9 +17,8 @@ import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { offsetForTime } from "../leader/offsets.ts";
 import { announce, checkEmpty, requireSettled } from "./admin.ts";
-import { labelOf, positionOf, type TopicPartition } from "./commit.ts";
+import { labelOf, positionOf, refuseTime, refuseTimes, type TopicPartition } from "./commit.ts";
 import { checkLimit } from "./membership.ts";
-import { refuseTime, refuseTimes } from "./refuse-times.ts";
 import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
 
 export type ResetTarget = "earliest" | "latest" | Readonly<{ offset: number } | { time: number }>;

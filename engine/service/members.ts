@@ -4,7 +4,8 @@ import { allows, authorize, onTopic, type Principal, type Scope } from "../../sh
 import * as commit from "../groups/commit.ts";
 import type { RecordSink } from "../groups/gather.ts";
 import * as membership from "../groups/membership.ts";
-import { type PollRequest, poll } from "../groups/poll.ts";
+import { poll } from "../groups/poll.ts";
+import type { PollRequest } from "../groups/poll-read.ts";
 import { setOffsets } from "../groups/reset.ts";
 import { type Call, type GroupName, groupScope, operation } from "./call.ts";
 

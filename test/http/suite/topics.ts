@@ -14,7 +14,7 @@ export function topicTests(api: Api) {
     expect(body.partitions).toHaveLength(1);
     expect(state).toMatchObject({ partition: 0, leaderEpoch: 0, osr: [], logEndOffset: 0, targetReplicas: null });
     expect(state.epochs).toEqual([{ epoch: 0, startOffset: 0 }]);
-    expect(state.replicas[0]).toEqual({ broker: state.leader, logEndOffset: 0, lagMs: 0 });
+    expect(state.replicas[0]).toEqual({ broker: state.leader, logEndOffset: 0, lagMs: 0, damaged: false });
     expect(state.isr.toSorted()).toEqual([1, 2, 3]);
   });
 

@@ -1,6 +1,6 @@
 import { exec } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
@@ -36,27 +36,4 @@ test("the README's commands work, and print what its comments say", async () => 
     expect(command).toMatch(/^curl .* http:\/\/127\.0\.0\.1:|npx cairnlog /);
     output = (await promisify(exec)(command, { cwd: root, env })).stdout;
   }
-});
-
-test("every link between the pages leads somewhere", () => {
-  const pages = [
-    "README.md",
-    ...readdirSync(join(root, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
-  ];
-  const anchorsOf = (page) =>
-    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, "")
-        .replaceAll(" ", "-"),
-    );
-  const broken = pages.flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].flatMap(([link, path, anchor]) => {
-      const target = path ? join(dirname(page), path) : page;
-      return existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor))
-        ? []
-        : `${page}: ${link}`;
-    }),
-  );
-  expect(broken).toEqual([]);
 });

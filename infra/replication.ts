@@ -32,6 +32,10 @@ export function createWorker(scope: Construct, deployment: Deployment, { request
   allow(worker.role, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], [requests.queueArn]);
   allowKey(worker.role, requests.encryptionMasterKey, "read");
   // In a batch, the requests behind a failing one would use up their tries with it, and be dead-lettered untried.
-  worker.function.addEventSourceMapping("Queue", { eventSourceArn: requests.queueArn, batchSize: 1 });
+  worker.function.addEventSourceMapping("Queue", {
+    eventSourceArn: requests.queueArn,
+    batchSize: 10,
+    reportBatchItemFailures: true,
+  });
   return worker;
 }

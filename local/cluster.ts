@@ -1,8 +1,10 @@
 import { onHeadChanges } from "../engine/controller/stream.ts";
 import { runTask } from "../engine/controller/tasks.ts";
+import { GroupCommit } from "../engine/leader/group-commit/group-commit.ts";
 import { deliverQueued } from "../engine/leader/queue.ts";
 import type { Clock } from "../shared/clock.ts";
 import { systemClock, systemRandom } from "../shared/clock.ts";
+import { mebibyte } from "../shared/limits.ts";
 import { createCaches } from "../shared/ports/caches.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { objectCallMsMax } from "../shared/ports/objects.ts";
@@ -30,8 +32,8 @@ const localTuning: Tuning = {
   hedgeAfterMs: objectCallMsMax,
   // No write unit is billed, so a burst of appends may run ahead of its spills.
   tailEntriesMax: 128,
-  // Sealing writes every byte again to the disk that appends wait for, so it lets a burst of 512 batches pass first.
-  sealEverySpills: 32,
+  // Sealing writes every byte again to the disk that appends wait for, so it lets a burst pass first.
+  sealAfterBytes: 256 * mebibyte,
   sweepEveryMs: 1_000,
   // A commit each second would be most of what an idle server writes.
   countEverySweeps: 10,
@@ -40,6 +42,10 @@ const localTuning: Tuning = {
   scrubEveryMs: 10_000,
   scrubSlowdownMax: 2_048,
 };
+
+/** Each pack costs a PUT on every broker, so on S3 at most four start in a second. */
+const s3CommitWindowMs = 250;
+const sliceCacheBytes = 64 * mebibyte;
 
 const streamBudgetMs = 20_000;
 /** Each maintenance run may hold segments in memory. */
@@ -70,6 +76,7 @@ const taskName = (task: Task): string =>
 /** Every role in one process, with stand-ins for the stream, the schedule and the queue's trigger. */
 export class LocalCluster {
   readonly ctx: Context;
+  readonly groupCommit: GroupCommit;
   readonly brokerStores = new Map<BrokerId, FaultyObjects>();
   readonly #stores: Stores;
   readonly #shutdown: Shutdown;
@@ -94,7 +101,7 @@ export class LocalCluster {
     const tasks = new Jobs(ports, { what: "A task", run, runningMax: tasksAtOnceMax, attemptsMax: 1, restMs: 0 });
     shutdown.add(() => tasks.stop());
     const watcher = new ChangeWatcher(clock);
-    this.ctx = {
+    const ctx: Context = {
       ...ports,
       table: reportingTable(stores.table, clock, (key) => {
         watcher.changed(key);
@@ -107,8 +114,12 @@ export class LocalCluster {
       tasks: { start: async (task) => tasks.request(taskName(task), task) },
       watcher,
       tuning: { ...localTuning, ...settings.tuning },
-      caches: createCaches(),
+      // The operating system already keeps what was just written to a file.
+      caches: createCaches(undefined, settings.endpoint ? sliceCacheBytes : 0),
     };
+    const windowMs = settings.commitWindowMs ?? (settings.endpoint ? s3CommitWindowMs : 0);
+    this.groupCommit = new GroupCommit(ctx, { windowMs });
+    this.ctx = { ...ctx, groupCommit: this.groupCommit };
   }
 
   /** Adds a reader of the stream, for the items that it `wants`. */
@@ -124,7 +135,7 @@ export class LocalCluster {
     const { queue, expire } = this.#stores;
     this.readStream(isHeadKey, (change) => onHeadChanges(ctx, [change], streamBudgetMs));
     for (const key of heads) this.#report(key);
-    this.#shutdown.add(startQueueWorker(ctx, queue, (body) => deliverQueued(ctx, body)));
+    this.#shutdown.add(startQueueWorker(ctx, queue, (messages) => deliverQueued(ctx, messages)));
     this.#schedule("The sweep", sweepsAtOnceMax, () => runTask(ctx, { kind: "sweep" }));
     if (expire) this.#schedule("Expiring items", 1, () => expire(ctx.clock.now()));
   }

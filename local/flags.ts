@@ -5,6 +5,8 @@ import { StartupError } from "./startup-error.ts";
 import { logLevels } from "./telemetry.ts";
 
 const brokersMax = 100;
+/** Well within the time that a produce waits by default. */
+const commitWindowMsMax = 5_000;
 
 const wholeNumber = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
@@ -40,6 +42,11 @@ export function addServerFlags(command: Command): Command {
     .option("--endpoint <url>", "use S3 and DynamoDB at this address, such as an emulator's", httpUrl)
     .option("--table <name>", `the table at --endpoint (default: "${table}")`, someText)
     .option("--bucket <name>", `the bucket at --endpoint (default: "${bucket}")`, someText)
+    .option(
+      "--commit-window-ms <ms>",
+      "the least time between packs (default: 0, and 250 with --endpoint)",
+      wholeNumber(0, commitWindowMsMax),
+    )
     .option("--cors-origins <list>", "origins whose pages may call the API", origins)
     .addOption(new Option("--log-level <level>", "the least to print").choices(logLevels).default(logLevel))
     .option("--consumer <module>", "push records to this module's handler, as Lambda would", someText)

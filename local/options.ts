@@ -19,6 +19,8 @@ export type ServerOptions = Readonly<
     endpoint?: string;
     /** Without one no key is needed, and `host` must be loopback. */
     adminKey?: string;
+    /** At most one pack starts in this time. By default 0 in `data`, and 250 at an `endpoint`. */
+    commitWindowMs?: number;
     corsOrigins?: readonly string[];
     consumer?: Parameters<typeof attachConsumer>[1];
     /** Replaces the log on standard error. */

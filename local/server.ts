@@ -6,6 +6,7 @@ import { createApp } from "../functions/api/app.ts";
 import { LogError } from "../shared/errors.ts";
 import { mebibyte } from "../shared/limits.ts";
 import type { Context } from "../shared/ports/context.ts";
+import { upgradeFormat } from "../shared/store/table/cluster-format.ts";
 import { groupSortKey } from "../shared/store/table/groups.ts";
 import { isHeadKey } from "../shared/store/table/head-item.ts";
 import { StoreError } from "../shared/store-error.ts";
@@ -48,6 +49,8 @@ async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServe
   const stores = await openStores(settings, shutdown);
   const cluster = new LocalCluster(stores, settings, shutdown);
   const { ctx } = cluster;
+  // No other release can be running on a data folder.
+  await upgradeFormat(ctx);
   const heads = await existingHeads(ctx);
   if (settings.consumer) await attach(cluster, settings.consumer, shutdown);
   cluster.start(heads);

@@ -24,6 +24,8 @@ const finalCodes = [
   "MESSAGE_TOO_LARGE",
   "OFFSET_OUT_OF_RANGE",
   "IDEMPOTENCY_KEY_REUSED",
+  "OUT_OF_ORDER_SEQUENCE_NUMBER",
+  "INVALID_PRODUCER_EPOCH",
 ] as const;
 
 /** The same request may succeed later. */

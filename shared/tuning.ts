@@ -8,10 +8,14 @@ const hour = 60 * minute;
 export const defaultTuning = {
   /** The append that brings the tail to this many entries spills it. */
   spillAtEntries: 16,
+  /** So does one that brings its claims to this many bytes, since every later write would pay for them again. */
+  spillAtClaimBytes: 2 * 1024,
   /** Keeps the head within three write units. */
   tailEntriesMax: 24,
   /** How long a token is remembered. It must outlast any function. */
   idempotenceWindowMs: 24 * hour,
+  /** A partition remembers this many idempotent producers, and forgets the least recent beyond that. */
+  producersMax: 10_000,
   /** How stale a topic's config may be. A change waits this long before it answers. */
   topicCacheMs: second,
   /** How old a remembered head may be for a produce to start uploading by it; 0 always reads first. */
@@ -24,8 +28,10 @@ export const defaultTuning = {
   joinBackoffMs: 2 * second,
   /** With a sweep a minute, this seals a committed record within 15 minutes of its stream event. */
   sealAfterMs: 10 * minute,
-  /** A busy partition is sealed about once in this many spills. */
-  sealEverySpills: 4,
+  /** A busy partition is sealed sooner: when this many bytes are waiting. */
+  sealAfterBytes: 32 * mebibyte,
+  /** Or this many entries, which a reader of a backlog gets through in under a second. */
+  sealAfterEntries: 1_024,
   /** What one function run can hold in memory, beside the segments it is built from. */
   segmentBytesMax: 64 * mebibyte,
   /** How many small segments it takes to merge. */
@@ -36,6 +42,10 @@ export const defaultTuning = {
   compactionKeysMax: 1_000_000,
   /** How long an upload has to enter the log before it counts as abandoned. No function lives longer. */
   collectAfterMs: 15 * minute,
+  /** A pack that a replica still needs this long after that is emptied into objects of the replica's own. */
+  emptyPacksAfterMs: 6 * hour,
+  /** How long a release that knows a newer format must have been running before it writes that format. */
+  upgradeAfterMs: hour,
   /** How often a partition with nothing to do is maintained and scrubbed. */
   scrubEveryMs: 6 * hour,
   /** A partition that is empty, or stays unchanged, is scrubbed less often, by up to this factor. */

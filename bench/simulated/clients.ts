@@ -1,8 +1,9 @@
 import { fetchBatches } from "../../engine/leader/fetch.ts";
-import { type Payload, payloadOfRecords } from "../../engine/leader/payload.ts";
+import { payloadOfRecords } from "../../engine/leader/payload.ts";
 import { deliver, produceToTopic } from "../../engine/leader/produce-topic.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import type { Payload } from "../../shared/protocol/produce.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
 import { tokenFor } from "../../shared/store/table/tokens.ts";
 import { requirePartition, requireTopic } from "../../shared/store/table/topics.ts";

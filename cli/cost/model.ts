@@ -4,7 +4,7 @@ import { defaultTuning } from "../../shared/tuning.ts";
 import { combine, frontUnitsOf, memoryGib, type Usage } from "./usage.ts";
 import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
 
-const { spillAtEntries, sealEverySpills, sealAfterMs, mergeFanIn, segmentBytesMax } = defaultTuning;
+const { spillAtEntries, sealAfterEntries, sealAfterMs, mergeFanIn, segmentBytesMax } = defaultTuning;
 
 /** Mean seconds of waiting. */
 const waits = {
@@ -69,7 +69,7 @@ function maintenance(workload: Workload, rate: number): Usage {
   const followerRuns = workload.direct ? 0 : replicas - 1;
   const byTime = rate / (1 + (rate * sealAfterMs) / 1000);
   // A maintenance run seals all that has arrived since the last one, so longer runs happen less often.
-  const runs = Math.max(byTime, Math.min(rate / (spillAtEntries * sealEverySpills), 1 / (20 * store.put)));
+  const runs = Math.max(byTime, Math.min(rate / sealAfterEntries, 1 / (20 * store.put)));
   const fullSegments = bytesPerSecond / segmentBytesMax;
   const seals = Math.max(runs, fullSegments);
   const rewrites = Math.min(3, Math.log(seals / fullSegments) / Math.log(mergeFanIn));
@@ -121,7 +121,7 @@ function reading(workload: Workload, rate: number): Usage {
     [1, { requests: 1, frontUnits: frontUnitsOf(bytes), frontBytes: bytes, objectBytesRead: bytes }],
     [1, { invocations: 1, waitingGibSeconds: memoryGib.other * seconds }],
     // What has been sealed is read many batches at a time.
-    [Math.min(batches, spillAtEntries * sealEverySpills), { objectReads: 1 }],
+    [Math.min(batches, sealAfterEntries), { objectReads: 1 }],
     [looks + lookUps(fetches, seconds), tableReads(1)],
   );
   return combine([fetches, fetch]);

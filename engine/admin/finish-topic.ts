@@ -5,6 +5,7 @@ import { partitionOf, settingsOf, type Topic } from "../../shared/protocol/topic
 import { retrying } from "../../shared/retry.ts";
 import { putDescription } from "../../shared/store/objects/document.ts";
 import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
+import { allowedFormat } from "../../shared/store/table/cluster-format.ts";
 import { createHead, readHead } from "../../shared/store/table/heads.ts";
 import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { writeTopic } from "../../shared/store/table/topics.ts";
@@ -25,7 +26,7 @@ const descriptionWaitMs = 1_000;
 export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | undefined> {
   const { unfinished, ...finished } = topic;
   if (!unfinished) return topic;
-  const cluster = await readCluster(ctx);
+  const [cluster, format] = await Promise.all([readCluster(ctx), allowedFormat(ctx)]);
   const now = ctx.clock.now();
 
   await mapLimited(unfinished.newPartitions, partitionsAtOnce, async (assigned, index) => {
@@ -35,7 +36,9 @@ export async function finishTopic(ctx: Context, topic: Topic): Promise<Topic | u
     // The schedule comes first: a maintenance run is what removes a head that outlives its topic.
     await createSchedule(ctx, id, isHealthy ? null : now);
     const inService = statuses.filter(({ state }) => state !== "offline").map((status) => status.id);
-    await retrying(ctx, () => createHead(ctx, startedOn(newHead(id, assigned, settingsOf(topic), now), inService)));
+    await retrying(ctx, () =>
+      createHead(ctx, startedOn(newHead(id, assigned, settingsOf(topic), now, format), inService)),
+    );
   });
   const existing = Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
   await mapLimited(existing, partitionsAtOnce, (id) =>

@@ -27,6 +27,7 @@ import { Deadline } from "../../shared/waiting.ts";
 import { askToCatchUp } from "../follower/follower.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { changeMembership, readCurrentHead } from "../isr/membership.ts";
+import { keepProducerState } from "../replicas/commit-segments.ts";
 import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
 import { startsIntact } from "../replicas/scrub.ts";
 
@@ -124,7 +125,9 @@ export async function deleteRecords(ctx: Context, id: PartitionId, before: numbe
           highWatermark: head.hw,
         });
       }
-      return (await transition(ctx, head, trim(head.leaderEpoch, await boundaryBelow(ctx, head, before), before))).head;
+      const boundary = await boundaryBelow(ctx, head, before);
+      await keepProducerState(ctx, head, boundary);
+      return (await transition(ctx, head, trim(head.leaderEpoch, boundary, before))).head;
     });
     if (visibleStart < before) continue;
     await maintainSoon(ctx, id);

@@ -2,8 +2,10 @@ import type { Context } from "../../shared/ports/context.ts";
 import type { ObjectStore } from "../../shared/ports/objects.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { topicFolder } from "../../shared/store/objects/object-keys.ts";
+import { allowedFormat } from "../../shared/store/table/cluster-format.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
 import { historyPk } from "../../shared/store/table/history.ts";
+import { collectPacksSoon } from "../../shared/store/table/pack-plan.ts";
 import { deleteWhere } from "../../shared/store/table/paging.ts";
 import { type PendingDeletion, updatePendingDeletion } from "../../shared/store/table/pending-deletions.ts";
 import { scheduleKey } from "../../shared/store/table/schedule.ts";
@@ -26,6 +28,8 @@ export async function purgeTopic(ctx: Context, deletion: PendingDeletion, deadli
     const ids = Array.from({ length }, (_, index) => ({ topic, topicId, partition: next + index }));
     if ((await Promise.all(ids.map((id) => purgeItems(ctx, id, deadline)))).every(Boolean)) next += length;
   }
+  // Its slices lie in packs that other topics share.
+  if (next === partitionCount && (await allowedFormat(ctx)) >= 2) await collectPacksSoon(ctx);
   const emptied = next === partitionCount && (await purgeObjects(ctx, deletion, deadline));
   const now = ctx.clock.now();
   const nextPass = {

@@ -7,6 +7,7 @@ import type { Topic } from "../../shared/protocol/topic.ts";
 import { checkTopicName } from "../../shared/protocol/topic.ts";
 import { resolveConfig } from "../../shared/protocol/topic-config.ts";
 import { readCluster, statusOf } from "../../shared/store/table/brokers.ts";
+import { upgradeIfNew } from "../../shared/store/table/cluster-format.ts";
 import { markTopicDeleted } from "../../shared/store/table/pending-deletions.ts";
 import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import { readTopicItem, removeTopic, unknownTopic, writeTopic } from "../../shared/store/table/topics.ts";
@@ -34,6 +35,7 @@ export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic>
   const { name, assignment } = given;
   checkTopicName(name);
   await refuseIfFrozen(ctx);
+  await upgradeIfNew(ctx);
   if (assignment) checkAssignment(ctx, given, assignment);
   const count = checkedCount(given.partitions ?? assignment?.length ?? 1);
   const replicationFactor = given.replicationFactor ?? assignment?.[0]?.length ?? defaultReplicationFactor;

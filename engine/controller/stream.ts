@@ -1,7 +1,7 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Item } from "../../shared/ports/table.ts";
-import { assignedTo, type Head, newHead, replicaOn } from "../../shared/protocol/head.ts";
+import { assignedTo, type Head, newHead, replicaOn, sealStep } from "../../shared/protocol/head.ts";
 import { healthIssuesOf, isAtRest } from "../../shared/protocol/health.ts";
 import { decodeHead, isHeadKey } from "../../shared/store/table/head-item.ts";
 import { maintainSoon, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
@@ -46,9 +46,9 @@ export async function onHeadChanges(ctx: Context, changes: readonly HeadChange[]
   });
 }
 
-function wantsOf(ctx: Context, before: Head, after: Head, earlier: Wants | undefined): Wants {
+function wantsOf(_ctx: Context, before: Head, after: Head, earlier: Wants | undefined): Wants {
   const maintenance = new Set(earlier?.maintenance);
-  const sealsOf = (head: Head) => Math.floor(head.spills / ctx.tuning.sealEverySpills);
+  const sealsOf = (head: Head) => Math.floor(head.sealProgress / sealStep);
   const hasNewLeader = after.leader !== before.leader;
   const hasNewMember = after.isr.some((broker) => !before.isr.includes(broker));
   if (sealsOf(after) > sealsOf(before)) maintenance.add("now");

@@ -3,6 +3,7 @@ import type { Context } from "../../shared/ports/context.ts";
 import type { MetricName, Task } from "../../shared/ports/services.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import type { HealthIssue } from "../../shared/protocol/health.ts";
+import { upgradeIfSettled } from "../../shared/store/table/cluster-format.ts";
 import { deletionsDue } from "../../shared/store/table/pending-deletions.ts";
 import { partitionsDue, type ScheduleQueue } from "../../shared/store/table/schedule.ts";
 import { unfinishedTopics } from "../../shared/store/table/topics.ts";
@@ -12,6 +13,7 @@ import { Deadline, within } from "../../shared/waiting.ts";
 import { finishTopic, finishTopicMsMax } from "../admin/finish-topic.ts";
 import { purgeTopic } from "../admin/purge.ts";
 import { Liveness } from "../isr/liveness.ts";
+import { collectPacksIfDue } from "../segments/collect-packs.ts";
 import { checkBrokers } from "./check-brokers.ts";
 import { isolated, succeeded } from "./isolated.ts";
 import { type ControllerRun, runMaintenance } from "./maintenance-run.ts";
@@ -43,6 +45,8 @@ export async function sweep(ctx: Context): Promise<void> {
     liveness,
     deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs * share),
   });
+  // Before the brokers are checked, which is what makes a log no longer new.
+  await isolated(ctx, "checking the format", {}, upgradeIfSettled(ctx));
   if (!(await isolated(ctx, "checking brokers", {}, checkBrokers(run(0.5))))) return;
   // Each job has a share of its own, so that a backlog in one starves none of the others.
   const jobs = [
@@ -50,6 +54,7 @@ export async function sweep(ctx: Context): Promise<void> {
     ["finishing topics", () => finishTopics(run(0.2))],
     ["maintaining partitions", () => maintainQueue(run(0.7), "due")],
     ["purging topics", () => purgeTopics(run(0.2))],
+    ["collecting packs", () => collectPacksIfDue(ctx, run(0.3).deadline)],
     ["scrubbing", () => maintainQueue(run(0.2), "routine")],
     ["counting health issues", () => countHealthIssues(run(0.2))],
   ] as const;

@@ -18,7 +18,7 @@ export async function extendSegments(view: ReplicaView, source: Replica): Promis
   const copies = await mapPrefix(oneRoundOf(view, lacking), segmentsAtOnce, (segment) =>
     copy(view, from, segment, start),
   );
-  return commit(view, ours, copies);
+  return commit(view, source, ours, copies);
 }
 
 /**
@@ -36,13 +36,13 @@ export async function mirrorLeader(view: ReplicaView): Promise<Head | undefined>
     theirs.segments.filter((segment) => !held.has(segment.origin)),
   );
   const end = lacking.at(-1)?.endOffset;
-  if (end === undefined) return isOutdated(view, ours) ? commit(view, ours, []) : undefined;
+  if (end === undefined) return isOutdated(view, ours) ? commit(view, leader, ours, []) : undefined;
 
   const copies = await mapLimited(lacking, segmentsAtOnce, (segment) => copy(view, from, segment, 0));
   // An earlier leader may have split the same records into segments at other offsets.
   const straddling = ours.segments.find((segment) => segment.baseOffset < end && end < segment.endOffset);
   if (straddling) copies.push(await copy(view, view, straddling, end));
-  return commit(view, ours, copies);
+  return commit(view, leader, ours, copies);
 }
 
 function oneRoundOf({ ctx }: ReplicaView, segments: readonly Segment[]): Segment[] {
@@ -56,6 +56,6 @@ async function copy(to: ReplicaView, from: ReplicaView, segment: Segment, start:
   return putSegment(to, await readSegment(from, segment), range, provenance);
 }
 
-async function commit(view: ReplicaView, ours: Catalog, copies: readonly Segment[]): Promise<Head> {
-  return (await commitSegments(view, ours, copies)) ?? readHead(view.ctx, view.head.id);
+async function commit(view: ReplicaView, source: Replica, ours: Catalog, copies: readonly Segment[]): Promise<Head> {
+  return (await commitSegments(view, ours, copies, { source })) ?? readHead(view.ctx, view.head.id);
 }

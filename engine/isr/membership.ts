@@ -13,6 +13,7 @@ import {
 import { healthIssuesOf } from "../../shared/protocol/health.ts";
 import { applyPending, electionWinner } from "../../shared/protocol/membership.ts";
 import { propose } from "../../shared/protocol/transitions.ts";
+import { allowedFormat, newestFormat } from "../../shared/store/table/cluster-format.ts";
 import { readHead, replaceHead, transition } from "../../shared/store/table/heads.ts";
 import { recordEvents } from "../../shared/store/table/history.ts";
 import { noteHealth } from "../../shared/store/table/unhealthy.ts";
@@ -56,6 +57,14 @@ export async function finishPending(ctx: Context, found: Head): Promise<Head> {
     head = next;
   }
   return head;
+}
+
+/** Raises the head's format if the log allows a newer one. Gives the newest head, whose format the caller checks. */
+export async function withNewestFormat(ctx: Context, head: Head): Promise<Head> {
+  const format = head.format < newestFormat ? await allowedFormat(ctx) : head.format;
+  return format > head.format
+    ? changeMembership(ctx, head, { kind: "upgrade", format }, "its format was raised")
+    : head;
 }
 
 export async function readCurrentHead(ctx: Context, id: PartitionId): Promise<Head> {

@@ -34,7 +34,7 @@ export async function awaitCommit(
   throw new LogError("REQUEST_TIMED_OUT", "the records were appended, but not replicated in time");
 }
 
-async function helpFollowers(ctx: Context, head: Head, position: Position, deadline: Deadline): Promise<void> {
+export async function helpFollowers(ctx: Context, head: Head, position: Position, deadline: Deadline): Promise<void> {
   const behind = head.replicas.filter(({ broker, end }) => head.isr.includes(broker) && end <= position.offset);
   const replies = await Promise.all(behind.map(({ broker }) => catchUpOrShrink(ctx, head, broker, deadline)));
   // An earlier entry may be on the leader alone, and the leader may be what has failed.

@@ -6,6 +6,7 @@ import { type Batch, CorruptData } from "../../shared/kafka/record.ts";
 import { mebibyte } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
+import { withJoinedReads } from "../../shared/store/objects/joined-reads.ts";
 import { headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import { type Fetched, fetchFromHead, noReplicaAnswered, type PartitionRead } from "./fetch.ts";
@@ -60,7 +61,8 @@ export function readHeads(ctx: Context, ids: readonly PartitionId[], deadline: D
 
 /** Starts all the reads together. None reads its head again, unless garbage collection has overtaken it. */
 export function readPartitions(ctx: Context, reads: readonly HeadRead[], deadline: Deadline) {
-  return Promise.all(reads.map((read) => resultOf(deadline, () => fetchFromHead(ctx, read.head, read))));
+  const joined = reads.length > 1 ? withJoinedReads(ctx) : ctx;
+  return Promise.all(reads.map((read) => resultOf(deadline, () => fetchFromHead(joined, read.head, read))));
 }
 
 /** What one partition's `work` gives, or the expected failure that it meets. */

@@ -135,7 +135,7 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
   for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && hasRoomFor(batches.at(-1)); reads++) {
     const wanted = { from: nextOffset, records: request.maxRecords - records, bytes: Math.max(1, bytesMax - bytes) };
     const reading = readAnywhere(ctx, head, only ? [only] : readOrder(head, nextOffset), (view) =>
-      readReplica(view, { ...wanted, to: Math.min(to, view.replica.end) }),
+      readReplica({ ...view, anyCopy: !only }, { ...wanted, to: Math.min(to, view.replica.end) }),
     );
     // What is in hand is served. The next fetch begins at the trouble, and reports it.
     const found = records === 0 ? await reading : await time.race(reading.catch(nothingIfExpected));

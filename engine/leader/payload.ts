@@ -1,22 +1,13 @@
 import { LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { admitBatches } from "../../shared/kafka/admit.ts";
-import { encodeBatch, joinBatches, stampBatch, withLogAppendTime } from "../../shared/kafka/batch.ts";
+import { encodeBatch, joinBatches, recompress, stampBatch, withLogAppendTime } from "../../shared/kafka/batch.ts";
 import { noTimestamp } from "../../shared/kafka/batch-header.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
+import type { Payload } from "../../shared/protocol/produce.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
 import { textBytesOf } from "./record-size.ts";
-
-/** One request's records for one partition, checked and ready to store. */
-export type Payload = Readonly<{
-  /** One or more v2 batches, with offsets counted from 0. */
-  bytes: Uint8Array;
-  count: number;
-  maxTimestamp: number;
-  /** Of what the client sent, so a retry has the same one. */
-  digest: string;
-}>;
 
 export type SentRecord = Omit<NewRecord, "timestamp"> & Readonly<{ timestamp?: number | undefined }>;
 
@@ -48,7 +39,7 @@ export function payloadOfBatches(config: TopicConfig, bytes: Uint8Array, now: nu
   const stampsTime = config["message.timestamp.type"] === "LogAppendTime";
   let offset = 0;
   const batches = admitted.map(({ batch, records }) => {
-    const coded = codec === "producer" || codec === batch.codec ? batch : encodeBatch(records, { codec });
+    const coded = codec === "producer" || codec === batch.codec ? batch : recompress(batch, records, codec);
     const placed = stampBatch(stampsTime ? withLogAppendTime(coded, now) : coded, offset, 0);
     offset = placed.endOffset;
     return placed;

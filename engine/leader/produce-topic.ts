@@ -3,13 +3,14 @@ import { asLogError, LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { partitionForKey } from "../../shared/kafka/partitioner.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import type { Payload, ProduceOutcome } from "../../shared/protocol/produce.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
-import { type RoutingRecord, recordRouting, tokenFor } from "../../shared/store/table/tokens.ts";
+import { findRouting, type RoutingRecord, recordRouting, tokenFor } from "../../shared/store/table/tokens.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
-import { checkRecords, checkTimestamps, digestOf, type Payload, payloadOfRecords, type SentRecord } from "./payload.ts";
-import { type ProduceOutcome, produce } from "./produce.ts";
+import { checkRecords, checkTimestamps, digestOf, payloadOfRecords, type SentRecord } from "./payload.ts";
+import { produceMany } from "./produce-many.ts";
 import { enqueue } from "./queue.ts";
 import { TokenSearch } from "./token-search.ts";
 
@@ -27,36 +28,48 @@ export type Delivery = Readonly<{
   expectedOffset?: number | undefined;
 }>;
 
-export type TopicRequest = Readonly<{
+export type TopicRecords = Readonly<{
   topic: Topic;
   records: readonly RoutedRecord[];
-  acks: Acks;
-  timeoutMs: number;
-  idempotencyKey?: string | undefined;
   /** Stands in for the records' digest, when a retry may differ from the first request in ways that do not count. */
   digest?: string | undefined;
 }>;
+
+export type TopicRequest = TopicRecords &
+  Readonly<{ acks: Acks; timeoutMs: number; idempotencyKey?: string | undefined }>;
 
 /** One partition's records. `indexes` are their positions in the request. */
 type PartitionBatch = Readonly<{ partition: number; indexes: readonly number[]; payload: Payload }>;
 
 export type PartitionOutcome = Omit<PartitionBatch, "payload"> & Readonly<{ outcome: Outcome }>;
 
-/** Each one holds a few sockets, and up to one follower function a replica. */
-const partitionsAtOnceMax = 32;
+type Target = Readonly<{ topic: Topic; partition: number; payload: Payload; token?: string | undefined }>;
+
+const sendsAtOnce = 32;
 
 /** Appends to one partition or, with `acks=0`, queues for it. */
-export async function deliver(
-  ctx: Context,
-  target: Readonly<{ topic: Topic; partition: number; payload: Payload }>,
-  { acks, timeoutMs, token, expectedOffset }: Delivery,
-): Promise<Outcome> {
-  const { topic, partition, payload } = target;
-  if (acks !== 0) {
-    return produce(ctx, { id: partitionOf(topic, partition), payload, acks, token, expectedOffset, timeoutMs });
+export async function deliver(ctx: Context, target: Target, delivery: Delivery): Promise<Outcome> {
+  const [outcome] = await deliverAll(ctx, [{ ...target, token: delivery.token }], delivery);
+  if (!outcome) throw new Error("a partition was left without an outcome");
+  return outcome;
+}
+
+function deliverAll(ctx: Context, targets: readonly Target[], delivery: Omit<Delivery, "token">): Promise<Outcome[]> {
+  const { acks, timeoutMs, expectedOffset } = delivery;
+  if (acks === 0) {
+    const deadline = new Deadline(ctx.clock, timeoutMs);
+    return mapLimited(targets, sendsAtOnce, (target) => queue(ctx, target, deadline));
   }
+  const requests = targets.map(({ topic, partition, payload, token }) => {
+    return { id: partitionOf(topic, partition), payload, acks, token, expectedOffset, timeoutMs };
+  });
+  return produceMany(ctx, requests);
+}
+
+async function queue(ctx: Context, target: Target, deadline: Deadline): Promise<Outcome> {
   try {
-    await enqueue(ctx, { ...target, token });
+    if (deadline.passed) throw new LogError("REQUEST_TIMED_OUT", "timeoutMs ran out before this partition's turn");
+    await enqueue(ctx, target);
     return { kind: "queued" };
   } catch (error) {
     const written = error instanceof StoreError && error.failure === "unknown" ? "maybe" : "no";
@@ -69,27 +82,40 @@ export async function deliver(
  * partition has its own outcome. They come in the order of their first records.
  */
 export async function produceToTopic(ctx: Context, request: TopicRequest): Promise<PartitionOutcome[]> {
-  const { topic, acks, idempotencyKey } = request;
-  const deadline = new Deadline(ctx.clock, request.timeoutMs);
-  checkRecords(topic.config, request.records);
-  checkTimestamps(topic.config, request.records, ctx.clock.now());
-  checkPartitions(topic, request.records);
-  const token = idempotencyKey === undefined ? undefined : tokenFor("topic", idempotencyKey);
-  const batches =
-    token === undefined
-      ? split(ctx, request, topic.partitionCount, Math.floor(ctx.random.fraction() * topic.partitionCount))
-      : await splitAsRecorded(ctx, request, token);
-  return mapLimited(batches, partitionsAtOnceMax, async ({ partition, indexes, payload }) => {
-    const outcome = deadline.passed
-      ? neverTried(request)
-      : await deliver(ctx, { topic, partition, payload }, { acks, token, timeoutMs: deadline.remainingMs });
-    return { partition, indexes, outcome };
-  });
+  return (await produceToTopics(ctx, [request], request)).flat();
 }
 
-function neverTried({ timeoutMs }: TopicRequest): Outcome {
-  const detail = `The ${timeoutMs} ms of timeoutMs ran out before this partition's turn`;
-  return { kind: "failed", error: new LogError("REQUEST_TIMED_OUT", detail, { written: "no" }) };
+/** The same for several topics, each named once, whose partitions share packs. Gives each topic's outcomes. */
+export async function produceToTopics(
+  ctx: Context,
+  parts: readonly TopicRecords[],
+  { acks, timeoutMs, idempotencyKey }: Pick<TopicRequest, "acks" | "timeoutMs" | "idempotencyKey">,
+): Promise<PartitionOutcome[][]> {
+  const deadline = new Deadline(ctx.clock, timeoutMs);
+  for (const { topic, records } of parts) {
+    checkRecords(topic.config, records);
+    checkTimestamps(topic.config, records, ctx.clock.now());
+    checkPartitions(topic, records);
+  }
+  const token = idempotencyKey === undefined ? undefined : tokenFor("topic", idempotencyKey);
+  const routed = await mapLimited(parts, sendsAtOnce, async (part) => ({
+    ...part,
+    batches: await route(ctx, part, token),
+  }));
+  const targets = routed.flatMap(({ topic, batches }) => batches.map((batch) => ({ ...batch, topic, token })));
+  const outcomes = await deliverAll(ctx, targets, { acks, timeoutMs: deadline.remainingMs });
+  return routed.map(({ batches }) =>
+    outcomes.splice(0, batches.length).flatMap((outcome, index) => {
+      const batch = batches[index];
+      return batch ? [{ partition: batch.partition, indexes: batch.indexes, outcome }] : [];
+    }),
+  );
+}
+
+async function route(ctx: Context, part: TopicRecords, token: string | undefined): Promise<PartitionBatch[]> {
+  const { partitionCount } = part.topic;
+  if (token !== undefined) return splitAsRecorded(ctx, part, token);
+  return split(ctx, part, partitionCount, Math.floor(ctx.random.fraction() * partitionCount));
 }
 
 function checkPartitions({ name, partitionCount }: Topic, records: readonly RoutedRecord[]): void {
@@ -102,14 +128,17 @@ function checkPartitions({ name, partitionCount }: Topic, records: readonly Rout
 }
 
 /** The split comes before the routing record is written, so that a request which is refused does not use up its key. */
-async function splitAsRecorded(ctx: Context, request: TopicRequest, token: string): Promise<PartitionBatch[]> {
+async function splitAsRecorded(ctx: Context, request: TopicRecords, token: string): Promise<PartitionBatch[]> {
   const { topic, records } = request;
   const splitOver = (count: number) => split(ctx, request, count, partitionForKey(Buffer.from(token), count));
   const batches = splitOver(topic.partitionCount);
   const named = records.map((record) => record.partition).join();
   const digest = request.digest ?? shortHash(16, digestOf(records), named);
   const wanted = { digest, partitionCount: topic.partitionCount, partition: batches[0]?.partition ?? 0 };
-  const routing = await recordRouting(ctx, topic.id, token, wanted);
+  // Records that name their partitions are always split in the same way, so they need no record of their own.
+  const routing = records.every(({ partition }) => partition !== undefined)
+    ? ((await findRouting(ctx, topic.id, token)) ?? wanted)
+    : await recordRouting(ctx, topic.id, token, wanted);
   if (routing.digest !== digest) throw await keyReused(ctx, topic, token, routing);
   return routing.partitionCount === topic.partitionCount ? batches : splitOver(routing.partitionCount);
 }
@@ -125,7 +154,7 @@ async function keyReused(ctx: Context, topic: Topic, token: string, { partition 
 
 function split(
   ctx: Context,
-  request: TopicRequest,
+  request: TopicRecords,
   partitionCount: number,
   keylessPartition: number,
 ): PartitionBatch[] {

@@ -1,40 +1,21 @@
 import { asLogError, LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { BrokerId, Head, PartitionId } from "../../shared/protocol/head.ts";
+import type { BrokerId, Head } from "../../shared/protocol/head.ts";
+import type { Produced, ProduceOutcome, ProduceRequest } from "../../shared/protocol/produce.ts";
 import { type Appended, decideProduce, type ProduceTerms, refusalOf } from "../../shared/protocol/produce.ts";
 import { backOff } from "../../shared/retry.ts";
+import { needsFormat2 } from "../../shared/store/table/cluster-format.ts";
 import { appendEntry, readHead, rememberedHead } from "../../shared/store/table/heads.ts";
 import { newToken } from "../../shared/store/table/tokens.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import { finishPending } from "../isr/membership.ts";
 import { awaitCommit } from "./commit-wait.ts";
-import type { Payload } from "./payload.ts";
 import { FullTailWait, spill, spillIfDue } from "./spill.ts";
 import { TokenSearch } from "./token-search.ts";
 import type { Upload } from "./upload.ts";
 import { electOrRefuse } from "./upload-failures.ts";
 import { Uploader } from "./uploader.ts";
-
-export type ProduceRequest = Readonly<{
-  id: PartitionId;
-  payload: Payload;
-  acks: 1 | "all";
-  /** From the idempotency key. Without one the request gets a token of its own, for its own retries. */
-  token?: string;
-  expectedOffset?: number;
-  timeoutMs: number;
-}>;
-
-export type Produced = Readonly<{
-  kind: "written";
-  baseOffset: number;
-  count: number;
-  leaderEpoch: number;
-  duplicate: boolean;
-}>;
-
-export type ProduceOutcome = Produced | Readonly<{ kind: "failed"; error: LogError }>;
 
 /** A round ends in the answer, or in a reason to decide again: with a newer head in hand, or after reading one. */
 type RoundOutcome = Produced | Readonly<{ kind: "newHead"; head: Head } | { kind: "readAgain" }>;
@@ -46,8 +27,14 @@ const roundsMax = 500;
 /** With the pauses between them, about three seconds of a store failing outright. */
 const failuresMax = 9;
 
-export function produce(ctx: Context, request: ProduceRequest): Promise<ProduceOutcome> {
-  return new ProduceAttempt(ctx, request).run();
+/** A slice of a pack that is already on its way, and the head that it was sent by. */
+export type Packed = Readonly<{ head: Head; upload: Upload }>;
+
+/** One request's own append. Without a token it draws one, for its own retries. */
+export async function produce(ctx: Context, request: ProduceRequest, packed?: Packed): Promise<ProduceOutcome> {
+  if (request.sequence)
+    return { kind: "failed", error: needsFormat2("an idempotent producer").with({ written: "no" }) };
+  return new ProduceAttempt(ctx, request).run(packed);
 }
 
 /** Carries out what `decideProduce` says. Any round may fail or lose a race; the next looks for the token again. */
@@ -73,9 +60,10 @@ class ProduceAttempt {
     this.#uploader = new Uploader(ctx, request.payload.bytes, request.acks === "all", this.#deadline);
   }
 
-  async run(): Promise<ProduceOutcome> {
-    const guess = rememberedHead(this.#ctx, this.#request.id);
-    if (guess && guess.leader !== null && !refusalOf(guess, this.#terms)) this.#uploader.startEarly(guess);
+  async run(packed: Packed | undefined): Promise<ProduceOutcome> {
+    const guess = packed?.head ?? rememberedHead(this.#ctx, this.#request.id);
+    if (guess && guess.leader !== null && !refusalOf(guess, this.#terms))
+      this.#uploader.startEarly(guess, packed?.upload);
     const raced = await this.#deadline.race(this.#rounds()).catch(asLogError);
     this.#isAnswered = true;
     const result = raced === timedOut ? this.#timeout() : raced;
@@ -136,9 +124,9 @@ class ProduceAttempt {
     const ctx = this.#ctx;
     const { payload, expectedOffset } = this.#request;
     const { count, digest, maxTimestamp } = payload;
-    const { objectId, time, epoch } = upload;
-    const [token, bytes] = [this.#token, payload.bytes.length];
-    const entry = { objectId, token, digest, count, bytes, time, maxTimestamp, holders };
+    const { objectId, position, time, epoch } = upload;
+    const claims = [{ kind: "token", token: this.#token, digest, offsetDelta: 0, count } as const];
+    const entry = { objectId, position, claims, count, bytes: payload.bytes.length, time, maxTimestamp, holders };
 
     const writtenBefore = this.#written;
     this.#written = "byUs";

@@ -1,6 +1,9 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import { totalClaimBytes } from "../../shared/protocol/claims.ts";
 import { endOf, oldestEpochOfTail } from "../../shared/protocol/epoch-history.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import { tokensOf } from "../../shared/protocol/produce.ts";
 import { dropSpilled } from "../../shared/protocol/transitions.ts";
 import { backOff } from "../../shared/retry.ts";
 import { transition } from "../../shared/store/table/heads.ts";
@@ -9,6 +12,9 @@ import { putTokenRecord } from "../../shared/store/table/tokens.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { type Deadline, within } from "../../shared/waiting.ts";
 
+/** With one more entry of the largest size, the head is still far below the 400 KB that an item may have. */
+const tailClaimBytesMax = 64 * 1024;
+const tokenWritesAtOnce = 64;
 const spillWaitMs = 1_000;
 /** About a tenth of a second in all, which is several times what a spill takes. */
 const fullTailWaitsMax = 4;
@@ -18,9 +24,19 @@ export async function spill(ctx: Context, head: Head): Promise<Head> {
   const entries = oldestEpochOfTail(head);
   const last = entries.at(-1);
   if (!last) return head;
-  await Promise.all([putPage(ctx, head.id, entries), ...entries.map((entry) => putTokenRecord(ctx, head.id, entry))]);
-  return (await transition(ctx, head, dropSpilled(head.leaderEpoch, endOf(last)))).head;
+  const putTokens = mapLimited(entries.flatMap(tokensOf), tokenWritesAtOnce, (use) =>
+    putTokenRecord(ctx, head.id, use),
+  );
+  await Promise.all([putPage(ctx, head.id, entries), putTokens]);
+  return (await transition(ctx, head, dropSpilled(head.leaderEpoch, endOf(last), ctx.tuning))).head;
 }
+
+/** For group commit, whose entries can be large, and which spills one at a time by itself. */
+export const isSpillDue = ({ tuning }: Context, { tail }: Head): boolean =>
+  tail.length >= tuning.spillAtEntries || totalClaimBytes(tail) >= tuning.spillAtClaimBytes;
+
+export const hasRoom = ({ tuning }: Context, { tail }: Head): boolean =>
+  tail.length < tuning.tailEntriesMax && totalClaimBytes(tail) < tailClaimBytesMax;
 
 /** The spill that falls to the append which has just made `head`. If it fails or is slow, a later producer does it. */
 export async function spillIfDue(ctx: Context, head: Head, deadline: Deadline): Promise<void> {

@@ -35,13 +35,13 @@ export class Uploader {
   constructor(ctx: Context, bytes: Uint8Array, toIsr: boolean, deadline: Deadline) {
     this.#ctx = ctx;
     this.#deadline = deadline;
-    this.#start = (head) => startUpload(ctx, head, bytes, toIsr, deadline);
+    this.#start = (head) => startUpload(ctx, { head, bytes, followers: toIsr ? "all" : "none", deadline });
   }
 
   /** Begins before the head has been read. If the guess was wrong, the object is garbage and nothing more. */
-  startEarly(guess: Head): void {
+  startEarly(guess: Head, upload = this.#start(guess)): void {
     this.#rememberedEnd = guess.logEnd;
-    this.#progress = { upload: this.#start(guess), waitedFor: "none" };
+    this.#progress = { upload, waitedFor: "none" };
   }
 
   /** Waits for copies that `head` can use. Unless the outcome is `stored`, call it again with a newer head. */

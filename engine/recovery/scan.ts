@@ -7,7 +7,7 @@ import type { BrokerId, PartitionId } from "../../shared/protocol/head.ts";
 import type { Checkpoint } from "../../shared/protocol/recovery.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { decodeDocument } from "../../shared/store/objects/document.ts";
-import { type Chunk, type Manifest, parseList } from "../../shared/store/objects/manifests.ts";
+import { type Chunk, formatOf, type Manifest, parseList } from "../../shared/store/objects/manifests.ts";
 import {
   descriptionKey,
   manifestKey,
@@ -72,7 +72,19 @@ export async function scanReplica(ctx: Context, broker: BrokerId, id: PartitionI
       segments[0]?.baseOffset ?? sealedEnd,
     );
     return [
-      { broker, since, manifest: object, assigned, headVersion, leaderEpoch, epochs, visibleStart, start, sealedEnd },
+      {
+        broker,
+        since,
+        manifest: object,
+        format: formatOf(manifest),
+        assigned,
+        headVersion,
+        leaderEpoch,
+        epochs,
+        visibleStart,
+        start,
+        sealedEnd,
+      },
     ];
   });
   return { checkpoints, unsealed: keys.filter((key) => key.includes("/active/")).length };

@@ -8,9 +8,11 @@ import { type Catalog, findSegments, readCatalog } from "../../shared/store/obje
 import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
 import { recordEvents } from "../../shared/store/table/history.ts";
+import { attempt, StoreError } from "../../shared/store-error.ts";
 import { extendSegments } from "../follower/copy-segments.ts";
 import { changeMembership } from "../isr/membership.ts";
 import { commitSegments } from "../replicas/commit-segments.ts";
+import { emptyState, readProducers, storedState } from "../replicas/producer-snapshots.ts";
 import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
 import { activeRange, startsIntact } from "../replicas/scrub.ts";
 
@@ -58,6 +60,45 @@ export async function repairDamage(cached: ReplicaView, damage: Unreadable): Pro
   return "lost";
 }
 
+/**
+ * Checks the replica's producer snapshot, and replaces a lost one with another replica's. If all are lost the state
+ * starts empty, as in Kafka, and each producer's next batch is taken at any sequence. Undefined if it was intact.
+ */
+export async function repairProducerState(cached: ReplicaView): Promise<RepairOutcome | undefined> {
+  const view = { ...cached, uncached: true };
+  const { ctx, head, replica } = view;
+  // A lost manifest is for `repairDamage`.
+  const catalog = head.format < 2 ? undefined : await readCatalog(view).catch(unlessUnreadable);
+  const damage = catalog && (await damageInProducerState(view));
+  if (!catalog || !damage) return undefined;
+  if (!(await isLost(ctx, head, damage))) return "retry";
+  let producers = emptyState(view);
+  for (const other of head.replicas.filter((each) => each !== replica && isComplete(head, each))) {
+    const from = { ...view, replica: other };
+    const theirs = await attempt(damageInProducerState(from));
+    if (theirs instanceof StoreError) return "blocked";
+    if (theirs && !(await isLost(ctx, head, theirs))) return "retry";
+    const state = theirs ? undefined : await storedState(from);
+    if (state?.snapshot && (!producers.snapshot || state.end > producers.end)) producers = state;
+  }
+  if (!(await commitSegments(view, catalog, [], { producers }))) return "retry";
+  const fate = producers.snapshot
+    ? `restored from broker ${producers.view.replica.broker}`
+    : "no replica has it, so producers start anew";
+  await tell(view, "repair", `${damage.message}; ${fate}`);
+  return "retry";
+}
+
+async function damageInProducerState(view: ReplicaView): Promise<Unreadable | undefined> {
+  try {
+    await readProducers(await storedState(view));
+    return undefined;
+  } catch (error) {
+    if (error instanceof Unreadable) return error;
+    throw error;
+  }
+}
+
 async function restoreActive(view: ReplicaView, offset: number, from: ReplicaView): Promise<void> {
   if (from.replica.sealedEnd > offset) {
     await extendSegments(view, from.replica);
@@ -80,7 +121,7 @@ async function restoreSegment(view: ReplicaView, catalog: Catalog, segment: Segm
   const provenance = isSame ? segment : combinedTimes([segment]);
   const copy = await putSegment(view, batches, { from: start, to: segment.endOffset }, provenance);
   // Another replica's records may be less compacted, which is safe only while that replica still holds them itself.
-  await commitSegments(view, catalog, [copy], isSame ? undefined : from.replica.broker);
+  await commitSegments(view, catalog, [copy], isSame ? {} : { source: from.replica, needsSource: true });
 }
 
 class TooLargeToRebuild extends Error {}

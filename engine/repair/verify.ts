@@ -9,9 +9,10 @@ import type { MoveCheck, ReplicaOffset } from "../../shared/store/table/schedule
 import { StoreError } from "../../shared/store-error.ts";
 import { type Deadline, never } from "../../shared/waiting.ts";
 import { changeMembership, readCurrentHead } from "../isr/membership.ts";
+import { readProducers, storedState } from "../replicas/producer-snapshots.ts";
 import { markDamaged } from "../replicas/read-replica.ts";
 import { reportingLoss, startsIntact, verifyRange } from "../replicas/scrub.ts";
-import { type RepairOutcome, repairDamage } from "./repair.ts";
+import { type RepairOutcome, repairDamage, repairProducerState } from "./repair.ts";
 
 /** `offset` is where to go on, unless the replica was found or made whole. */
 export type Verified = Readonly<{ outcome: "whole" | "unfinished" | "lost"; offset: number }>;
@@ -34,6 +35,7 @@ export async function verifyReplica(
   let { offset } = start;
   let end = to;
   let retries = 0;
+  let producersAreIntact = false;
   for (let steps = 0; steps < stepsMax && !deadline.passed && retries < retriesMax; steps++) {
     const head = await readCurrentHead(ctx, id);
     const replica = replicaOn(head, start.broker);
@@ -41,14 +43,23 @@ export async function verifyReplica(
     // Stop at the current end. Later records are stored after the damage happened, and following them would never
     // finish.
     end = Math.min(end, replica?.end ?? 0);
+    // First, since a repair of anything else writes a manifest, which needs it. It outlives the last segment too.
+    if (replica && !producersAreIntact) {
+      const repair = await repairProducerState({ ctx, head, replica }).catch(retryIfPassing);
+      if (repair === "blocked") break;
+      producersAreIntact = repair === undefined;
+      if (!producersAreIntact) {
+        retries++;
+        continue;
+      }
+    }
     if (!replica || offset >= end) {
       if (replica && to === never) await transition(ctx, head, setDamaged(replica, false));
       return { outcome: "whole", offset };
     }
-    const step = await verifyStep({ ctx, head, replica }, offset).catch((error: unknown): Step => {
-      if (error instanceof StaleHead || error instanceof StoreError) return { repair: "retry", offset };
-      throw error;
-    });
+    const step = await verifyStep({ ctx, head, replica }, offset).catch(
+      (error: unknown): Step => ({ repair: retryIfPassing(error), offset }),
+    );
     if (step.repair === "lost" || step.repair === "blocked") await markDamaged(ctx, head, start.broker);
     if (step.repair === "lost") return { outcome: "lost", offset };
     if (step.repair === "blocked") break;
@@ -59,6 +70,11 @@ export async function verifyReplica(
 }
 
 type Step = Readonly<{ offset: number; repair?: RepairOutcome }>;
+
+function retryIfPassing(error: unknown): "retry" {
+  if (error instanceof StaleHead || error instanceof StoreError || error instanceof Unreadable) return "retry";
+  throw error;
+}
 
 async function verifyStep(view: ReplicaView, offset: number): Promise<Step> {
   try {
@@ -82,6 +98,7 @@ export async function scrub(ctx: Context, head: Head, turn: ReplicaOffset | null
   const [replica, following] = [head.replicas[at], head.replicas[(at + 1) % head.replicas.length]];
   if (!replica || !following) return null;
   const view = { ctx, head, replica };
+  if (head.format >= 2) await reportingLoss(view, storedState(view).then(readProducers));
   const from = Math.max(head.logStart, turn?.offset ?? 0);
   const offset = from < replica.end ? await reportingLoss(view, verifyRange(view, from)) : undefined;
   return offset !== undefined && offset < replica.end

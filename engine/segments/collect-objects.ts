@@ -51,7 +51,7 @@ export async function collectObjects(
 }
 
 /** The time up to which objects must be kept whatever the head says. Throws if the table cannot be trusted at all. */
-async function holdOn(ctx: Context, broker: BrokerId): Promise<number> {
+export async function holdOn(ctx: Context, broker: BrokerId): Promise<number> {
   const canary = await readCanary(ctx, broker);
   const guard = await readRestoreGuard(ctx);
   const why = guard?.frozen ?? (canary && whyBehind(guard, canary));

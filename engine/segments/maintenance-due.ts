@@ -1,6 +1,7 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { cleanableAt, nextPass } from "../../shared/protocol/cleaning.ts";
 import { expiryOf } from "../../shared/protocol/retention.ts";
+import { shareOfSeal } from "../../shared/protocol/rolling.ts";
 import { hasRetention, isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
@@ -15,9 +16,9 @@ export function sealDelayMs(ctx: Context, config: TopicConfig): number {
 }
 
 export async function sealDueAt({ ctx, topic }: MaintenanceRun, { head, replica }: ReplicaView): Promise<number> {
-  const enough = Math.ceil((ctx.tuning.spillAtEntries * ctx.tuning.sealEverySpills) / 2);
-  const entries = await readEntries(ctx, head, replica.sealedEnd, head.hw, enough);
-  if (entries.length >= enough) return 0;
+  const entries = await readEntries(ctx, head, replica.sealedEnd, head.hw, Math.ceil(ctx.tuning.sealAfterEntries / 2));
+  // Half is enough, since the stream counts what has spilled and not what was last sealed.
+  if (shareOfSeal(entries, ctx.tuning) >= 0.5) return 0;
   return (entries[0]?.time ?? never) + sealDelayMs(ctx, topic.config);
 }
 

@@ -54,9 +54,10 @@ export async function referencedObjects(
 ): Promise<ReferencedObjects | undefined> {
   const replica = replicaOn(head, broker);
   if (!replica) return { head, named: new Set(), knowsActive: true };
-  const { chunks, segments } = await readCatalog({ ctx, head, replica });
+  const { manifest, chunks, segments } = await readCatalog({ ctx, head, replica });
   const named = new Set([...chunks, ...segments].map(({ id }) => id));
   if (replica.manifest) named.add(replica.manifest);
+  if (manifest?.producers) named.add(manifest.producers.id);
   if (isLeftBehind(head, replica)) return { head, named, knowsActive: false };
   // To the log's end, not the replica's: a copy may be stored and not yet recorded.
   for (let next = replica.sealedEnd, reads = 0; next < head.logEnd; reads++) {

@@ -17,7 +17,9 @@ import type { TopicConfig } from "../../shared/protocol/topic.ts";
 import { activeObjectsAtOnce, readStamped } from "../../shared/store/objects/active.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
+import { collectPacksSoon } from "../../shared/store/table/pack-plan.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
+import { attempt } from "../../shared/store-error.ts";
 import { segmentsPerCommitMax } from "../replicas/commit-segments.ts";
 import { Pacer } from "./pacer.ts";
 
@@ -34,6 +36,7 @@ export async function sealEntries(view: ReplicaView, to: number, config: TopicCo
   const stamped = await mapLimited(rolled.flat(), activeObjectsAtOnce, async (entry) => {
     return { entry, batches: await readStamped(view, entry) };
   });
+  if (committed.some(({ position }) => position !== null)) await attempt(collectPacksSoon(ctx));
   const pacer = new Pacer(ctx.clock);
   const times = new Map<PlacedEntry, SegmentTimes>();
   for (const { entry, batches } of stamped) times.set(entry, await timesOf(entry, batches, config, pacer));

@@ -1,7 +1,7 @@
+import type { Payload } from "../../shared/protocol/produce.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { tokenFor } from "../../shared/store/table/tokens.ts";
 import { requirePartition, requireTopic } from "../../shared/store/table/topics.ts";
-import type { Payload } from "../leader/payload.ts";
 import * as leader from "../leader/produce-topic.ts";
 import { operation, partitionScope, topicScope } from "./call.ts";
 

@@ -97,6 +97,16 @@ export function baseTimestampOf(batch: Batch): number {
   return readInt64(batch.bytes, at.baseTimestamp);
 }
 
+/** The fields that an idempotent producer sets. The id is -1 for any other. */
+export function producerOf({ bytes }: Batch) {
+  const producerEpoch = readInt32(bytes, at.producer + 8) >> 16;
+  return {
+    producerId: readInt64(bytes, at.producer),
+    producerEpoch,
+    firstSequence: readInt32(bytes, at.producer + 10),
+  };
+}
+
 export function belongsToTransaction(batch: Batch): boolean {
   return (attributesOf(batch.bytes) & (attribute.transactional | attribute.control)) !== 0;
 }
@@ -113,6 +123,7 @@ export function finishBatch(bytes: Uint8Array, header: BatchHeader, baseTimestam
   bytes[at.magic] = magic;
   bytes[at.attributes + 1] =
     codecs.indexOf(codec) |
+    (origin ? attributesOf(origin.bytes) & (attribute.transactional | attribute.control) : 0) |
     (logAppendTime ? attribute.logAppendTime : 0) |
     (deleteHorizon === null ? 0 : attribute.deleteHorizon);
   writeInt32(bytes, at.lastOffsetDelta, endOffset - baseOffset - 1);

@@ -47,6 +47,11 @@ export function rewriteBatch(batch: Batch, kept: readonly LogRecord[], deleteHor
   return buildBatch(header, kept, (record) => record.offset - batch.baseOffset, batch);
 }
 
+/** The batch in another codec, with its producer's fields. `records` are its own. */
+export function recompress(batch: Batch, records: readonly LogRecord[], codec: Codec): Batch {
+  return buildBatch({ ...batch, codec }, records, (record) => record.offset - batch.baseOffset, batch);
+}
+
 export function maxTimestampOf(records: readonly NewRecord[]): number {
   return records.reduce((max, record) => Math.max(max, record.timestamp), records[0]?.timestamp ?? noTimestamp);
 }

@@ -10,11 +10,15 @@ export type Caches = Readonly<{
   topics: LRUCache<string, Seen<Topic>>;
   heads: LRUCache<string, Seen<Head>>;
   restoreGuard: { seenThawedAt?: number };
+  cluster: { format?: Seen<number> | undefined };
+  /** The batches that group commit has just uploaded. Only a long-lived process has this. */
+  slices?: LRUCache<string, Uint8Array> | undefined;
   /** Parsed manifests, chunks and indexes, which never change, by broker and key. */
   objects: LRUCache<string, object>;
 }>;
 
 const topicsMax = 2_000;
+const sliceOverheadBytes = 256;
 const headsMax = 2_000;
 
 /**
@@ -23,12 +27,17 @@ const headsMax = 2_000;
  */
 export const objectCacheBytes = { request: 24 * mebibyte, follower: 72 * mebibyte, controller: 128 * mebibyte };
 
-export function createCaches(objectBytesMax = objectCacheBytes.request): Caches {
+export function createCaches(objectBytesMax = objectCacheBytes.request, sliceBytesMax = 0): Caches {
   // Bounded by size rather than by `max`, which would allocate every slot at once.
   return {
     topics: new LRUCache({ maxSize: topicsMax, sizeCalculation: () => 1 }),
     heads: new LRUCache({ maxSize: headsMax, sizeCalculation: () => 1 }),
     restoreGuard: {},
+    cluster: {},
+    slices:
+      sliceBytesMax > 0
+        ? new LRUCache({ maxSize: sliceBytesMax, sizeCalculation: (bytes) => bytes.length + sliceOverheadBytes })
+        : undefined,
     objects: new LRUCache({ maxSize: objectBytesMax }),
   };
 }

@@ -5,7 +5,7 @@ import type { Tuning } from "../tuning.ts";
 import type { Caches } from "./caches.ts";
 import type { Followers } from "./followers.ts";
 import type { ObjectStore } from "./objects.ts";
-import type { Queue, Tasks, Telemetry, Watcher } from "./services.ts";
+import type { Appender, Queue, Tasks, Telemetry, Watcher } from "./services.ts";
 import type { Table } from "./table.ts";
 
 export type BrokerPlacement = Readonly<{
@@ -24,6 +24,8 @@ export type Context = Readonly<{
   brokers: ReadonlyMap<BrokerId, Broker>;
   /** Absent with direct replication, where the follower role runs in the caller's process. */
   followers?: Followers;
+  /** Only a long-lived process has this. Without it each request makes its own appends. */
+  groupCommit?: Appender;
   queue: Queue;
   tasks: Tasks;
   watcher: Watcher;

@@ -1,4 +1,5 @@
 import type { PartitionId } from "../protocol/head.ts";
+import type { ProduceOutcome, ProduceRequest } from "../protocol/produce.ts";
 import type { Key } from "./table.ts";
 
 export type QueueMessage = Readonly<{
@@ -16,8 +17,10 @@ export interface Queue {
   send(message: QueueMessage): Promise<void>;
 }
 
-/** Work for the controller that is too long for a request or for the stream's handler. */
-/** `visit` asks for a maintenance run. The kinds are sent between functions, so they cannot be renamed. */
+/**
+ * Work for the controller that is too long for a request or for the stream's handler. `visit` asks for a maintenance
+ * run. The kinds are sent between functions, so they cannot be renamed.
+ */
 export type Task = Readonly<
   | { kind: "visit"; partition: PartitionId }
   | { kind: "visitMany"; partitions: readonly PartitionId[] }
@@ -59,4 +62,10 @@ export interface Watch {
 /** What a long poll sleeps on. Begin the watch before reading, so that no change falls in between. */
 export interface Watcher {
   watch(keys: readonly Key[]): Watch;
+}
+
+/** Group commit, which lets one process's concurrent requests share packs and appends. */
+export interface Appender {
+  /** Requests for one partition enter the log in the order of these calls. It rejects only for a bug. */
+  append(request: ProduceRequest): Promise<ProduceOutcome>;
 }

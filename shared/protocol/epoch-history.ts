@@ -16,8 +16,8 @@ export function inEpochHistory(head: Head, position: Position): boolean {
 }
 
 export function placeEntry(entry: Entry, epoch: number, offset: number): PlacedEntry {
-  const { objectId, token, digest, count, bytes, time, maxTimestamp, holders } = entry;
-  return { objectId, token, digest, count, bytes, time, maxTimestamp, holders, epoch, offset };
+  const { objectId, position, claims, count, bytes, time, maxTimestamp, holders } = entry;
+  return { objectId, position, claims, count, bytes, time, maxTimestamp, holders, epoch, offset };
 }
 
 export function placedTail(head: Head): PlacedEntry[] {

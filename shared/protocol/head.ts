@@ -1,15 +1,16 @@
+import type { Claim } from "./claims.ts";
 export type BrokerId = number;
 
 /** The id tells a re-created topic from an earlier topic of that name; the name makes keys readable. */
 export type PartitionId = Readonly<{ topic: string; topicId: string; partition: number }>;
 
-/** One produce request's records in one partition, stored as one object on each replica. */
+/** Batches that entered one partition in one append, stored as one object, or one slice of a pack, on each replica. */
 export type Entry = Readonly<{
   objectId: string;
-  /** Identifies the request across retries. */
-  token: string;
-  /** Tells a retry from another request that reuses the token. */
-  digest: string;
+  /** Where its slice begins in the pack of that id. Null if it is an object of its own. */
+  position: number | null;
+  /** Token claims are dropped when it leaves the tail, since token items then take their place. */
+  claims: readonly Claim[];
   count: number;
   bytes: number;
   /** When its upload began, by the producer's function's clock. */
@@ -60,6 +61,8 @@ export type Change = Readonly<
   | { kind: "reassign"; target: readonly BrokerId[] }
   /** Ends a reassignment by removing the replicas outside its target. */
   | { kind: "retire" }
+  /** Its proposal raises the head's format, so older code refuses the head. It then fences that code's appends. */
+  | { kind: "upgrade"; format: number }
 >;
 
 export type Proposal = Readonly<{ change: Change; reason: string; time: number }>;
@@ -67,6 +70,8 @@ export type Proposal = Readonly<{ change: Change; reason: string; time: number }
 /** A partition's whole replicated state: one item in the table. */
 export type Head = Readonly<{
   id: PartitionId;
+  /** From 2 on, entries may lie in packs, and hold any number of claims. */
+  format: number;
   /** Raised by every write except appends. */
   version: number;
   leaderEpoch: number;
@@ -86,20 +91,29 @@ export type Head = Readonly<{
   logEnd: number;
   tailStart: number;
   tail: readonly Entry[];
-  /** How often the tail has spilled, which paces the sealing of a busy partition. */
-  spills: number;
+  /** Rises by `sealStep` with each segment's worth that leaves the tail, which paces the sealing of a busy partition. */
+  sealProgress: number;
   pending: Proposal | null;
   /** Objects this old may no longer enter the log. */
   gcFloor: number;
 }>;
 
+export const sealStep = 1_000;
+
 export function emptyReplica(broker: BrokerId, since: number, offset: number): Replica {
   return { broker, since, end: offset, sealedEnd: offset, manifest: null, missedAt: 0, damaged: false };
 }
 
-export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings: Settings, now: number): Head {
+export function newHead(
+  id: PartitionId,
+  assigned: readonly BrokerId[],
+  settings: Settings,
+  now: number,
+  format = 1,
+): Head {
   return {
     id,
+    format,
     version: 0,
     leaderEpoch: 0,
     leader: assigned[0] ?? null,
@@ -114,7 +128,7 @@ export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings
     logEnd: 0,
     tailStart: 0,
     tail: [],
-    spills: 0,
+    sealProgress: 0,
     pending: null,
     gcFloor: 0,
   };
@@ -124,6 +138,11 @@ export function newHead(id: PartitionId, assigned: readonly BrokerId[], settings
 export function startedOn(head: Head, inService: readonly BrokerId[]): Head {
   const [leader = null] = inService;
   return { ...head, leader, isr: leader === null ? head.isr : inService };
+}
+
+/** Whether it is one request's own object, the only kind of entry that format 1 has. */
+export function isSingleRequest({ position, claims, count }: Entry): boolean {
+  return position === null && claims.length === 1 && claims[0]?.kind === "token" && claims[0].count === count;
 }
 
 export const assignedTo = (head: Head): BrokerId[] => head.replicas.map((replica) => replica.broker);

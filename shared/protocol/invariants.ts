@@ -1,4 +1,5 @@
 import type { Head } from "./head.ts";
+import { isSingleRequest } from "./head.ts";
 import { settle } from "./settle.ts";
 
 /** A bug has produced a head that breaks the protocol. It is thrown in place of the write, so nothing is stored. */
@@ -35,6 +36,7 @@ export function breachIn(head: Head): Breach | undefined {
     ],
     ["P4", "a replica has sealed records that are not committed", replicas.some(({ sealedEnd }) => sealedEnd > hw)],
     ["P1", "an in-sync replica is incomplete", replicas.some(({ broker, end }) => end < hw && isr.includes(broker))],
+    ["P4", "an entry needs a later format than the head's", head.format < 2 && !head.tail.every(isSingleRequest)],
     ["P1", "the ISR has a member that is not assigned", !isr.every(isAssigned)],
     ["P1", "the leader is not in the ISR", leader !== null && !isr.includes(leader)],
     ["P1", "the epoch history does not end in the current epoch", epochs.at(-1)?.epoch !== head.leaderEpoch],
@@ -61,6 +63,7 @@ export function breachBetween(before: Head, after: Head): Breach | undefined {
       after.hw > Math.max(before.hw, committable(after)),
     ],
     ["P5", "the log's start went back", after.logStart < before.logStart],
+    ["P4", "the format went back", after.format < before.format],
     ["P4", "the GC floor went back", after.gcFloor < before.gcFloor],
     ["P1", "the last complete replica was given up", hasComplete(before) && !hasComplete(after) && !allowsLoss],
   ]);

@@ -32,6 +32,8 @@ function applyChange(head: Head, change: Change, now: number): Head {
       return change.settings.topicVersion > head.settings.topicVersion ? { ...head, settings: change.settings } : head;
     case "reassign":
       return reassign(head, change.target, now);
+    case "upgrade":
+      return beginEpoch(head, now);
     case "retire":
       return mayRetire(head) ? retire(head) : head;
   }

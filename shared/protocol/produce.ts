@@ -1,8 +1,53 @@
 import { LogError } from "../errors.ts";
-import { type BrokerId, type Head, hasQuorum, type PlacedEntry } from "./head.ts";
+import { type Sequence, tokenClaims } from "./claims.ts";
+import { type BrokerId, type Head, hasQuorum, type PartitionId, type PlacedEntry, type Position } from "./head.ts";
+
+/** One request's records for one partition, checked and ready to store. */
+export type Payload = Readonly<{
+  /** One or more v2 batches, with offsets counted from 0. */
+  bytes: Uint8Array;
+  count: number;
+  maxTimestamp: number;
+  /** Of what the client sent, so a retry has the same one. */
+  digest: string;
+}>;
+
+export type ProduceRequest = Readonly<{
+  id: PartitionId;
+  payload: Payload;
+  acks: 1 | "all";
+  /** From the idempotency key. */
+  token?: string | undefined;
+  /** Of an idempotent Kafka producer. Only group commit takes these. */
+  sequence?: Sequence | undefined;
+  /** Requests with the same lane keep their order: if one must be sent again, so must the later ones. */
+  lane?: object | undefined;
+  expectedOffset?: number | undefined;
+  timeoutMs: number;
+}>;
+
+export type Produced = Readonly<{
+  kind: "written";
+  baseOffset: number;
+  count: number;
+  leaderEpoch: number;
+  duplicate: boolean;
+}>;
+
+export type ProduceOutcome = Produced | Readonly<{ kind: "failed"; error: LogError }>;
 
 /** Where the records of an earlier request went. */
-export type Appended = Pick<PlacedEntry, "epoch" | "offset" | "count" | "digest">;
+export type Appended = Position & Readonly<{ count: number; digest: string }>;
+
+export type TokenUse = Appended & Readonly<{ token: string; time: number }>;
+
+/** Each token that the entry claims, and where its records are. */
+export function tokensOf(entry: PlacedEntry): TokenUse[] {
+  const { epoch, offset, time } = entry;
+  return tokenClaims(entry).map(({ token, digest, offsetDelta, count }) => {
+    return { token, digest, epoch, offset: offset + offsetDelta, count, time };
+  });
+}
 
 /** What the log says about a request's token. An `expired` one is past the idempotence window, but still in the tail. */
 export type TokenLookup = Readonly<{ kind: "found"; at: Appended } | { kind: "absent" | "expired" }>;
@@ -46,7 +91,10 @@ export function decideProduce(
   return head.tail.length >= tailEntriesMax ? { kind: "waitForRoom" } : { kind: "append", leader: head.leader };
 }
 
-export function refusalOf(head: Head, { expectedOffset, acks, mayBeWritten }: ProduceTerms): LogError | undefined {
+export function refusalOf(
+  head: Head,
+  { expectedOffset, acks, mayBeWritten }: Omit<ProduceTerms, "digest">,
+): LogError | undefined {
   if (expectedOffset !== undefined && expectedOffset !== head.logEnd) {
     const detail = `the log ends at offset ${head.logEnd}, not at the expected ${expectedOffset}`;
     return new LogError("OFFSET_MISMATCH", detail, { logEndOffset: head.logEnd });
@@ -59,7 +107,7 @@ export function notEnoughReplicas(head: Head, afterAppend: boolean): LogError {
   return new LogError(afterAppend ? "NOT_ENOUGH_REPLICAS_AFTER_APPEND" : "NOT_ENOUGH_REPLICAS", detail);
 }
 
-function keyReused({ id: { partition } }: Head, { offset: baseOffset }: Appended): LogError {
+export function keyReused({ id: { partition } }: Head, { offset: baseOffset }: Appended): LogError {
   const detail = `this key was used for other records, which went to offset ${baseOffset} of partition ${partition}`;
   return new LogError("IDEMPOTENCY_KEY_REUSED", detail, { partition, baseOffset });
 }

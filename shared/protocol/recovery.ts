@@ -6,6 +6,8 @@ export type Checkpoint = Readonly<{
   broker: BrokerId;
   since: number;
   manifest: string;
+  /** The least format that a head needs to use it. */
+  format: number;
   assigned: readonly BrokerId[];
   headVersion: number;
   leaderEpoch: number;
@@ -40,6 +42,7 @@ export function recoverHead(blank: Head, known: Head | undefined, found: readonl
   const isr = log.replicas.filter((replica) => replica.end === log.logEnd).map(({ broker }) => broker);
   return {
     ...log,
+    format: Math.max(log.format, known?.format ?? 1, ...found.map((checkpoint) => checkpoint.format)),
     version: Math.max(known?.version ?? 0, ...found.map((checkpoint) => checkpoint.headVersion)) + 1,
     leaderEpoch,
     leader: isr[0] ?? null,

@@ -7,6 +7,13 @@ const offsetSpanMax = 2 ** 31 - 1;
 const epochChangesMax = 32;
 const segmentsPerMergeMax = 64;
 
+export type SealLimits = Readonly<{ sealAfterBytes: number; sealAfterEntries: number }>;
+
+/** How much of one seal these entries are: by their bytes or, since a reader pays a GET for each, by their number. */
+export function shareOfSeal(entries: readonly PlacedEntry[], limits: SealLimits): number {
+  return Math.max(totalBytes(entries) / limits.sealAfterBytes, entries.length / limits.sealAfterEntries);
+}
+
 /** Splits entries into new segments by size and by append time. An entry is never split, however large. */
 export function rollEntries(entries: readonly PlacedEntry[], limits: SegmentLimits): PlacedEntry[][] {
   const segments: PlacedEntry[][] = [];

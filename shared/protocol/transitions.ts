@@ -7,8 +7,10 @@ import {
   type Proposal,
   type Replica,
   replicaOn,
+  sealStep,
   withReplica,
 } from "./head.ts";
+import { type SealLimits, shareOfSeal } from "./rolling.ts";
 
 /**
  * A plain transition: the next head, or undefined when there is nothing (left) to do. It may race with appends, so it
@@ -26,11 +28,12 @@ export function progress(epoch: number, broker: BrokerId, end: number): Transiti
 }
 
 /** Pages and token items hold everything below `end` of the log as it was in `epoch`. */
-export function dropSpilled(epoch: number, end: number): Transition {
+export function dropSpilled(epoch: number, end: number, limits: SealLimits): Transition {
   return (head) => {
     if (head.leaderEpoch !== epoch || head.tailStart >= end) return undefined;
-    const spilled = placedTail(head).filter((entry) => endOf(entry) <= end).length;
-    return { ...head, tailStart: end, tail: head.tail.slice(spilled), spills: head.spills + 1 };
+    const spilled = placedTail(head).filter((entry) => endOf(entry) <= end);
+    const sealProgress = head.sealProgress + Math.ceil(sealStep * shareOfSeal(spilled, limits));
+    return { ...head, tailStart: end, tail: head.tail.slice(spilled.length), sealProgress };
   };
 }
 
@@ -106,5 +109,8 @@ export function raiseFloor(gcFloor: number): Transition {
 
 /** Stops appends until the change is applied. A change that was decided in one epoch is not proposed in the next. */
 export function propose(epoch: number, pending: Proposal): Transition {
-  return (head) => (head.leaderEpoch === epoch && !head.pending ? { ...head, pending } : undefined);
+  return (head) => {
+    if (head.leaderEpoch !== epoch || head.pending) return undefined;
+    return { ...head, pending, format: pending.change.kind === "upgrade" ? pending.change.format : head.format };
+  };
 }

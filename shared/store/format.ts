@@ -7,8 +7,8 @@ import type { Item } from "../ports/table.ts";
  */
 export const formats = {
   // Table items.
-  head: 1,
-  page: 1,
+  head: 2,
+  page: 2,
   token: 1,
   "routing record": 1,
   epoch: 1,
@@ -19,6 +19,8 @@ export const formats = {
   topic: 1,
   "pending deletion": 1,
   "broker list": 1,
+  "cluster format": 1,
+  "pack plan": 1,
   "broker layout": 1,
   "restore guard": 1,
   "API key": 1,
@@ -28,7 +30,9 @@ export const formats = {
   cursor: 1,
   "push consumer": 1,
   // Objects.
-  manifest: 1,
+  manifest: 2,
+  pack: 1,
+  "producer snapshot": 1,
   "topic description": 1,
   canary: 1,
   "test write": 1,

@@ -43,7 +43,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "append: epoch": [heads("epochIsCurrent,", "")],
   "append: format": [heads("formatIsKnown,", "")],
   "append: no pending": [heads("nothingIsPending,", "")],
-  "append: tokens": [heads("tokenIsNotInTail,", "")],
+  "append: tokens": [heads("[tokenIsNotInTail,", "[")],
   "append: L": [heads("tokenCannotHaveSpilled,", "")],
   "append: floor": [heads("objectIsAboveFloor,", "")],
   "fresh L per epoch": [tokenSearch("this.#clear?.epoch === head.leaderEpoch", "this.#clear")],

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { deliverQueued } from "../../engine/leader/queue.ts";
 import { isSameKey, keyCacheMs } from "../../engine/service/keyring.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { onTopic } from "../../shared/protocol/scopes.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { memoryContext } from "../support/memory-context.ts";
+import { deliverOrThrow } from "../support/memory-queue.ts";
 import { Api, assertProblem, range } from "./api.ts";
 
 const adminKey = "admin-key";
@@ -186,8 +186,7 @@ test("a topic's idempotency key is free again after the window", async () => {
   const { ctx, skip } = memoryContext();
   const api = host(ctx);
   const { T } = await api.createTopic({ partitions: 2 });
-  const send = (partition) =>
-    api.send("POST", `${T}/records`, { json: { value: 1, partition }, headers: { "idempotency-key": "k" } });
+  const send = (value) => api.send("POST", `${T}/records`, { json: { value }, headers: { "idempotency-key": "k" } });
   await send(0);
   skip(ctx.tuning.idempotenceWindowMs - 600_000);
   expect((await send(1)).status).toBe(422);
@@ -255,11 +254,13 @@ describe("the queue's worker", () => {
     return { ...memory, ...topic, api, body: memory.queue.messages[0].body };
   }
 
+  const deliverOne = (ctx, body) => deliverOrThrow(ctx, [{ group: "any", body }]);
+
   test("a message delivered twice is written once", async () => {
     const { ctx, api, P, body } = await queueOne();
-    await deliverQueued(ctx, body);
+    await deliverOne(ctx, body);
     for (const value of range(30)) await api.append(P, [value]);
-    await deliverQueued(ctx, body);
+    await deliverOne(ctx, body);
     expect(await api.values(P)).toEqual(["queued", ...range(30)]);
   });
 
@@ -267,7 +268,7 @@ describe("the queue's worker", () => {
     const { ctx, api, logs, name, T, P, body } = await queueOne();
     await api.ok("DELETE", T);
     await api.createTopic({ name, replicationFactor: 1 });
-    await deliverQueued(ctx, body);
+    await deliverOne(ctx, body);
     expect(logs.at(-1)).toMatchObject({ level: "warn", fields: { topic: name, reason: "its topic was deleted" } });
     expect(await api.values(P)).toEqual([]);
   });
@@ -277,8 +278,8 @@ describe("the queue's worker", () => {
     const brokers = new Map(
       [...ctx.brokers].map(([id, site]) => [id, { ...site, objects: { ...site.objects, put: failing("refused") } }]),
     );
-    await expect(deliverQueued({ ...ctx, brokers }, body)).rejects.toMatchObject({ code: "LEADER_NOT_AVAILABLE" });
-    await expect(deliverQueued(ctx, JSON.stringify({ ...JSON.parse(body), f: 2 }))).rejects.toThrow(/format 2/);
+    await expect(deliverOne({ ...ctx, brokers }, body)).rejects.toMatchObject({ code: "LEADER_NOT_AVAILABLE" });
+    await expect(deliverOne(ctx, JSON.stringify({ ...JSON.parse(body), f: 2 }))).rejects.toThrow(/format 2/);
   });
 });
 

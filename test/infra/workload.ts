@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { onHeadChanges } from "../../engine/controller/stream.ts";
 import { runTask } from "../../engine/controller/tasks.ts";
-import { deliverQueued } from "../../engine/leader/queue.ts";
 import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { changeResource } from "../../functions/deploy/resource.ts";
@@ -11,6 +10,7 @@ import { readConsumers } from "../../shared/store/table/consumers.ts";
 import { readHead, transition } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { Api, range } from "../http/api.ts";
+import { deliverOrThrow } from "../support/memory-queue.ts";
 import { CustomResource } from "./custom-resource.ts";
 import type { RecordedStack } from "./recorder.ts";
 
@@ -109,7 +109,7 @@ async function leaveAnExpandToTheWorker(stack: RecordedStack, api: Api): Promise
   const proposal = { change: { kind: "expand", broker: 3 }, reason: "caught up", time: ctx.clock.now() + hourMs };
   await transition(ctx, head, propose(head.leaderEpoch, proposal));
   const worker = stack.contextOf("Worker");
-  await deliverQueued({ ...worker, tuning: { ...ctx.tuning, joinPauseMs: 20_000 } }, queue.messages.splice(0)[0].body);
+  await deliverOrThrow({ ...worker, tuning: { ...ctx.tuning, joinPauseMs: 20_000 } }, queue.messages.splice(0));
 }
 
 /** The follower reports what it cannot read. */
@@ -146,7 +146,7 @@ function backgroundOf(stack: RecordedStack) {
     pushTasks.push({ kind: "sweep" });
     for (let rounds = 0; tasks.length + pushTasks.length + changes.length > 0; rounds++) {
       assert(rounds < 100, "the background work comes to rest");
-      for (const { body } of queue.messages.splice(0)) await deliverQueued(worker, body);
+      await deliverOrThrow(worker, queue.messages.splice(0));
       const batch = changes.splice(0);
       await onHeadChanges(
         controller,

@@ -85,6 +85,18 @@ describe("the queue's worker", () => {
   });
   const send = (group, body) => queue.send({ group, id: body, body });
 
+  /** As the worker does: a failure takes the later messages with it. */
+  const inOrder = (deliver) => async (messages) => {
+    for (const [index, { body }] of messages.entries()) {
+      try {
+        deliver(body);
+      } catch (error) {
+        return new Map(messages.slice(index).map((message) => [message, error]));
+      }
+    }
+    return new Map();
+  };
+
   test("delivers what an earlier process queued before what is new", async () => {
     const bodies = Array.from({ length: 25 }, (_, n) => `${n}`);
     for (const body of bodies) await send("g", body);
@@ -92,7 +104,11 @@ describe("the queue's worker", () => {
     open();
     await send("g", "new");
     const delivered = [];
-    stop = startQueueWorker(memoryContext().ctx, queue, async (body) => void delivered.push(body));
+    stop = startQueueWorker(
+      memoryContext().ctx,
+      queue,
+      inOrder((body) => delivered.push(body)),
+    );
     await soon(() => queue.oldest("g", 1)).toEqual([]);
     expect(delivered).toEqual([...bodies, "new"]);
   });
@@ -103,10 +119,14 @@ describe("the queue's worker", () => {
     let failures = 0;
     let isFixed = false;
     for (const body of ["before", "poison", "after"]) await send("a", body);
-    stop = startQueueWorker(ctx, queue, async (body) => {
-      if (body === "poison" && !isFixed) throw new StoreError("refused", `failure ${++failures}`);
-      delivered.push(body);
-    });
+    stop = startQueueWorker(
+      ctx,
+      queue,
+      inOrder((body) => {
+        if (body === "poison" && !isFixed) throw new StoreError("refused", `failure ${++failures}`);
+        delivered.push(body);
+      }),
+    );
     await soon(() => failures).toBeGreaterThan(2);
     await send("b", "elsewhere");
     await soon(() => delivered).toEqual(["before", "elsewhere"]);

@@ -5,6 +5,7 @@ import { assignedTo, hasQuorum, isComplete, replicaOn } from "../../shared/proto
 import { settle } from "../../shared/protocol/settle.ts";
 import { dropSpilled, progress, trim } from "../../shared/protocol/transitions.ts";
 import { decodeHead, encodeHead } from "../../shared/store/table/head-item.ts";
+import { defaultTuning } from "../../shared/tuning.ts";
 import { append, change, endsOf, headOf } from "./heads.ts";
 
 test("an append whose holders cover the ISR commits in that same write", () => {
@@ -48,7 +49,7 @@ function take(head, next) {
     case "progress":
       return plain(progress(head.leaderEpoch, next.broker, Math.max(...endsOf(head))));
     case "spill":
-      return lastToSpill ? plain(dropSpilled(head.leaderEpoch, endOf(lastToSpill))) : head;
+      return lastToSpill ? plain(dropSpilled(head.leaderEpoch, endOf(lastToSpill), defaultTuning)) : head;
     case "trim":
       return plain(trim(head.leaderEpoch, head.hw, head.hw));
     default:
@@ -101,5 +102,5 @@ test("a head comes back from its item unchanged", () => {
 });
 
 test("an item in a later format is refused, not misread", () => {
-  expect(() => decodeHead({ ...encodeHead(headOf()), f: 2 })).toThrow("is in format 2, and this release reads up to 1");
+  expect(() => decodeHead({ ...encodeHead(headOf()), f: 3 })).toThrow("is in format 3, and this release reads up to 2");
 });

@@ -16,7 +16,16 @@ export function headOf(settings = {}, assigned = [1, 2, 3]) {
 /** What the table does with an append, and then what every reader does. */
 export function append(head, holders, count = 1) {
   const name = `${head.leaderEpoch}x${head.logEnd}`;
-  const entry = { objectId: name, token: name, digest: "d", count, bytes: 70, time: 1, maxTimestamp: 1, holders };
+  const entry = {
+    objectId: name,
+    position: null,
+    claims: [{ kind: "token", offsetDelta: 0, count, token: name, digest: "d" }],
+    count,
+    bytes: 70,
+    time: 1,
+    maxTimestamp: 1,
+    holders,
+  };
   return settle({ ...head, logEnd: head.logEnd + count, tail: [...head.tail, entry] });
 }
 

@@ -21,6 +21,7 @@ const storedNames = {
     state.review.next.partition state.review.next.topic state.review.wiped
     state.reviewWanted state.reviewWanted.wiped`,
   "item cluster fence": `f revision state.born state.frozen state.heldUntil state.recovered state.tick`,
+  "item cluster packs": `f revision state.dueAt state.isWanted state.resume`,
   "item grave grave": `f grave.dueAt grave.nextPartition grave.partitionCount grave.passesLeft
     grave.topic grave.topicId ipk=graves isk`,
   "item head head": `c.e c.i c.l c.o c.r c.s c.t e f g k n s t v z`,

@@ -1,4 +1,6 @@
+import { deliverQueued } from "../../engine/leader/queue.ts";
 import { checkMessage } from "../../local/queue/check-message.ts";
+import type { Context } from "../../shared/ports/context.ts";
 import type { Queue, QueueMessage } from "../../shared/ports/services.ts";
 
 /** The FIFO queue with synchronous methods. `port` is the same queue as a `Queue`. */
@@ -55,4 +57,13 @@ export class MemoryQueue {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
+}
+
+/** Runs the queue's worker, and rejects with the first failure that it reports. */
+export async function deliverOrThrow(
+  ctx: Context,
+  messages: readonly Pick<QueueMessage, "group" | "body">[],
+): Promise<void> {
+  const [error] = (await deliverQueued(ctx, messages)).values();
+  if (error) throw error;
 }

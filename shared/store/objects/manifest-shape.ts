@@ -48,6 +48,7 @@ const shapes = {
     epochs: listOf(having({ epoch: whole, startOffset: whole, time: Number.isFinite })),
     visibleStart: whole,
     sealedEnd: whole,
+    producers: (value) => value === undefined || having({ id: text, origin: text, end: whole })(value),
   }),
 };
 

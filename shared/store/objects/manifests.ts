@@ -14,6 +14,12 @@ export type ChunkSummary = Pick<Segment, "id" | "baseOffset" | "endOffset" | "ma
 
 export type Chunk = Readonly<{ id: string; segments: readonly Segment[] }>;
 
+/**
+ * Names the object that holds the producer state as of the offset `end`, which is at least the manifest's `sealedEnd`.
+ * Snapshots with one origin hold the same state.
+ */
+export type ProducerSnapshot = Readonly<{ id: string; origin: string; end: number }>;
+
 /** A replica's list of segments, and a checkpoint: enough of the head to read the replica without the table. */
 export type Manifest = Chunk &
   Readonly<{
@@ -28,7 +34,11 @@ export type Manifest = Chunk &
     epochs: readonly EpochStart[];
     visibleStart: number;
     sealedEnd: number;
+    /** Absent while the partition has no idempotent producer. */
+    producers?: ProducerSnapshot | undefined;
   }>;
+
+export const formatOf = (list: Chunk | Manifest): number => ("producers" in list && list.producers ? 2 : 1);
 
 /** A manifest with its chunks read. `segments` leaves out those that the log's start has passed. */
 export type Catalog = Readonly<{ manifest?: Manifest; chunks: readonly Chunk[]; segments: readonly Segment[] }>;
@@ -75,7 +85,7 @@ export async function putManifest(
   view: ReplicaView,
   previous: Catalog,
   segments: readonly Segment[],
-  topicVersion: number,
+  { topicVersion, producers }: Pick<Manifest, "topicVersion" | "producers">,
 ) {
   const { ctx, head, replica } = view;
   const { chunks, newest } = intoChunks(view, previous, segments);
@@ -92,6 +102,7 @@ export async function putManifest(
     sealedEnd: segments.at(-1)?.endOffset ?? replica.sealedEnd,
     chunks: chunks.map(summarise),
     segments: newest,
+    producers,
   };
   const reused = new Set(previous.chunks);
   const newChunks = chunks.filter((chunk) => !reused.has(chunk));
@@ -156,7 +167,7 @@ function readList<List extends Chunk>(view: ReplicaView, id: string, kind: ListK
 
 async function putList(view: ReplicaView, list: Chunk): Promise<void> {
   const key = manifestKey(view.head.id, view.replica, list.id);
-  const bytes = encodeDocument("manifest", list);
+  const bytes = encodeDocument("manifest", list, formatOf(list));
   await putObject(view, key, bytes);
   cacheObject(view, key, list, bytes.length);
 }

@@ -13,6 +13,13 @@ export const probeKey = "_probe";
 /** Rewritten by each sweep, after a read to check that it is still there and not ahead of the table. */
 export const canaryKey = "_canary";
 
+/** No topic's folder can have this name, since those end in an id. */
+export const packsFolder = "packs/";
+
+export const packKey = (id: string): string => packsFolder + id;
+
+export const parsePackKey = (key: string): string | undefined => /^packs\/([0-9a-z]+)$/.exec(key)?.[1];
+
 export function topicFolder({ topic, topicId }: Pick<PartitionId, "topic" | "topicId">): string {
   return `${topic.slice(0, nameLengthMax)}-${topicId}/`;
 }

@@ -12,6 +12,8 @@ export type ReplicaView = Readonly<{
   replica: Replica;
   /** Read the store even for what is cached, as a check for damage must. */
   uncached?: boolean;
+  /** The reader wants the records, and not this replica's copy of them, so this process's memory will do. */
+  anyCopy?: boolean;
 }>;
 
 /** An object that the head names is missing or corrupt. It is lost only if a fresh head still names it. */

@@ -1,20 +1,13 @@
 import type { Item, Key } from "../../ports/table.ts";
+import { tokenClaims } from "../../protocol/claims.ts";
+import { endOf, placedTail } from "../../protocol/epoch-history.ts";
 import type { BrokerId, Entry, Head, PartitionId, Proposal } from "../../protocol/head.ts";
 import { damagedReplicas } from "../../protocol/health.ts";
 import { settle } from "../../protocol/settle.ts";
-import { formats, openItem } from "../format.ts";
+import { openItem } from "../format.ts";
+import { decodeEntry, encodeEntry, type StoredEntry, soleToken } from "./stored-entries.ts";
 
 // Every append pays for the whole item by the kilobyte, hence the short names and the tuples.
-
-export type StoredEntry = readonly [
-  objectId: string,
-  digest: string,
-  count: number,
-  bytes: number,
-  time: number,
-  maxTimestamp: number,
-  holders: readonly BrokerId[],
-];
 
 type StoredReplica = readonly [
   BrokerId,
@@ -35,7 +28,7 @@ type Control = Readonly<{
   d?: readonly BrokerId[];
   s: readonly [topicVersion: number, minIsr: number, unclean: boolean, autoPrefer: boolean, lagMsMax: number];
   e: readonly (readonly [epoch: number, startOffset: number, time: number])[];
-  o: readonly [logStart: number, visibleStart: number, hw: number, spills: number];
+  o: readonly [logStart: number, visibleStart: number, hw: number, sealProgress: number];
 }>;
 
 export const attribute = {
@@ -48,8 +41,13 @@ export const attribute = {
   tailStart: "s",
   logEnd: "z",
   tail: "t",
-  /** The tail's tokens, in its order: a list of their own, so that a condition can look in it. */
+  /** Each tail entry's token, if it has just one: a list of their own, so that a condition can look in it. */
   tokens: "k",
+  /**
+   * Where the last entry with several tokens ends. Those are not in that list, because a spill removes its elements one
+   * by one, in an expression that may have only 4 KB.
+   */
+  manyTokensEnd: "j",
 } as const;
 
 type HeadItem = Key &
@@ -65,6 +63,7 @@ type HeadItem = Key &
     z: number;
     t: readonly StoredEntry[];
     k: readonly string[];
+    j?: number | undefined;
   }>;
 
 export const headKey = (id: PartitionId): Key => ({ pk: `head#${id.topicId}#${id.partition}`, sk: "head" });
@@ -72,14 +71,7 @@ export const headKey = (id: PartitionId): Key => ({ pk: `head#${id.topicId}#${id
 /** The stream filters by sort key, which also lets through a topic that is named `head`. */
 export const isHeadKey = ({ pk }: Key): boolean => pk.startsWith("head#");
 
-export function encodeEntry(entry: Entry): StoredEntry {
-  return [entry.objectId, entry.digest, entry.count, entry.bytes, entry.time, entry.maxTimestamp, entry.holders];
-}
-
-export function decodeEntry(stored: StoredEntry, token: string): Entry {
-  const [objectId, digest, count, bytes, time, maxTimestamp, holders] = stored;
-  return { objectId, token, digest, count, bytes, time, maxTimestamp, holders };
-}
+export const hasManyTokens = (entry: Entry): boolean => tokenClaims(entry).length > 1;
 
 export function encodeControl(head: Head): Control {
   const { topicVersion, minIsr, unclean, autoPrefer, lagMsMax } = head.settings;
@@ -92,14 +84,14 @@ export function encodeControl(head: Head): Control {
     ...(damaged.length > 0 && { d: damaged }),
     s: [topicVersion, minIsr, unclean, autoPrefer, lagMsMax],
     e: head.epochs.map(({ epoch, startOffset, time }) => [epoch, startOffset, time]),
-    o: [head.logStart, head.visibleStart, head.hw, head.spills],
+    o: [head.logStart, head.visibleStart, head.hw, head.sealProgress],
   };
 }
 
 export function encodeHead(head: Head): HeadItem {
   return {
     ...headKey(head.id),
-    f: formats.head,
+    f: head.format,
     n: head.id.topic,
     v: head.version,
     e: head.leaderEpoch,
@@ -109,7 +101,8 @@ export function encodeHead(head: Head): HeadItem {
     s: head.tailStart,
     z: head.logEnd,
     t: head.tail.map(encodeEntry),
-    k: head.tail.map((entry) => entry.token),
+    k: head.tail.map(soleToken),
+    j: placedTail(head).filter(hasManyTokens).map(endOf).at(-1),
   };
 }
 
@@ -118,9 +111,10 @@ export function decodeHead(item: Item): Head {
   const stored = openItem<HeadItem>("head", item);
   const [, topicId = "", partition] = stored.pk.split("#");
   const [topicVersion, minIsr, unclean, autoPrefer, lagMsMax] = stored.c.s;
-  const [logStart, visibleStart, hw, spills] = stored.c.o;
+  const [logStart, visibleStart, hw, sealProgress] = stored.c.o;
   return settle({
     id: { topic: stored.n, topicId, partition: Number(partition) },
+    format: stored.f,
     version: stored.v,
     leaderEpoch: stored.e,
     leader: stored.c.l,
@@ -136,8 +130,8 @@ export function decodeHead(item: Item): Head {
     hw,
     logEnd: stored.z,
     tailStart: stored.s,
-    tail: stored.t.map((entry, index) => decodeEntry(entry, stored.k[index] ?? "")),
-    spills,
+    tail: stored.t.map((entry, index) => decodeEntry(entry, stored.k[index])),
+    sealProgress,
     pending: stored.p ?? null,
     gcFloor: stored.g,
   });

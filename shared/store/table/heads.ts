@@ -3,6 +3,7 @@ import type { Context } from "../../ports/context.ts";
 import {
   absent,
   all,
+  any,
   atMost,
   below,
   type Condition,
@@ -21,7 +22,8 @@ import type { Transition } from "../../protocol/transitions.ts";
 import { backOff } from "../../retry.ts";
 import { attempt, StoreError } from "../../store-error.ts";
 import { formats } from "../format.ts";
-import { attribute, decodeHead, encodeControl, encodeEntry, encodeHead, headKey } from "./head-item.ts";
+import { attribute, decodeHead, encodeControl, encodeHead, hasManyTokens, headKey } from "./head-item.ts";
+import { encodeEntry, soleToken } from "./stored-entries.ts";
 
 export { decodeHead, headKey };
 
@@ -60,34 +62,38 @@ export type Append = Readonly<{
   expectedOffset?: number;
 }>;
 
-/** Leaves `version` alone, so appends conflict neither with each other nor with plain transitions. */
-export async function appendEntry(ctx: Context, { entry, basis, expectedOffset }: Append): Promise<HeadWrite> {
-  const { id, leaderEpoch: epoch, logEnd } = basis;
-  checkInvariants(basis, { ...basis, logEnd: logEnd + entry.count, tail: [...basis.tail, entry] });
+/** A function's append, of one request. It lands wherever the log ends by then, so functions do not conflict. */
+export function appendEntry(ctx: Context, { entry, basis, expectedOffset }: Append): Promise<HeadWrite> {
+  const tokenIsNotInTail = not({ test: "contains", path: attribute.tokens, value: soleToken(entry) });
+  const tokenIsNotGrouped = any(absent(attribute.manyTokensEnd), atMost(attribute.manyTokensEnd, basis.logEnd));
+  const tokenCannotHaveSpilled = atMost(attribute.tailStart, basis.logEnd);
+  const endIsExpected = expectedOffset === undefined ? [] : [equals(attribute.logEnd, expectedOffset)];
+  return append(ctx, basis, entry, [tokenIsNotInTail, tokenIsNotGrouped, tokenCannotHaveSpilled, ...endIsExpected]);
+}
+
+/** An append of batches that were judged against `basis`. It lands at that head's log end, or not at all. */
+export function appendJudged(ctx: Context, basis: Head, entry: Entry): Promise<HeadWrite> {
+  const endIsSame = equals(attribute.logEnd, basis.logEnd);
+  return append(ctx, basis, entry, [endIsSame]);
+}
+
+/** Leaves `version` alone, so appends do not conflict with plain transitions. */
+async function append(ctx: Context, basis: Head, entry: Entry, more: readonly Condition[]): Promise<HeadWrite> {
+  checkInvariants(basis, { ...basis, logEnd: basis.logEnd + entry.count, tail: [...basis.tail, entry] });
   const formatIsKnown = atMost("f", formats.head);
-  const epochIsCurrent = equals(attribute.leaderEpoch, epoch);
+  const epochIsCurrent = equals(attribute.leaderEpoch, basis.leaderEpoch);
   const nothingIsPending = absent(attribute.pending);
   const tailHasRoom: Condition = { test: "shorterThan", path: attribute.tail, length: ctx.tuning.tailEntriesMax };
   const objectIsAboveFloor = below(attribute.gcFloor, timeOfObject(entry.objectId));
-  const tokenIsNotInTail = not({ test: "contains", path: attribute.tokens, value: entry.token });
-  const tokenCannotHaveSpilled = atMost(attribute.tailStart, logEnd);
-  const conditions = [
-    formatIsKnown,
-    epochIsCurrent,
-    nothingIsPending,
-    tailHasRoom,
-    objectIsAboveFloor,
-    tokenIsNotInTail,
-    tokenCannotHaveSpilled,
-  ];
-  if (expectedOffset !== undefined) conditions.push(equals(attribute.logEnd, expectedOffset));
+  const condition = all(formatIsKnown, epochIsCurrent, nothingIsPending, tailHasRoom, objectIsAboveFloor, ...more);
 
   const edits: Edit[] = [
     { edit: "add", path: attribute.logEnd, amount: entry.count },
     { edit: "append", path: attribute.tail, values: [encodeEntry(entry)] },
-    { edit: "append", path: attribute.tokens, values: [entry.token] },
+    { edit: "append", path: attribute.tokens, values: [soleToken(entry)] },
   ];
-  return headWrite(ctx, id, await ctx.table.update(headKey(id), edits, all(...conditions)));
+  if (hasManyTokens(entry)) edits.push(set(attribute.manyTokensEnd, basis.logEnd + entry.count));
+  return headWrite(ctx, basis.id, await ctx.table.update(headKey(basis.id), edits, condition));
 }
 
 /**
@@ -137,6 +143,7 @@ function changedPaths(before: Head, after: Head): Edit[] {
   const edits = [set(attribute.version, before.version + 1), set(attribute.control, encodeControl(after))];
   if (after.gcFloor !== before.gcFloor) edits.push(set(attribute.gcFloor, after.gcFloor));
   if (after.pending && !before.pending) edits.push(set(attribute.pending, after.pending));
+  if (after.format !== before.format) edits.push(set("f", after.format));
   const count = before.tail.length - after.tail.length;
   if (count > 0) {
     edits.push(

@@ -1,12 +1,13 @@
 import { mapLimited } from "../../concurrency.ts";
 import type { Context } from "../../ports/context.ts";
+import { producerClaims } from "../../protocol/claims.ts";
 import { endOf, epochAt, epochEnd, placedTail, placeEntry } from "../../protocol/epoch-history.ts";
-import { type Head, leastSealedEnd, type PartitionId, type PlacedEntry } from "../../protocol/head.ts";
+import { type Head, isSingleRequest, leastSealedEnd, type PartitionId, type PlacedEntry } from "../../protocol/head.ts";
 import type { Deadline } from "../../waiting.ts";
-import { formats, openItem } from "../format.ts";
-import { decodeEntry, encodeEntry, type StoredEntry } from "./head-item.ts";
+import { openItem } from "../format.ts";
 import { historyKey, historyRange } from "./history.ts";
 import { queryFirst, sortable } from "./paging.ts";
+import { decodeEntry, encodeEntry, type StoredEntry } from "./stored-entries.ts";
 
 /** Entries of one epoch that have left the tail. Pages of concurrent spills may overlap, but never disagree. */
 type Page = Readonly<{ epoch: number; start: number; end: number; entries: readonly StoredEntry[] }>;
@@ -16,19 +17,18 @@ export class StaleHead extends Error {
   override readonly name = "StaleHead";
 }
 
+const entriesPerRead = 1_024;
 const pagesPerQueryMax = 64;
 const deletesAtOnce = 32;
 
 export async function putPage(ctx: Context, id: PartitionId, entries: readonly PlacedEntry[]): Promise<void> {
   const [first, last] = [entries[0], entries.at(-1)];
   if (!first || !last) return;
-  const page: Page = {
-    epoch: first.epoch,
-    start: first.offset,
-    end: endOf(last),
-    entries: entries.map((entry) => encodeEntry({ ...entry, holders: [] })),
-  };
-  await ctx.table.put({ ...pageKey(id, page.epoch, page.end), f: formats.page, ...page });
+  const stored = entries.map((entry) =>
+    encodeEntry({ ...entry, holders: [], claims: isSingleRequest(entry) ? entry.claims : producerClaims(entry) }),
+  );
+  const page: Page = { epoch: first.epoch, start: first.offset, end: endOf(last), entries: stored };
+  await ctx.table.put({ ...pageKey(id, page.epoch, page.end), f: entries.every(isSingleRequest) ? 1 : 2, ...page });
 }
 
 /** The entries that cover `[from, to)`, in order, or the first `entriesMax` of them. */
@@ -55,6 +55,16 @@ export async function readEntries(
   return entries;
 }
 
+/** The entries that cover `[from, to)`, read a bounded number at a time. */
+export async function* entriesBetween(ctx: Context, head: Head, from: number, to: number): AsyncGenerator<PlacedEntry> {
+  for (let next = from; next < to; ) {
+    for (const entry of await readEntries(ctx, head, next, to, entriesPerRead)) {
+      yield entry;
+      next = endOf(entry);
+    }
+  }
+}
+
 export async function readEntryAt(ctx: Context, head: Head, offset: number): Promise<PlacedEntry | undefined> {
   return (await readEntries(ctx, head, offset, head.logEnd, 1))[0];
 }
@@ -75,7 +85,7 @@ async function readSpilled(ctx: Context, head: Head, offset: number, entriesWant
 function entriesOf(page: Page): PlacedEntry[] {
   let next = page.start;
   return page.entries.map((stored) => {
-    const entry = placeEntry(decodeEntry(stored, ""), page.epoch, next);
+    const entry = placeEntry(decodeEntry(stored), page.epoch, next);
     next = endOf(entry);
     return entry;
   });

@@ -1,8 +1,8 @@
 import { shortHash } from "../../hash.ts";
 import type { Context } from "../../ports/context.ts";
 import { all, any, atMost, below, equals, itemIsNew } from "../../ports/table.ts";
-import type { PartitionId, PlacedEntry } from "../../protocol/head.ts";
-import type { Appended } from "../../protocol/produce.ts";
+import type { PartitionId } from "../../protocol/head.ts";
+import type { Appended, TokenUse } from "../../protocol/produce.ts";
 import { retrying } from "../../retry.ts";
 import { StoreError } from "../../store-error.ts";
 import { formats, openItem } from "../format.ts";
@@ -19,9 +19,9 @@ export const newToken = (ctx: Context): string => ctx.random.text(tokenLength);
 
 export const tokensPk = (id: PartitionId): string => `tokens#${id.topicId}#${id.partition}`;
 
-export async function putTokenRecord(ctx: Context, id: PartitionId, entry: PlacedEntry): Promise<void> {
-  const { token, epoch, offset, count, digest } = entry;
-  const expiresAt = entry.time + ctx.tuning.idempotenceWindowMs;
+export async function putTokenRecord(ctx: Context, id: PartitionId, use: TokenUse): Promise<void> {
+  const { token, epoch, offset, count, digest } = use;
+  const expiresAt = use.time + ctx.tuning.idempotenceWindowMs;
   const record: TokenItem = { epoch, offset, count, digest, expiresAt };
   // A stalled spill must not hide a later use of the token: the retry of an entry that was truncated, or a new request.
   const notOverLaterUse = any(itemIsNew, below("epoch", epoch), all(equals("epoch", epoch), atMost("offset", offset)));
@@ -43,6 +43,15 @@ export type RoutingRecord = Readonly<{
   partition: number;
 }>;
 
+/** DynamoDB limits the writes under one partition key, so each routing record has its own. Only its `ttl` removes it. */
+const routingKey = (topicId: string, token: string) => ({ pk: `pin#${topicId}#${token}`, sk: "pin" });
+
+export async function findRouting(ctx: Context, topicId: string, token: string): Promise<RoutingRecord | undefined> {
+  const item = await retrying(ctx, () => ctx.table.get(routingKey(topicId, token)));
+  const record = item && openItem<RoutingRecord & Readonly<{ expiresAt: number }>>("routing record", item);
+  return record && record.expiresAt > ctx.clock.now() ? record : undefined;
+}
+
 /** Stores `wanted` unless the token has a routing record from within the window. Returns the record that applies. */
 export async function recordRouting(
   ctx: Context,
@@ -52,8 +61,7 @@ export async function recordRouting(
 ): Promise<RoutingRecord> {
   const now = ctx.clock.now();
   const expiresAt = now + ctx.tuning.idempotenceWindowMs;
-  // DynamoDB limits the writes under one partition key, so each routing record has its own. Only its `ttl` removes it.
-  const key = { pk: `pin#${topicId}#${token}`, sk: "pin" };
+  const key = routingKey(topicId, token);
   const item = { ...key, f: formats["routing record"], ...wanted, expiresAt, ttl: Math.ceil(expiresAt / 1000) };
   // Safe to send again: a write that did land is then found as the record that applies.
   const written = await retrying(ctx, () => ctx.table.put(item, any(itemIsNew, atMost("expiresAt", now))));

@@ -2,6 +2,7 @@ import type { ItemChange } from "../../../local/table/writes.ts";
 import type { Head, PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted, type Topic } from "../../../shared/protocol/topic.ts";
 import { attribute, decodeHead, headKey } from "../../../shared/store/table/head-item.ts";
+import { soleToken } from "../../../shared/store/table/stored-entries.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import { checkEpochHistory, checkShape, checkStep, describeHead } from "./head-rules.ts";
 import { checkPages, checkTokenRecord } from "./items.ts";
@@ -113,9 +114,9 @@ export class Checker {
     const entry = log.head.tail.at(-1);
     const end = log.head.logEnd;
     if (entry?.count !== end - offset) throw new Violation("P5", `offsets from ${offset} to ${end} have no entry`);
-    const earlier = log.lastWith(entry.token);
+    const earlier = log.lastWith(soleToken(entry));
     if (earlier && this.#mustRemember(earlier)) {
-      throw new Violation("P3", `token ${entry.token} entered ${log.name} at ${earlier.offset} and at ${offset}`);
+      throw new Violation("P3", `token ${soleToken(entry)} entered ${log.name} at ${earlier.offset} and at ${offset}`);
     }
     const bytes = this.replicas.appendedBytes(log, entry);
     log.append({ entry, offset, end, epoch, bytes, appendedAt: this.#cluster.now });

@@ -1,6 +1,8 @@
 // What the table must hold about entries that have left the tail.
-import type { StoredEntry } from "../../../shared/store/table/head-item.ts";
+
 import { historyPk } from "../../../shared/store/table/history.ts";
+import type { StoredEntry } from "../../../shared/store/table/stored-entries.ts";
+import { soleToken } from "../../../shared/store/table/stored-entries.ts";
 import { tokensPk } from "../../../shared/store/table/tokens.ts";
 import type { MemoryTable } from "../../support/memory-table.ts";
 import type { TrueEntry, TrueLog } from "./true-log.ts";
@@ -28,8 +30,8 @@ export function checkPages(table: MemoryTable, log: TrueLog, checkedTo = 0): voi
 
 /** P3: a retry must be able to find where its token went. */
 export function checkTokenRecord(table: MemoryTable, log: TrueLog, { entry, offset, epoch }: TrueEntry): void {
-  const item = table.get({ pk: tokensPk(log.id), sk: entry.token });
+  const item = table.get({ pk: tokensPk(log.id), sk: soleToken(entry) });
   const isInEpochHistory = log.head.epochs.some((start) => start.epoch === epoch);
   if (item?.epoch === epoch && item.offset === offset && isInEpochHistory) return;
-  throw new Violation("P3", `a retry of ${entry.token} would not find it at offset ${offset} of ${log.name}`);
+  throw new Violation("P3", `a retry of ${soleToken(entry)} would not find it at offset ${offset} of ${log.name}`);
 }

@@ -1,6 +1,8 @@
 import { decodeRecords, splitBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
+import { tokenClaims } from "../../../shared/protocol/claims.ts";
 import type { Entry, Head, PartitionId } from "../../../shared/protocol/head.ts";
+import { soleToken } from "../../../shared/store/table/stored-entries.ts";
 
 /** An entry as the checker saw it enter the log. Times are true times. */
 export type TrueEntry = Readonly<{ entry: Entry; offset: number; end: number; epoch: number; appendedAt: number }> & {
@@ -50,8 +52,11 @@ export class TrueLog {
 
   append(placed: TrueEntry): void {
     this.entries.push(placed);
-    this.#byToken.set(placed.entry.token, placed);
-    this.#byDigest.set(placed.entry.digest, [...this.everWith(placed.entry.digest), placed]);
+    this.#byToken.set(soleToken(placed.entry), placed);
+    this.#byDigest.set(tokenClaims(placed.entry)[0]?.digest ?? "", [
+      ...this.everWith(tokenClaims(placed.entry)[0]?.digest ?? ""),
+      placed,
+    ]);
   }
 
   cut(cut: Cut): void {

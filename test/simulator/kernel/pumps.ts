@@ -1,9 +1,9 @@
 import { onHeadChanges } from "../../../engine/controller/stream.ts";
 import { runTask } from "../../../engine/controller/tasks.ts";
-import { deliverQueued } from "../../../engine/leader/queue.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Task } from "../../../shared/ports/services.ts";
 import type { Item } from "../../../shared/ports/table.ts";
+import { deliverOrThrow } from "../../support/memory-queue.ts";
 import type { Cluster } from "./cluster.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
@@ -79,8 +79,8 @@ export function pumpQueue(cluster: Cluster, delivery: Delivery): void {
   async function deliverNext(): Promise<void> {
     await cluster.sleep(delivery.delayMs());
     for (let message = queue.receive(); message; message = queue.receive()) {
-      const { body } = message;
-      const delivered = await succeeds(cluster.invoke("worker", (ctx) => deliverQueued(ctx, body)));
+      const batch = [message];
+      const delivered = await succeeds(cluster.invoke("worker", (ctx) => deliverOrThrow(ctx, batch)));
       if (delivered && delivery.copies() === 1) queue.acknowledge(message);
       else {
         await cluster.sleep(retryAfterMs);

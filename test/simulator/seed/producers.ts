@@ -1,9 +1,10 @@
-import { type Payload, payloadOfBatches } from "../../../engine/leader/payload.ts";
+import { payloadOfBatches } from "../../../engine/leader/payload.ts";
 import { produce } from "../../../engine/leader/produce.ts";
 import { enqueue } from "../../../engine/leader/queue.ts";
 import { encodeBatch, joinBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord, NewRecord } from "../../../shared/kafka/record.ts";
 import type { Context } from "../../../shared/ports/context.ts";
+import type { Payload } from "../../../shared/protocol/produce.ts";
 import { checkProduceAnswer } from "../check/answers.ts";
 import type { Acks, Attempt, Outcome, Send, Value } from "../check/history.ts";
 import type { TrueLog } from "../check/true-log.ts";

@@ -1,0 +1,45 @@
+import { LRUCache } from "lru-cache";
+import type { Clock } from "../../../shared/clock.ts";
+import type { LogError } from "../../../shared/errors.ts";
+import type { Sequence } from "../../../shared/protocol/claims.ts";
+import type { Verdict } from "../../../shared/protocol/judge.ts";
+
+type Failure = Sequence & Readonly<{ error: LogError; at: number }>;
+
+const producersMax = 10_000;
+/** Longer than a client takes to hear of a failure and send the batch again. */
+const rememberedMs = 30_000;
+
+/**
+ * When a producer's batch fails, its next few are already on their way. Judged by the log alone they would get a
+ * sequence error, or pass as a new producer's ahead of the retry. So they get the first one's error, and are sent again.
+ */
+export class FailedProducers {
+  readonly #clock: Clock;
+  readonly #failures = new LRUCache<number, Failure>({ maxSize: producersMax, sizeCalculation: () => 1 });
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  note(sequence: Sequence, error: LogError): void {
+    if (!this.#failureOf(sequence)) this.#failures.set(sequence.producerId, { ...sequence, error, at: this.#clock.now() });
+  }
+
+  /** For each batch as it arrives. */
+  forgetIfRetry(sequence: Sequence): void {
+    if (this.#failureOf(sequence)?.firstSequence === sequence.firstSequence) this.#failures.delete(sequence.producerId);
+  }
+
+  overrule(sequence: Sequence | undefined, verdict: Verdict): Verdict {
+    const leavesGap =
+      verdict.kind === "new" ? verdict.isFirst : verdict.kind === "refused" && verdict.error.code === "OUT_OF_ORDER_SEQUENCE_NUMBER";
+    const failure = sequence && leavesGap ? this.#failureOf(sequence) : undefined;
+    return failure ? { kind: "refused", error: failure.error } : verdict;
+  }
+
+  #failureOf({ producerId, producerEpoch }: Sequence): Failure | undefined {
+    const failure = this.#failures.get(producerId);
+    return failure?.producerEpoch === producerEpoch && this.#clock.now() - failure.at < rememberedMs ? failure : undefined;
+  }
+}

@@ -1,0 +1,362 @@
+import { mapLimited } from "../../../shared/concurrency.ts";
+import { asLogError, LogError } from "../../../shared/errors.ts";
+import { concatBytes } from "../../../shared/kafka/bytes.ts";
+import { limits } from "../../../shared/limits.ts";
+import type { Context } from "../../../shared/ports/context.ts";
+import { epochAt } from "../../../shared/protocol/epoch-history.ts";
+import { type Head, isAboveFloor, type PartitionId, type Position } from "../../../shared/protocol/head.ts";
+import { Judge, type JudgedLog } from "../../../shared/protocol/judge.ts";
+import type { ProduceOutcome, ProduceRequest } from "../../../shared/protocol/produce.ts";
+import { backOff } from "../../../shared/retry.ts";
+import { rememberSlice } from "../../../shared/store/objects/active.ts";
+import { newestFormat } from "../../../shared/store/table/cluster-format.ts";
+import { appendJudged } from "../../../shared/store/table/heads.ts";
+import { StaleHead } from "../../../shared/store/table/pages.ts";
+import { attempt, StoreError } from "../../../shared/store-error.ts";
+import { Deadline } from "../../../shared/waiting.ts";
+import { produce } from "../produce.ts";
+import { ProducerCache } from "../producer-cache.ts";
+import { hasRoom, isSpillDue, spill } from "../spill.ts";
+import { holdersOf, isUsable, type Upload, type UploadRequest } from "../upload.ts";
+import { dropFailedFollowers, replaceFailedLeader } from "../upload-failures.ts";
+import { HeadTracker } from "./head-tracker.ts";
+import { PendingBatch, unanswered } from "./pending-batch.ts";
+import { Pipeline } from "./pipeline.ts";
+import { countThatFit, entryOf, fateOf, type Slice } from "./slice.ts";
+import { Uncommitted } from "./uncommitted.ts";
+
+/** A slice that is about to be uploaded. `begin` must be called before anything else can run. */
+export type NextSlice = UploadRequest & Readonly<{ begin(upload: Upload): void }>;
+
+/** Enough to cover an upload that takes several windows. */
+const slicesInFlightMax = 8;
+const tokenReadsAtOnce = 64;
+/** With the pauses between them, about three seconds of a store failing outright. */
+const failuresMax = 9;
+/** A head older than this is read again during the upload, so that the append is unlikely to be refused. */
+const headIsFreshMs = 2_000;
+
+/**
+ * Takes one partition's batches into the log in their order of arrival. One loop does all that changes the pipeline's
+ * order, a step at a time. Uploads, spills and the wait for followers run beside it, and only bring it newer heads.
+ */
+export class PartitionWriter {
+  readonly #ctx: Context;
+  readonly #onChange: () => void;
+  readonly #pipeline: Pipeline;
+  readonly #heads: HeadTracker;
+  readonly #uncommitted: Uncommitted;
+  readonly #producers = new ProducerCache();
+  /** The judge that has admitted all that is in the pipeline, for as long as the log stays as it saw it. */
+  #guess: Readonly<{ log: JudgedLog; judge: Judge }> | undefined;
+  #spilling: Promise<unknown> | undefined;
+  #isRunning = false;
+  #hasTruncated = false;
+  #failures = 0;
+
+  /** `onChange` is told when there may be a slice to take. */
+  constructor(ctx: Context, id: PartitionId, onChange: () => void) {
+    this.#ctx = ctx;
+    this.#onChange = onChange;
+    this.#pipeline = new Pipeline(ctx);
+    this.#heads = new HeadTracker(ctx, id, (head) => this.#settle(head));
+    this.#uncommitted = new Uncommitted(ctx, { heads: this.#heads, fail: (...args) => this.#pipeline.fail(...args) });
+  }
+
+  /** The bytes that are ready for the next pack, or 0 if this partition cannot begin another slice. */
+  get readyBytes(): number {
+    return this.#pipeline.slices.length < slicesInFlightMax ? this.#pipeline.readyBytes : 0;
+  }
+
+  get isJudging(): boolean {
+    return this.#pipeline.unjudged.length > 0;
+  }
+
+  get isIdle(): boolean {
+    return !this.#isRunning && this.#pipeline.slices.length === 0 && this.#pipeline.open.length === 0;
+  }
+
+  /** Settles when the spill that is under way, if any, has ended. */
+  get spilled(): Promise<unknown> | undefined {
+    return this.#spilling;
+  }
+
+  /** With `refusal` the batch is not taken, but fails in its turn. */
+  append(request: ProduceRequest, refusal?: LogError): Promise<ProduceOutcome> {
+    const batch = new PendingBatch(this.#ctx, request, this.#heads.nextArrival());
+    this.#pipeline.add(batch);
+    if (refusal) this.#pipeline.fail(batch, refusal);
+    this.#wake();
+    return batch.outcome;
+  }
+
+  takeSlice(): NextSlice | undefined {
+    const head = this.#heads.newest;
+    if (!head || this.readyBytes === 0) return undefined;
+    const batches = this.#pipeline.takeReady((ready) => countThatFit(ready, limits.storedBatchBytesMax));
+    if (batches.length === 0) {
+      this.#startOverIfEmpty();
+      return undefined;
+    }
+    const parts = batches.map(({ request }) => request.payload.bytes);
+    const bytes = (parts.length === 1 && parts[0]) || concatBytes(parts);
+    const longestMs = batches.reduce((most, batch) => Math.max(most, batch.deadline.remainingMs), 0);
+    const followers = batches.some(({ request }) => request.acks === "all") ? "all" : "briefly";
+    const begin = (upload: Upload) => {
+      const slice: Slice = { batches, upload };
+      this.#pipeline.slices.push(slice);
+      rememberSlice(this.#ctx, head.id, upload.objectId, bytes);
+      if (this.#heads.ageMs > headIsFreshMs) this.#heads.read().catch(() => this.#heads.invalidate());
+      upload.copies.then(
+        (copies) => {
+          slice.copies = copies;
+          this.#wake();
+        },
+        (bug) => this.#giveUp(bug),
+      );
+    };
+    return { head, bytes, followers, deadline: new Deadline(this.#ctx.clock, longestMs), begin };
+  }
+
+  /** Batches may be held behind ready ones that have all timed out. */
+  #startOverIfEmpty(): void {
+    if (this.#pipeline.slices.length > 0) return;
+    this.#startOver();
+    this.#wake();
+  }
+
+  #settle(head: Head): void {
+    if (!this.#uncommitted.settle(head)) return;
+    this.#hasTruncated = true;
+    this.#wake();
+  }
+
+  #wake(): void {
+    if (!this.#isRunning) void this.#run();
+  }
+
+  /** Each batch's deadline takes it out of the pipeline, and so bounds this loop. */
+  async #run(): Promise<void> {
+    this.#isRunning = true;
+    const pipeline = this.#pipeline;
+    while (this.#hasTruncated || pipeline.slices[0]?.copies || pipeline.unjudged.length > 0) {
+      await this.#step().catch((error: unknown) => this.#recover(error));
+      pipeline.unjudged = unanswered(pipeline.unjudged);
+      this.#onChange();
+    }
+    if (pipeline.open.length === 0) this.#failures = 0;
+    this.#isRunning = false;
+  }
+
+  async #step(): Promise<void> {
+    const head = await this.#heads.current();
+    const { slices } = this.#pipeline;
+    const [slice] = slices;
+    if (slice?.sent) return this.#resolve(slice, slice.sent, head);
+    if (head.pending) throw new StoreError("unknown", "the partition keeps being changed");
+
+    this.#hasTruncated = false;
+    const truncated = this.#uncommitted.takeTruncated(head);
+    if (truncated.length > 0 || !slices.every(({ upload }) => isUsable(upload, head))) return this.#startOver(truncated);
+    if (head.format < newestFormat) return this.#produceOneByOne();
+    return slice?.copies ? this.#appendSlice(slice, head) : this.#judgeArrivals(head);
+  }
+
+  /** Only a guess for the batches that look new, since the append judges them again. */
+  async #judgeArrivals(head: Head): Promise<void> {
+    const pipeline = this.#pipeline;
+    const isFreshFor = this.#heads.freshness();
+    const arrivals = new Set(unanswered(pipeline.unjudged));
+    const judge = this.#guessFor(await this.#logAt(head, [...arrivals]));
+    const waitsFor = (held: PendingBatch, { request: { lane, sequence } }: PendingBatch) =>
+      (lane && held.request.lane === lane) || (sequence && held.request.sequence?.producerId === sequence.producerId);
+
+    const unjudged = unanswered(pipeline.unjudged);
+    let judged = 0;
+    for (const batch of unjudged) {
+      if (!arrivals.has(batch)) break;
+      const { request } = batch;
+      const verdict = pipeline.held.some((held) => waitsFor(held, batch))
+        ? ({ kind: "undecided" } as const)
+        : pipeline.failedProducers.overrule(request.sequence, judge.judge(request, batch.lookup, batch.written !== "no"));
+      if ((verdict.kind === "duplicate" || verdict.kind === "refused") && !isFreshFor(batch.arrival)) {
+        this.#heads.invalidate();
+        break;
+      }
+      judged++;
+      if (batch.isAnswered) continue;
+      if (verdict.kind === "undecided") pipeline.held.push(batch);
+      else if (verdict.kind === "refused") pipeline.fail(batch, verdict.error);
+      else if (verdict.kind === "duplicate") {
+        if (batch.written === "no") batch.written = "byEarlierRequest";
+        this.#uncommitted.add(batch, { epoch: epochAt(head, verdict.offset) ?? head.leaderEpoch, offset: verdict.offset });
+      } else {
+        judge.admit(request);
+        pipeline.makeReady(batch);
+      }
+    }
+    pipeline.unjudged = unjudged.slice(judged);
+    this.#settle(this.#heads.observe(head));
+  }
+
+  #guessFor(log: JudgedLog): Judge {
+    const { head, producers } = this.#guess?.log ?? {};
+    if (this.#guess && producers === log.producers && head?.version === log.head.version && head.logEnd === log.head.logEnd) {
+      return this.#guess.judge;
+    }
+    const judge = new Judge(log);
+    for (const { request } of this.#pipeline.admitted) judge.admit(request);
+    this.#guess = { log, judge };
+    return judge;
+  }
+
+  /** Reads what judging `batches` against `head` takes. */
+  async #logAt(head: Head, batches: readonly PendingBatch[]): Promise<JudgedLog> {
+    const ctx = this.#ctx;
+    const keyed = batches.filter(({ search }) => search);
+    await mapLimited(keyed, tokenReadsAtOnce, async (batch) => {
+      batch.lookup = (await batch.search?.findIn(head, false)) ?? batch.lookup;
+    });
+    const needsProducers = batches.some(({ request }) => request.sequence);
+    const producers = needsProducers ? await this.#producers.at(ctx, head) : noProducers;
+    return { head, producers, now: ctx.clock.now(), limits: ctx.tuning };
+  }
+
+  async #appendSlice(slice: Slice, head: Head): Promise<void> {
+    if (!slice.isStored) return this.#checkCopies(slice, head);
+    if (!hasRoom(this.#ctx, head)) return this.#makeRoom(head);
+    const judge = new Judge(await this.#logAt(head, slice.batches));
+    // Its last batch may have been told that nothing was written.
+    if (unanswered(slice.batches).length === 0) return this.#shiftSlice();
+    const claims = [];
+    for (const { request, lookup, written } of slice.batches) {
+      const verdict = judge.judge(request, lookup, written !== "no");
+      if (this.#pipeline.failedProducers.overrule(request.sequence, verdict).kind !== "new") return this.#startOver();
+      claims.push(judge.admit(request));
+    }
+    const entry = entryOf(slice, claims.filter((claim) => claim !== undefined));
+    await this.#send(slice, { at: { epoch: head.leaderEpoch, offset: head.logEnd }, entry, basis: head });
+  }
+
+  async #checkCopies(slice: Slice, head: Head): Promise<void> {
+    const { copies = new Map() } = slice;
+    if (head.leader !== null && holdersOf(copies).includes(head.leader)) {
+      // Before the append, so that batches which leave too few replicas are refused with nothing written.
+      this.#heads.observe(await dropFailedFollowers(this.#ctx, head, copies));
+      slice.isStored = true;
+      return;
+    }
+    const longestMs = slice.batches.reduce((most, batch) => Math.max(most, batch.deadline.remainingMs), 0);
+    this.#startOver();
+    this.#heads.invalidate();
+    if (head.leader === null) return;
+    this.#heads.observe(await replaceFailedLeader(this.#ctx, head, copies, new Deadline(this.#ctx.clock, longestMs)));
+  }
+
+  async #send(slice: Slice, sent: NonNullable<Slice["sent"]>): Promise<void> {
+    const [wasUnsure, writtenBefore] = [slice.sent !== undefined, slice.batches.map((batch) => batch.written)];
+    slice.sent = sent;
+    for (const batch of slice.batches) batch.written = "byUs";
+    const result = await attempt(appendJudged(this.#ctx, sent.basis, sent.entry));
+    if (!wasUnsure && (result instanceof StoreError ? result.failure !== "unknown" : !result.applied)) {
+      slice.sent = undefined;
+      for (const [index, batch] of slice.batches.entries()) batch.written = writtenBefore[index] ?? "byUs";
+    }
+    if (result instanceof StoreError) throw result;
+    if (result.applied) return this.#onAppended(slice, sent.at, result.head);
+    // A refusal is a read too, and it shows even a head that a recovery has taken back.
+    if (this.#heads.observe(result.head) === sent.basis) this.#heads.invalidate();
+  }
+
+  /** Nothing is judged or queued again until the fate of an append whose answer was lost is known. */
+  async #resolve(slice: Slice, sent: NonNullable<Slice["sent"]>, head: Head): Promise<void> {
+    const { at, entry } = sent;
+    if (head.leaderEpoch === at.epoch && head.logEnd === at.offset) {
+      return isAboveFloor(head, entry.objectId) ? this.#send(slice, { ...sent, basis: head }) : this.#startOver();
+    }
+    const fate = await fateOf(this.#ctx, head, at, entry.objectId);
+    if (fate === "appended") return this.#onAppended(slice, at, head);
+    slice.sent = undefined;
+    if (fate === "absent") return;
+    const error = new LogError("REQUEST_TIMED_OUT", "the records may have been appended, and it is too late to tell");
+    for (const batch of slice.batches) this.#pipeline.fail(batch, error);
+    this.#startOver();
+  }
+
+  async #onAppended(slice: Slice, at: Position, head: Head): Promise<void> {
+    this.#failures = 0;
+    this.#shiftSlice();
+    let { offset } = at;
+    for (const batch of slice.batches) {
+      this.#uncommitted.add(batch, { epoch: at.epoch, offset });
+      offset += batch.request.payload.count;
+    }
+    const newest = this.#heads.observe(head);
+    this.#settle(newest);
+    // Now, while the entry is still in the tail and costs no read.
+    if (slice.batches.some(({ request }) => request.sequence)) await this.#producers.at(this.#ctx, newest);
+    if (isSpillDue(this.#ctx, newest)) this.#spill(newest).catch(() => {});
+  }
+
+  async #makeRoom(head: Head): Promise<void> {
+    await this.#spill(head);
+    this.#heads.invalidate();
+  }
+
+  /** One at a time. One that fails is met again when the tail is full. */
+  #spill(head: Head): Promise<unknown> {
+    this.#spilling ??= spill(this.#ctx, head)
+      .then((spilled) => this.#heads.observe(spilled))
+      .finally(() => {
+        this.#spilling = undefined;
+      });
+    return this.#spilling;
+  }
+
+  /** Until the log allows format 2, each batch is an entry of its own, and a lane has one under way at a time. */
+  async #produceOneByOne(): Promise<void> {
+    const pipeline = this.#pipeline;
+    const waiting = unanswered(pipeline.unjudged).slice(0, tokenReadsAtOnce);
+    const isFirstOfLane = ({ request: { lane } }: PendingBatch, index: number) =>
+      !lane || waiting.findIndex((other) => other.request.lane === lane) === index;
+    const producing = waiting.filter(isFirstOfLane).map(async (batch) => {
+      batch.written = "byUs";
+      const outcome = await produce(this.#ctx, { ...batch.request, timeoutMs: batch.deadline.remainingMs });
+      if (outcome.kind === "written") return batch.answer(outcome);
+      if (outcome.error.facts.written === "no") batch.written = "no";
+      pipeline.fail(batch, outcome.error);
+    });
+    await Promise.all(producing);
+    this.#heads.invalidate();
+  }
+
+  #shiftSlice(): void {
+    this.#pipeline.shiftSlice();
+    this.#guess = undefined;
+  }
+
+  #startOver(more: readonly PendingBatch[] = []): void {
+    this.#pipeline.startOver(more);
+    this.#guess = undefined;
+  }
+
+  async #recover(error: unknown): Promise<void> {
+    this.#heads.invalidate();
+    const mayPass = error instanceof StoreError || error instanceof StaleHead;
+    if (mayPass && ++this.#failures < failuresMax) return backOff(this.#ctx, this.#failures);
+    this.#giveUp(error instanceof StaleHead ? new StoreError("unknown", `the log kept changing: ${error.message}`) : error);
+  }
+
+  #giveUp(error: unknown): void {
+    const pipeline = this.#pipeline;
+    const { open } = pipeline;
+    this.#startOver();
+    [this.#failures, this.#hasTruncated] = [0, false];
+    for (const batch of open) {
+      if (error instanceof LogError || error instanceof StoreError) pipeline.fail(batch, asLogError(error));
+      else batch.abort(error);
+    }
+  }
+}
+
+const noProducers: JudgedLog["producers"] = new Map();

@@ -1,0 +1,63 @@
+import type { Context } from "../../../shared/ports/context.ts";
+import { type Claim, claimBytes } from "../../../shared/protocol/claims.ts";
+import { epochAt } from "../../../shared/protocol/epoch-history.ts";
+import type { Entry, Head, Position } from "../../../shared/protocol/head.ts";
+import { readEntryAt, StaleHead } from "../../../shared/store/table/pages.ts";
+import { type Copies, holdersOf, type Upload } from "../upload.ts";
+import type { PendingBatch } from "./pending-batch.ts";
+
+/** The batches of one partition that share an upload, and become one entry. */
+export type Slice = {
+  readonly batches: readonly PendingBatch[];
+  readonly upload: Upload;
+  /** Set once the upload has ended. */
+  copies?: Copies;
+  /** The stores that failed have been dealt with. */
+  isStored?: boolean;
+  /** Set while an append of it may have landed, or may yet. It is then at this position, or nowhere. */
+  sent?: Readonly<{ at: Position; entry: Entry; basis: Head }>;
+};
+
+/** Beyond this, an entry would make each write of the head dear, and batches wait for the next pack. */
+const claimBytesMax = 32 * 1024;
+
+/** How many of `batches`, from the first, one slice can hold. */
+export function countThatFit(batches: readonly PendingBatch[], bytesMax: number): number {
+  let [bytes, claims] = [0, 0];
+  const firstOver = batches.findIndex((batch, index) => {
+    const { sequence, token } = batch.request;
+    bytes += batch.bytes;
+    claims += claimBytes(sequence ? { kind: "sequence" } : token === undefined ? undefined : { kind: "token" });
+    return index > 0 && (bytes > bytesMax || claims > claimBytesMax);
+  });
+  return firstOver < 0 ? batches.length : firstOver;
+}
+
+export function entryOf({ batches, upload, copies = new Map() }: Slice, claims: readonly Claim[]): Entry {
+  const payloads = batches.map(({ request }) => request.payload);
+  return {
+    objectId: upload.objectId,
+    position: upload.position,
+    count: payloads.reduce((sum, { count }) => sum + count, 0),
+    bytes: payloads.reduce((sum, { bytes }) => sum + bytes.length, 0),
+    time: upload.time,
+    maxTimestamp: payloads.reduce((latest, { maxTimestamp }) => Math.max(latest, maxTimestamp), -1),
+    holders: holdersOf(copies),
+    claims,
+  };
+}
+
+/**
+ * What became of an append whose answer was lost, given a head that has moved on from its position. The object id
+ * tells, where judging the batches again would not: one with no claim would look new.
+ */
+export async function fateOf(ctx: Context, head: Head, at: Position, objectId: string) {
+  const epoch = epochAt(head, at.offset);
+  if (at.offset >= head.logEnd || (epoch !== undefined && epoch !== at.epoch)) return "absent";
+  try {
+    return (await readEntryAt(ctx, head, at.offset))?.objectId === objectId ? "appended" : "absent";
+  } catch (error) {
+    if (error instanceof StaleHead) return "unknown";
+    throw error;
+  }
+}

@@ -1,0 +1,72 @@
+import { producerClaims, type Sequence } from "./claims.ts";
+import type { PlacedEntry } from "./head.ts";
+
+export type ProducerBatch = Readonly<{ firstSequence: number; count: number; offset: number }>;
+
+export type Producer = Readonly<{
+  epoch: number;
+  /** Its latest batches in this epoch, oldest first. */
+  batches: readonly ProducerBatch[];
+  /** When it last wrote. */
+  time: number;
+}>;
+
+/** A partition's idempotent producers by id, the one that wrote longest ago first. */
+export type Producers = Map<number, Producer>;
+
+export type ProducerLimits = Readonly<{ idempotenceWindowMs: number; producersMax: number }>;
+
+/** As many as a Kafka client may have in flight. */
+const batchesKept = 5;
+/** After the largest int32, sequences start again at 0. */
+const sequenceCount = 2 ** 31;
+
+export type SequenceCheck = Readonly<
+  | { kind: "next" | "unknownProducer" | "staleEpoch" }
+  | { kind: "duplicate"; offset: number }
+  | { kind: "outOfOrder"; expected: number }
+>;
+
+/** Kafka's rules, in Kafka's order. */
+export function checkSequence(producer: Producer | undefined, sent: Sequence, count: number): SequenceCheck {
+  if (!producer) return { kind: "unknownProducer" };
+  if (sent.producerEpoch < producer.epoch) return { kind: "staleEpoch" };
+  const batches = sent.producerEpoch === producer.epoch ? producer.batches : [];
+  const original = batches.findLast((batch) => batch.firstSequence === sent.firstSequence && batch.count === count);
+  if (original) return { kind: "duplicate", offset: original.offset };
+  const last = batches.at(-1);
+  const expected = last ? (last.firstSequence + last.count) % sequenceCount : 0;
+  return sent.firstSequence === expected ? { kind: "next" } : { kind: "outOfOrder", expected };
+}
+
+export function withBatch(producer: Producer | undefined, sent: Sequence, at: Omit<ProducerBatch, "firstSequence">, time: number): Producer {
+  const earlier = producer?.epoch === sent.producerEpoch ? producer.batches.slice(1 - batchesKept) : [];
+  return { epoch: sent.producerEpoch, batches: [...earlier, { firstSequence: sent.firstSequence, ...at }], time };
+}
+
+export const hasExpired = (producer: Producer, now: number, limits: ProducerLimits): boolean =>
+  now - producer.time > limits.idempotenceWindowMs;
+
+/** Takes `producers` past one more entry. It changes the map in place, since that may hold thousands. */
+export function foldEntry(producers: Producers, entry: PlacedEntry, limits: ProducerLimits): void {
+  for (const claim of producerClaims(entry)) {
+    const at = { count: claim.count, offset: entry.offset + claim.offsetDelta };
+    const producer = withBatch(producers.get(claim.producerId), claim, at, entry.time);
+    producers.delete(claim.producerId);
+    producers.set(claim.producerId, producer);
+  }
+  for (const [id, producer] of producers) {
+    if (producers.size <= limits.producersMax && !hasExpired(producer, entry.time, limits)) break;
+    producers.delete(id);
+  }
+}
+
+/** The state of a log that an unclean election has truncated at `end`. A producer with no batch left is unknown. */
+export function truncateProducers(producers: Producers, end: number): Producers {
+  const kept: Producers = new Map();
+  for (const [id, producer] of producers) {
+    const batches = producer.batches.filter(({ offset }) => offset < end);
+    if (batches.length > 0) kept.set(id, { ...producer, batches });
+  }
+  return kept;
+}

@@ -1,0 +1,56 @@
+import { type Claim, tokenClaims } from "../../protocol/claims.ts";
+import { type BrokerId, type Entry, isSingleRequest } from "../../protocol/head.ts";
+
+// Entries and claims are billed by the kilobyte at every write of the head, hence the tuples.
+
+type StoredClaim =
+  | readonly [kind: "t", offsetDelta: number, count: number, token: string, digest: string]
+  | readonly [kind: "s", offsetDelta: number, count: number, producerId: number, epoch: number, firstSequence: number];
+
+/**
+ * Format 1 ends after `holders`, and means one request's own object, whose token is in the head's list of tokens.
+ * Format 2 has the rest, and an empty digest.
+ */
+export type StoredEntry = readonly [
+  objectId: string,
+  digest: string,
+  count: number,
+  bytes: number,
+  time: number,
+  maxTimestamp: number,
+  holders: readonly BrokerId[],
+  ...rest: [] | [position: number | null, claims: readonly StoredClaim[]],
+];
+
+/** Empty unless the entry has exactly one token. */
+export function soleToken(entry: Entry): string {
+  const [first, second] = tokenClaims(entry);
+  return first && !second ? first.token : "";
+}
+
+export function encodeEntry(entry: Entry): StoredEntry {
+  const { objectId, count, bytes, time, maxTimestamp, holders, position, claims } = entry;
+  if (isSingleRequest(entry))
+    return [objectId, tokenClaims(entry)[0]?.digest ?? "", count, bytes, time, maxTimestamp, holders];
+  return [objectId, "", count, bytes, time, maxTimestamp, holders, position, claims.map(encodeClaim)];
+}
+
+/** A page keeps no tokens. */
+export function decodeEntry(stored: StoredEntry, token = ""): Entry {
+  const [objectId, digest, count, bytes, time, maxTimestamp, holders, position = null, listed] = stored;
+  const claims = listed?.map(decodeClaim) ?? (token ? [decodeClaim(["t", 0, count, token, digest])] : []);
+  return { objectId, position, claims, count, bytes, time, maxTimestamp, holders };
+}
+
+function encodeClaim(claim: Claim): StoredClaim {
+  const { offsetDelta, count } = claim;
+  if (claim.kind === "token") return ["t", offsetDelta, count, claim.token, claim.digest];
+  return ["s", offsetDelta, count, claim.producerId, claim.producerEpoch, claim.firstSequence];
+}
+
+function decodeClaim(stored: StoredClaim): Claim {
+  const [, offsetDelta, count] = stored;
+  if (stored[0] === "t") return { kind: "token", offsetDelta, count, token: stored[3], digest: stored[4] };
+  const [, , , producerId, producerEpoch, firstSequence] = stored;
+  return { kind: "sequence", offsetDelta, count, producerId, producerEpoch, firstSequence };
+}

@@ -2,7 +2,7 @@ import { isCompacted } from "../../shared/protocol/topic.ts";
 import { groupWorkload } from "../groups/workload.ts";
 import { checkHistory } from "./check/anomalies.ts";
 import { checkFate } from "./check/answers.ts";
-import { every, startPumps } from "./kernel/pumps.ts";
+import { every, startPumps, sweepAsFormat1 } from "./kernel/pumps.ts";
 import { RandomSource } from "./kernel/random-source.ts";
 import { makeTopic } from "./seed/cluster-faults.ts";
 import { FaultPhase } from "./seed/fault-phase.ts";
@@ -62,7 +62,9 @@ export async function simulate(
 async function live(world: World): Promise<void> {
   const { cluster, checker, delivery, random, history } = world;
   countMilestones(cluster, checker);
-  startPumps(cluster, delivery);
+  // Only a log that an earlier release has swept waits with format 2.
+  if (world.plan.startsInFormat1) await world.ask(sweepAsFormat1);
+  startPumps(cluster, delivery, (work) => world.pickHost()?.invoke(work) ?? cluster.invoke("worker", work));
   every(cluster, cluster.tuning.idempotenceWindowMs, () => cluster.table.expire(cluster.now));
   const topic = await makeTopic(world);
   if (isFailure(topic)) throw topic;

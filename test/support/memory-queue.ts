@@ -36,6 +36,13 @@ export class MemoryQueue {
     return message;
   }
 
+  /** The oldest messages of the groups that have none in flight. Acknowledge or release them all at one time. */
+  receiveBatch(countMax: number): QueueMessage[] {
+    const batch = this.messages.filter(({ group }) => !this.#inFlight.has(group)).slice(0, countMax);
+    for (const { group } of batch) this.#inFlight.add(group);
+    return batch;
+  }
+
   acknowledge(message: QueueMessage): void {
     const at = this.messages.indexOf(message);
     if (at < 0) return;

@@ -1,6 +1,6 @@
 // The anomaly classes of Jepsen's Kafka workload. They check what clients saw, and take from the stored state only
 // what excuses a loss: cuts, compaction and the end of the idempotence window.
-import type { History, Poll, Send, Value } from "./history.ts";
+import { type History, mayBeDoubled, type Poll, type Send, type Value } from "./history.ts";
 import type { TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
 
@@ -51,7 +51,7 @@ function gatherSightings(sends: readonly Send[], polls: readonly Poll[], origins
     const other = serialAt.get(offset) ?? serial;
     if (other !== serial) throw new Violation("inconsistent offsets", `offset ${offset} held ${other} and ${serial}`);
     const elsewhere = offsetOf.get(serial) ?? offset;
-    if (elsewhere !== offset && !outlivedWindow((origins.get(serial) as Origin).send)) {
+    if (elsewhere !== offset && !mayBeDoubled((origins.get(serial) as Origin).send)) {
       throw new Violation("duplicate", `value ${serial} is at offsets ${elsewhere} and ${offset}`);
     }
     serialAt.set(offset, serial);
@@ -71,9 +71,6 @@ function gatherSightings(sends: readonly Send[], polls: readonly Poll[], origins
   }
   return { serialAt, offsetOf };
 }
-
-/** Clients stop retrying in time, but the queue does not. P3 has checked whether the window had really passed. */
-const outlivedWindow = ({ attempts }: Send): boolean => attempts.some(({ acks }) => acks === 0);
 
 function checkNothingSkipped(
   poll: Poll,
@@ -95,10 +92,10 @@ function checkNothingSkipped(
 /** A producer waits for each answer, so what was acknowledged before its next send began must lie before it. */
 function checkSendOrder(sends: readonly Send[], { offsetOf }: Sightings): void {
   const latest = new Map<string, { offset: number; answeredAt: number }>();
-  for (const { producer, log, values, attempts } of sends) {
+  for (const { producer, log, values, attempts, mayRepeat } of sends) {
     const [first] = attempts;
     const offset = offsetOf.get((values[0] as Value).serial);
-    if (!first || offset === undefined) continue;
+    if (!first || offset === undefined || mayRepeat?.()) continue;
     const lane = `${producer} ${first.acks === 0 ? "queued" : "direct"}`;
     const earlier = latest.get(lane);
     if (earlier && earlier.answeredAt <= first.startedAt && offset < earlier.offset) {

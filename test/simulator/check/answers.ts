@@ -1,7 +1,7 @@
 // Each answer to a client, held against what the stored state really was.
 import type { LogError } from "../../../shared/errors.ts";
-import type { Attempt, Send } from "./history.ts";
-import type { TrueLog } from "./true-log.ts";
+import { type Attempt, appearancesOf, mayBeDoubled, type Send } from "./history.ts";
+import type { TrueEntry, TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
 
 /** Refusals that come after the look for the token, so that a retry of a stored request never meets them. */
@@ -11,9 +11,11 @@ const nameOf = (send: Send): string => `the request with value ${send.values[0]?
 
 /** Called as the answer arrives. */
 export function checkProduceAnswer(send: Send, { acks, startedAt, outcome }: Attempt): void {
-  const appearances = send.log.everWith(send.digest);
+  const appearances = appearancesOf(send);
   if (outcome.kind === "acknowledged") {
-    const placed = appearances.find(({ offset, epoch }) => offset === outcome.offset && epoch === outcome.epoch);
+    // Kafka's answer names no epoch, and the head may have pruned that of a producer's batch.
+    const isMeant = ({ epoch }: TrueEntry) => send.sequence !== undefined || epoch === outcome.epoch;
+    const placed = appearances.findLast((it) => it.offset === outcome.offset && isMeant(it.placed))?.placed;
     const claim = `${nameOf(send)} was acknowledged at offset ${outcome.offset} in epoch ${outcome.epoch}`;
     if (!placed) throw new Violation("P1", `${claim}, where it never was`);
     if ((placed.cutAt ?? startedAt) < startedAt) throw new Violation("P1", `${claim}, after it had been cut`);
@@ -22,18 +24,23 @@ export function checkProduceAnswer(send: Send, { acks, startedAt, outcome }: Att
       throw new Violation("expected offset", `${claim}, and not at ${send.expectedOffset}`);
     }
   } else if (outcome.kind === "refused" && refusalsAfterLookup.includes(outcome.error?.code ?? "")) {
-    const stored = appearances.find(({ appendedAt, cutAt }) => appendedAt < startedAt && cutAt === undefined);
-    if (stored) throw new Violation("written: no", `${nameOf(send)} was refused while stored at ${stored.offset}`);
+    const stored = appearances.find(({ placed }) => placed.appendedAt < startedAt && placed.cutAt === undefined);
+    if (stored && !send.sequence)
+      throw new Violation("written: no", `${nameOf(send)} was refused while stored at ${stored.offset}`);
   }
 }
 
 /** Called once nothing more can land, and the queue is empty. */
 export function checkFate(send: Send): void {
-  const appearances = send.log.everWith(send.digest);
+  const appearances = appearancesOf(send);
   const refusedAt = Math.max(...send.attempts.map(({ endedAt }) => endedAt));
-  const outlived = appearances.some(({ cutAt }) => cutAt === undefined || cutAt > refusedAt);
+  const outlived = appearances.some(({ placed: { cutAt } }) => cutAt === undefined || cutAt > refusedAt);
   if (outlived && send.attempts.every(({ outcome }) => outcome.kind === "refused")) {
     throw new Violation("written: no", `${nameOf(send)} was refused, and entered the log`);
+  }
+  const [first, second] = appearances.filter(({ placed }) => placed.cutAt === undefined);
+  if (first && second && !mayBeDoubled(send)) {
+    throw new Violation("duplicate", `${nameOf(send)} is at offsets ${first.offset} and ${second.offset}`);
   }
   if (appearances.length === 0 && !send.log.deleted && send.attempts.some(({ outcome }) => outcome.kind === "queued")) {
     throw new Violation("lost write", `${nameOf(send)} was queued, and never entered the log`);

@@ -1,11 +1,12 @@
 import type { ItemChange } from "../../../local/table/writes.ts";
-import type { Head, PartitionId } from "../../../shared/protocol/head.ts";
+import { tokenClaims } from "../../../shared/protocol/claims.ts";
+import { type Head, isSingleRequest, type PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted, type Topic } from "../../../shared/protocol/topic.ts";
 import { attribute, decodeHead, headKey } from "../../../shared/store/table/head-item.ts";
-import { soleToken } from "../../../shared/store/table/stored-entries.ts";
 import type { Cluster } from "../kernel/cluster.ts";
-import { checkEpochHistory, checkShape, checkStep, describeHead } from "./head-rules.ts";
+import { checkClaims, checkEpochHistory, checkShape, checkStep, describeHead } from "./head-rules.ts";
 import { checkPages, checkTokenRecord } from "./items.ts";
+import { ProducerState } from "./producer-state.ts";
 import { Replicas } from "./replicas.ts";
 import { type TrueEntry, TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
@@ -24,6 +25,7 @@ export class Checker {
   readonly #windowMs: number;
   /** By `<topic id>#<partition>`, which ends the keys of a partition's items. */
   readonly #logs = new Map<string, TrueLog>();
+  readonly #producerStates = new Map<TrueLog, ProducerState>();
   readonly #topics = new Map<string, Topic>();
   readonly #deletedTopics = new Set<string>();
 
@@ -33,6 +35,9 @@ export class Checker {
     this.#windowMs = cluster.tuning.idempotenceWindowMs - windowSlackMs;
     this.replicas = new Replicas(cluster, this.logs, (log) => isCompacted(this.topicOf(log).config));
     cluster.table.onChange((change) => this.#onChange(change));
+    cluster.damageObservers.push(() => {
+      for (const [log, state] of this.#producerStates) if (!log.deleted) state.noteLosses();
+    });
   }
 
   logOf(id: PartitionId): TrueLog {
@@ -46,6 +51,13 @@ export class Checker {
     const topic = this.#topics.get(id.topicId);
     if (!topic) throw new RangeError(`${id.topic} has a head, but was never created`);
     return topic;
+  }
+
+  producerStateOf(log: TrueLog): ProducerState {
+    const state =
+      this.#producerStates.get(log) ?? new ProducerState(log, this.replicas, (placed) => this.#mustRemember(placed));
+    this.#producerStates.set(log, state);
+    return state;
   }
 
   #logUnder(pk: string): TrueLog | undefined {
@@ -107,6 +119,7 @@ export class Checker {
     if (head.leaderEpoch !== before.leaderEpoch) checkEpochHistory(log);
     if (spilled.length > 0) checkPages(table, log, before.tailStart);
     this.replicas.checkGains(log, before);
+    this.producerStateOf(log).onStep(before);
     for (const observe of this.stepObservers) observe(log, before);
   }
 
@@ -114,12 +127,19 @@ export class Checker {
     const entry = log.head.tail.at(-1);
     const end = log.head.logEnd;
     if (entry?.count !== end - offset) throw new Violation("P5", `offsets from ${offset} to ${end} have no entry`);
-    const earlier = log.lastWith(soleToken(entry));
-    if (earlier && this.#mustRemember(earlier)) {
-      throw new Violation("P3", `token ${soleToken(entry)} entered ${log.name} at ${earlier.offset} and at ${offset}`);
+    if (log.head.format < 2 && !isSingleRequest(entry))
+      throw new Violation("format", "a new kind of entry in format 1");
+    const tokens = tokenClaims(entry).map(({ token }) => token);
+    for (const [index, token] of tokens.entries()) {
+      const earlier = log.lastWith(token);
+      if (tokens.indexOf(token) === index && !(earlier && this.#mustRemember(earlier))) continue;
+      throw new Violation("P3", `token ${token} entered ${log.name} at ${earlier?.offset ?? offset} and at ${offset}`);
     }
     const bytes = this.replicas.appendedBytes(log, entry);
-    log.append({ entry, offset, end, epoch, bytes, appendedAt: this.#cluster.now });
+    checkClaims(entry, bytes);
+    const placed = { entry, offset, end, epoch, bytes, appendedAt: this.#cluster.now };
+    log.append(placed);
+    this.producerStateOf(log).onAppend(placed);
   }
 
   #mustRemember({ cutAt, appendedAt }: TrueEntry): boolean {
@@ -127,6 +147,7 @@ export class Checker {
   }
 
   #checkRemembered(log: TrueLog, placed: TrueEntry): void {
-    if (this.#mustRemember(placed)) checkTokenRecord(this.#cluster.table, log, placed);
+    if (!this.#mustRemember(placed)) return;
+    for (const claim of tokenClaims(placed.entry)) checkTokenRecord(this.#cluster.table, log, placed, claim);
   }
 }

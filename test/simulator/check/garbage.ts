@@ -1,12 +1,6 @@
-import { leastSealedEnd, replicaOn } from "../../../shared/protocol/head.ts";
+import { leastSealedEnd } from "../../../shared/protocol/head.ts";
 import { hasRetention, type TopicConfig } from "../../../shared/protocol/topic.ts";
-import {
-  canaryKey,
-  descriptionKey,
-  manifestKey,
-  probeKey,
-  topicFolder,
-} from "../../../shared/store/objects/object-keys.ts";
+import { canaryKey, descriptionKey, probeKey, topicFolder } from "../../../shared/store/objects/object-keys.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import type { Checker } from "./checker.ts";
 import { pagesOf } from "./items.ts";
@@ -35,9 +29,7 @@ function findGarbage({ stores, table, now }: Cluster, checker: Checker, late: Re
     const needed = new Set([probeKey, canaryKey, ...late]);
     for (const log of logs) {
       for (const key of [descriptionKey(log.id), ...checker.replicas.keysNeeded(log, broker)]) needed.add(key);
-      // The head may name a manifest whose segments have all been trimmed.
-      const replica = replicaOn(log.head, broker);
-      if (replica?.manifest) needed.add(manifestKey(log.id, replica, replica.manifest));
+      for (const key of checker.replicas.stateKeys(log, broker)) needed.add(key);
     }
     for (const key of objects.keys()) {
       if (needed.has(key) || beyondRepair.some((folder) => key.startsWith(folder))) continue;

@@ -1,4 +1,5 @@
-import type { Head } from "../../../shared/protocol/head.ts";
+import { splitBatches } from "../../../shared/kafka/batch.ts";
+import type { Entry, Head } from "../../../shared/protocol/head.ts";
 import { breachBetween, breachIn } from "../../../shared/protocol/invariants.ts";
 import type { TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
@@ -48,5 +49,19 @@ export function checkEpochHistory(log: TrueLog): void {
       "P1",
       `the epoch history ${JSON.stringify(epochs)} is wrong at offset ${stray?.offset ?? startOffset}`,
     );
+  }
+}
+
+/** An entry's bytes hold as many records as it says, and its claims cover whole batches, in order. */
+export function checkClaims({ count, claims }: Entry, bytes: Uint8Array): void {
+  const boundaries = [0];
+  for (const batch of splitBatches(bytes)) boundaries.push((boundaries.at(-1) ?? 0) + batch.count);
+  if (boundaries.at(-1) !== count) throw new Violation("P5", `an entry of ${count} records holds ${boundaries.at(-1)}`);
+  let next = 0;
+  for (const { offsetDelta, count } of claims) {
+    if (offsetDelta < next || !boundaries.includes(offsetDelta) || !boundaries.includes(offsetDelta + count)) {
+      throw new Violation("P3", `a claim of ${count} records from ${offsetDelta} does not cover whole batches`);
+    }
+    next = offsetDelta + count;
   }
 }

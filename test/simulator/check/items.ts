@@ -1,8 +1,8 @@
 // What the table must hold about entries that have left the tail.
 
+import type { TokenClaim } from "../../../shared/protocol/claims.ts";
 import { historyPk } from "../../../shared/store/table/history.ts";
 import type { StoredEntry } from "../../../shared/store/table/stored-entries.ts";
-import { soleToken } from "../../../shared/store/table/stored-entries.ts";
 import { tokensPk } from "../../../shared/store/table/tokens.ts";
 import type { MemoryTable } from "../../support/memory-table.ts";
 import type { TrueEntry, TrueLog } from "./true-log.ts";
@@ -29,9 +29,13 @@ export function checkPages(table: MemoryTable, log: TrueLog, checkedTo = 0): voi
 }
 
 /** P3: a retry must be able to find where its token went. */
-export function checkTokenRecord(table: MemoryTable, log: TrueLog, { entry, offset, epoch }: TrueEntry): void {
-  const item = table.get({ pk: tokensPk(log.id), sk: soleToken(entry) });
-  const isInEpochHistory = log.head.epochs.some((start) => start.epoch === epoch);
-  if (item?.epoch === epoch && item.offset === offset && isInEpochHistory) return;
-  throw new Violation("P3", `a retry of ${soleToken(entry)} would not find it at offset ${offset} of ${log.name}`);
+export function checkTokenRecord(table: MemoryTable, log: TrueLog, placed: TrueEntry, claim: TokenClaim): void {
+  const { token, count, digest } = claim;
+  const offset = placed.offset + claim.offsetDelta;
+  const item = table.get({ pk: tokensPk(log.id), sk: token });
+  const isInEpochHistory = log.head.epochs.some((start) => start.epoch === placed.epoch);
+  const isTrue =
+    item?.epoch === placed.epoch && item.offset === offset && item.count === count && item.digest === digest;
+  if (isTrue && isInEpochHistory) return;
+  throw new Violation("P3", `a retry of ${token} would not find it at offset ${offset} of ${log.name}`);
 }

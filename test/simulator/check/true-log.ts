@@ -2,7 +2,6 @@ import { decodeRecords, splitBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
 import { tokenClaims } from "../../../shared/protocol/claims.ts";
 import type { Entry, Head, PartitionId } from "../../../shared/protocol/head.ts";
-import { soleToken } from "../../../shared/store/table/stored-entries.ts";
 
 /** An entry as the checker saw it enter the log. Times are true times. */
 export type TrueEntry = Readonly<{ entry: Entry; offset: number; end: number; epoch: number; appendedAt: number }> & {
@@ -31,10 +30,11 @@ export class TrueLog {
   head: Head;
   /** From offset 0, without those that were cut. */
   readonly entries: TrueEntry[] = [];
+  /** In the order of their appends, with those that were cut. */
+  readonly appended: TrueEntry[] = [];
   readonly cuts: Cut[] = [];
   /** Its topic is gone, and nothing more is promised of it. */
   deleted = false;
-  readonly #byDigest = new Map<string, TrueEntry[]>();
   readonly #byToken = new Map<string, TrueEntry>();
   /** For each key, its highest offset ever committed among the first `#keysKnown` of `#committed`. */
   readonly #lastOffsets = new Map<string, number>();
@@ -52,11 +52,8 @@ export class TrueLog {
 
   append(placed: TrueEntry): void {
     this.entries.push(placed);
-    this.#byToken.set(soleToken(placed.entry), placed);
-    this.#byDigest.set(tokenClaims(placed.entry)[0]?.digest ?? "", [
-      ...this.everWith(tokenClaims(placed.entry)[0]?.digest ?? ""),
-      placed,
-    ]);
+    this.appended.push(placed);
+    for (const { token } of tokenClaims(placed.entry)) this.#byToken.set(token, placed);
   }
 
   cut(cut: Cut): void {
@@ -95,11 +92,6 @@ export class TrueLog {
   recordAt(offset: number): LogRecord | undefined {
     const placed = this.entries[this.indexAt(offset)];
     return placed && recordsIn(placed)[offset - placed.offset];
-  }
-
-  /** Cut ones too. */
-  everWith(digest: string): readonly TrueEntry[] {
-    return this.#byDigest.get(digest) ?? [];
   }
 
   lastWith(token: string): TrueEntry | undefined {

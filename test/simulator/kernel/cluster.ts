@@ -133,7 +133,7 @@ export class Cluster {
         if (error instanceof LogError || error instanceof StoreError) end(() => reject(error));
         else this.scheduler.abort(error);
       };
-      const invocation = new Invocation(this.scheduler, instance, { id: ++this.#invocationsMade, role, parent }, fail);
+      const invocation = new Invocation(this.scheduler, instance, { id: this.nextInvocationId(), role, parent }, fail);
       if (Number.isFinite(this.options.lifetimeMs)) {
         this.scheduler.after(this.options.lifetimeMs, () => (ended ? invocation.expire() : invocation.kill()));
       }
@@ -141,6 +141,10 @@ export class Cluster {
         work(contextOf(this, invocation), invocation).then((value) => end(() => resolve(value)), fail);
       this.scheduler.after(warm ? 0 : this.options.coldStartMs(), () => invocation.resume(begin));
     });
+  }
+
+  nextInvocationId(): number {
+    return ++this.#invocationsMade;
   }
 
   fateOf(call: Call): Fate | undefined {

@@ -1,10 +1,13 @@
+import { checkBrokers } from "../../../engine/controller/check-brokers.ts";
 import { onHeadChanges } from "../../../engine/controller/stream.ts";
 import { runTask } from "../../../engine/controller/tasks.ts";
+import { Liveness } from "../../../engine/isr/liveness.ts";
+import { deliverQueued } from "../../../engine/leader/queue.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Task } from "../../../shared/ports/services.ts";
 import type { Item } from "../../../shared/ports/table.ts";
-import { deliverOrThrow } from "../../support/memory-queue.ts";
-import type { Cluster } from "./cluster.ts";
+import { Deadline } from "../../../shared/waiting.ts";
+import type { Cluster, Work } from "./cluster.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
 
@@ -20,13 +23,16 @@ export const reliably = (delayMs: number): Delivery => ({ delayMs: () => delayMs
 const retryAfterMs = 1_000;
 const attemptsMax = 5;
 const streamBatchMax = 100;
+const queueBatchMax = 10;
+
+type Worker = <T>(work: Work<T>) => Promise<T>;
 
 /** Starts everything that a deployed stack runs by itself. */
-export function startPumps(cluster: Cluster, delivery = reliably(250)): void {
+export function startPumps(cluster: Cluster, delivery = reliably(250), queueWorker?: Worker): void {
   pumpControllerStream(cluster, delivery);
   pumpTasks(cluster, delivery);
   pumpSweeps(cluster, delivery);
-  pumpQueue(cluster, delivery);
+  pumpQueue(cluster, delivery, queueWorker);
 }
 
 export function pumpControllerStream(cluster: Cluster, delivery: Delivery): void {
@@ -72,19 +78,33 @@ export function pumpSweeps(cluster: Cluster, delivery: Delivery): void {
   every(cluster, cluster.tuning.sweepEveryMs, () => deliverTask(cluster, delivery, { kind: "sweep" }));
 }
 
+/** What a sweep of a release that knows only format 1 leaves behind. */
+export function sweepAsFormat1(ctx: Context): Promise<unknown> {
+  return checkBrokers({
+    ctx,
+    liveness: new Liveness(ctx),
+    deadline: new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs),
+  });
+}
+
 /** A failed message comes back until it is delivered, and blocks its group meanwhile. */
-export function pumpQueue(cluster: Cluster, delivery: Delivery): void {
+export function pumpQueue(
+  cluster: Cluster,
+  delivery: Delivery,
+  worker: Worker = (work) => cluster.invoke("worker", work),
+): void {
   const { queue } = cluster;
 
   async function deliverNext(): Promise<void> {
     await cluster.sleep(delivery.delayMs());
-    for (let message = queue.receive(); message; message = queue.receive()) {
-      const batch = [message];
-      const delivered = await succeeds(cluster.invoke("worker", (ctx) => deliverOrThrow(ctx, batch)));
-      if (delivered && delivery.copies() === 1) queue.acknowledge(message);
-      else {
-        await cluster.sleep(retryAfterMs);
-        queue.release(message);
+    for (let batch = queue.receiveBatch(queueBatchMax); batch.length > 0; batch = queue.receiveBatch(queueBatchMax)) {
+      if (batch.length > 1) cluster.count("queue drained in a batch");
+      const failed = await worker((ctx) => deliverQueued(ctx, batch)).catch(() => undefined);
+      const again = failed && delivery.copies() === 1 ? [...failed.keys()] : batch;
+      if (again.length > 0) await cluster.sleep(retryAfterMs);
+      for (const message of batch) {
+        if (again.includes(message)) queue.release(message);
+        else queue.acknowledge(message);
       }
     }
   }

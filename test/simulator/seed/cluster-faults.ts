@@ -1,8 +1,11 @@
 import { deleteRecords, reassign, requestElection, setBrokerState } from "../../../engine/admin/operations.ts";
 import { alterTopic, createTopic, deleteTopic } from "../../../engine/admin/topics.ts";
 import { runTask } from "../../../engine/controller/tasks.ts";
+import { collectPacksIfDue } from "../../../engine/segments/collect-packs.ts";
 import { maintainNow } from "../../../engine/segments/maintenance.ts";
 import { replicaOn } from "../../../shared/protocol/head.ts";
+import { upgradeFormat } from "../../../shared/store/table/cluster-format.ts";
+import { Deadline } from "../../../shared/waiting.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import type { Call, Fate } from "../kernel/call.ts";
 import type { Invocation } from "../kernel/invocation.ts";
@@ -99,7 +102,8 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
     },
     async damage(log) {
       const broker = anyReplica(log);
-      const key = random.pick(world.checker.replicas.keysNeeded(log, broker));
+      const { replicas } = world.checker;
+      const key = random.pick([...replicas.keysNeeded(log, broker), ...replicas.stateKeys(log, broker).slice(1)]);
       const bytes = key === undefined ? undefined : cluster.objectsOf(broker).get(key);
       if (key === undefined || !bytes) return;
       cluster.count("object damaged");
@@ -113,6 +117,7 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
       if (random.chance(0.5)) await maintain(log);
       await lull(plan.tuning.collectAfterMs);
       await runMaintenanceTask(log);
+      await world.ask((ctx) => collectPacksIfDue(ctx, new Deadline(ctx.clock, 5_000)));
     },
     lull: () => lull(random.pick([plan.tuning.sweepEveryMs, plan.tuning.idempotenceWindowMs])),
 
@@ -140,7 +145,17 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
       world.restraint.allowDeletion(log, before);
       return world.ask((ctx) => deleteRecords(ctx, log.id, before));
     },
-    addPartition: () => world.ask((ctx) => alterTopic(ctx, topicName, { partitions: 2 })),
+    upgrade: () => world.ask(upgradeFormat),
+    async killProcess() {
+      cluster.count("killed process");
+      world.anyProcess().invocation.kill();
+    },
+    async freezeProcess(log) {
+      cluster.count("frozen process");
+      world.anyProcess().invocation.freeze(cluster.sleep(random.spread(50, 5_000)), false);
+      await produce(log);
+    },
+    addPartition: () => world.ask((ctx) => alterTopic(ctx, topicName, { partitions: plan.partitions + 1 })),
     async recreateTopic() {
       await world.ask((ctx) => deleteTopic(ctx, topicName));
       await makeTopic(world);

@@ -1,6 +1,9 @@
+import { packsFolder } from "../../../shared/store/objects/object-keys.ts";
 import { type Call, type Fate, isAppend } from "../kernel/call.ts";
 import type { Invocation } from "../kernel/invocation.ts";
+import { longLivedRole } from "../kernel/long-lived.ts";
 import { clusterFaultsOf, makeTopic } from "./cluster-faults.ts";
+import { IdempotentProducer } from "./idempotent-producer.ts";
 import { holdMsMax, operationsMin } from "./plan.ts";
 import type { Producers } from "./producers.ts";
 import { Reader } from "./readers.ts";
@@ -29,7 +32,18 @@ export class FaultPhase {
     cluster.rules.add(rule);
     world.hasFaults = true;
     for (let producer = 0; producer < plan.producers; producer++) {
-      world.act(this.#client((log) => this.#producers.send(producer, log, this.#producers.pickAcks())));
+      world.act(this.#client((log) => this.#producers.sendAtRandom(producer, log)));
+    }
+    for (let count = 0; count < plan.idempotentProducers; count++) {
+      let producer: IdempotentProducer | undefined;
+      world.act(
+        this.#client((log) => {
+          if (!producer || producer.log.deleted || world.random.chance(0.2)) {
+            producer = new IdempotentProducer(world, this.#producers, log);
+          }
+          return producer.send(world.random.spread(1, 8));
+        }),
+      );
     }
     for (let count = 0; count < plan.readers; count++) {
       let reader: Reader | undefined;
@@ -77,7 +91,7 @@ export class FaultPhase {
     if (fault === "loseReply") return this.#counted("lost reply", { kind: "loseReply" });
     if (fault === "kill") return this.#counted("killed function", { kind: "kill", sent: random.chance(0.5) });
     if (fault === "stall") return { kind: random.pick(["delay", "delayReply"] as const), until: until() };
-    return this.#hold(fault === "landLate" && call.writes, until());
+    return this.#hold(call, fault === "landLate" && call.writes, until());
   }
 
   /**
@@ -103,12 +117,14 @@ export class FaultPhase {
     this.#targetedDelays++;
     world.act(overtaken);
     world.act(until.then(() => this.#targetedDelays--));
-    return this.#hold(call.writes && random.chance(0.3), until);
+    return this.#hold(call, call.writes && random.chance(0.3), until);
   }
 
-  #hold(landsLate: boolean, until: Promise<unknown>): Fate {
+  #hold({ caller }: Call, landsLate: boolean, until: Promise<unknown>): Fate {
     if (landsLate) return this.#counted("late landing", { kind: "landLate", until });
-    return this.#counted("frozen function", { kind: "freeze", until, stopClock: this.#world.random.chance(0.6) });
+    // A long-lived process would fall further behind with each stop of its clock.
+    const stopClock = caller.role !== longLivedRole && this.#world.random.chance(0.6);
+    return this.#counted("frozen function", { kind: "freeze", until, stopClock });
   }
 
   #counted(event: string, fate: Fate): Fate {
@@ -118,7 +134,7 @@ export class FaultPhase {
 }
 
 function kindOf({ service, op, key, sk, edits }: Call): string {
-  if (service === "objects") return `${op} ${key.includes("/active/")}`;
+  if (service === "objects") return `${op} ${key.includes("/active/")} ${key.startsWith(packsFolder)}`;
   return sk === "head" ? `${op} head ${edits?.length}` : `${op} ${key[0]}`;
 }
 

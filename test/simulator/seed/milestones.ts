@@ -1,5 +1,7 @@
-import { type Head, replicaOn } from "../../../shared/protocol/head.ts";
+import { tokenClaims } from "../../../shared/protocol/claims.ts";
+import { type Entry, type Head, replicaOn } from "../../../shared/protocol/head.ts";
 import type { Segment } from "../../../shared/protocol/segment.ts";
+import { packsFolder } from "../../../shared/store/objects/object-keys.ts";
 import type { Checker } from "../check/checker.ts";
 import type { Sealed } from "../check/replicas.ts";
 import type { Cluster } from "../kernel/cluster.ts";
@@ -10,16 +12,25 @@ export function countMilestones(cluster: Cluster, checker: Checker): void {
     for (const name in milestones) if (milestones[name]) cluster.count(name);
   };
   checker.stepObservers.push((log, before) => {
+    const entry = log.head.logEnd > before.logEnd ? log.head.tail.at(-1) : undefined;
+    if (entry) count(ofEntry(entry));
     if (log.head.version === before.version) return;
     count(ofHead(before, log.head));
     const [was, is] = [before, log.head].map((head) => replicaOn(head, head.leader));
     if (!was || !is || was.broker !== is.broker || was.manifest === is.manifest) return;
     count(ofSegments(checker.replicas.sealed(log, was), checker.replicas.sealed(log, is)));
   });
-  cluster.callObservers.push(({ op, service }) => {
-    if (op === "delete" && service === "objects") cluster.count("garbage collected");
+  cluster.callObservers.push(({ op, service, key }) => {
+    if (op === "delete" && service === "objects")
+      cluster.count(key.startsWith(packsFolder) ? "pack collected" : "garbage collected");
   });
 }
+
+const ofEntry = ({ position, claims }: Entry): Record<string, boolean> => ({
+  "entry in a pack": position !== null,
+  "entry with no claim": claims.length === 0,
+  "entry with several tokens": tokenClaims({ claims }).length > 1,
+});
 
 function ofHead(before: Head, after: Head): Record<string, boolean> {
   const applied = after.pending ? undefined : before.pending?.change.kind;
@@ -28,6 +39,7 @@ function ofHead(before: Head, after: Head): Record<string, boolean> {
     before.replicas.some((was) => was.broker === broker && was.since !== since),
   );
   return {
+    upgrade: applied === "upgrade",
     spill: after.tailStart > before.tailStart,
     trim: after.visibleStart > before.visibleStart,
     "epoch pruned": after.leaderEpoch === before.leaderEpoch && after.epochs.length < before.epochs.length,

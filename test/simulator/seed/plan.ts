@@ -25,10 +25,13 @@ export function planOf(random: RandomSource) {
   const replicationFactor = random.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3]);
   const mayLoseData = random.chance(0.35);
   const damages = random.chance(0.45);
+  const processShare = random.pick([0, 0, 0.3, 0.7, 1]);
+  const startsInFormat1 = random.chance(0.15);
   return {
     brokers,
     replicationFactor,
-    partitions: random.pick([1, 1, 1, 1, 1, 2]),
+    partitions: random.pick([1, 1, 1, 2, 2, 3]),
+    startsInFormat1,
     config: topicConfig(random, replicationFactor, mayLoseData),
     tuning: shrunkenTuning(random),
     stores: { pageItemsMax: random.pick([undefined, undefined, 3]), pageKeysMax: random.pick([1_000, 1_000, 16]) },
@@ -41,6 +44,14 @@ export function planOf(random: RandomSource) {
     mayLoseData,
 
     producers: random.between(1, 3),
+    idempotentProducers: processShare > 0 ? random.pick([0, 1, 2, 2]) : 0,
+    /** How many of the other clients' requests go to a long-lived process, and not to a function. */
+    processShare,
+    processes: Array.from({ length: random.between(1, 3) }, () => ({
+      windowMs: random.pick([0, 0, 20, 250, 1_000]),
+      sliceCacheBytes: random.pick([0, 2_000, 100_000]),
+      bufferBytesMax: random.pick([5_000, 1_000_000, 1_000_000]),
+    })),
     readers: random.between(2, 4),
     thinkMsMax: random.pick([20, 200, 1_500]),
     acks: { all: 6, one: random.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
@@ -83,6 +94,9 @@ export function planOf(random: RandomSource) {
       reassign: sometimes(0.8),
       reconfigure: sometimes(0.4),
       deleteRecords: sometimes(0.4),
+      upgrade: startsInFormat1 ? 2 : 0,
+      killProcess: processShare > 0 ? sometimes(0.5) : 0,
+      freezeProcess: processShare > 0 ? sometimes(1) : 0,
       addPartition: random.chance(0.05) ? 0.3 : 0,
       recreateTopic: random.chance(0.08) ? 0.5 : 0,
     },

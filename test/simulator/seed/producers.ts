@@ -1,10 +1,11 @@
 import { payloadOfBatches } from "../../../engine/leader/payload.ts";
-import { produce } from "../../../engine/leader/produce.ts";
+import { produceMany } from "../../../engine/leader/produce-many.ts";
 import { enqueue } from "../../../engine/leader/queue.ts";
 import { encodeBatch, joinBatches } from "../../../shared/kafka/batch.ts";
-import type { LogRecord, NewRecord } from "../../../shared/kafka/record.ts";
+import type { NewRecord } from "../../../shared/kafka/record.ts";
 import type { Context } from "../../../shared/ports/context.ts";
-import type { Payload } from "../../../shared/protocol/produce.ts";
+import type { Sequence } from "../../../shared/protocol/claims.ts";
+import type { Payload, ProduceOutcome } from "../../../shared/protocol/produce.ts";
 import { checkProduceAnswer } from "../check/answers.ts";
 import type { Acks, Attempt, Outcome, Send, Value } from "../check/history.ts";
 import type { TrueLog } from "../check/true-log.ts";
@@ -27,11 +28,6 @@ const yearMs = 365 * 24 * 3_600_000;
 /** None at all, seconds, microseconds, and an import of last year's records. */
 const oddTimestamps = (now: number) => [-1, Math.floor(now / 1_000), now * 1_000, Math.max(0, now - yearMs)];
 
-export function serialOf({ value, headers }: LogRecord): number {
-  const [high = 0, low = 0] = value ?? headers[0]?.value ?? [];
-  return (high << 8) | low;
-}
-
 export class Producers {
   readonly #world: World;
   readonly #requestOf = new WeakMap<Invocation, Request>();
@@ -47,10 +43,22 @@ export class Producers {
     return ({ all: "all", one: 1, none: 0 } as const)[random.weighted(plan.acks)];
   }
 
+  /** Sends to `log`, or to every partition in one request. */
+  sendAtRandom(producer: number, log: TrueLog): Promise<unknown> {
+    const { logs, random } = this.#world;
+    const acks = this.pickAcks();
+    if (acks === 0 || logs.length === 1 || random.chance(0.4)) return this.send(producer, log, acks);
+    const requests = logs.map((each) => this.newRequest(producer, each, acks));
+    return this.#attemptMany(requests, acks).then((outcomes) => {
+      const failed = requests.filter(({ token }, at) => token && isWorthRetrying(outcomes[at] as Outcome));
+      return Promise.all(failed.map((request) => this.retry(request, acks)));
+    });
+  }
+
   /** Sends new records, and tries again a few times, as a client library does. */
   async send(producer: number, log: TrueLog, acks: Acks): Promise<Outcome> {
     const { cluster, random } = this.#world;
-    const request = this.#newRequest(producer, log, acks);
+    const request = this.newRequest(producer, log, acks);
     let outcome = await this.#attempt(request, acks);
     for (let retries = random.below(3); retries > 0 && isWorthRetrying(outcome); retries--) {
       await cluster.sleep(random.spread(5, 1_000));
@@ -61,7 +69,7 @@ export class Producers {
 
   /** Sends new records with `acks=all`, and does not try again. */
   sendOnce(log: TrueLog, timeoutMs: number): Promise<Outcome> {
-    return this.#attempt(this.#newRequest(-2, log, "all"), "all", timeoutMs);
+    return this.#attempt(this.newRequest(-2, log, "all"), "all", timeoutMs);
   }
 
   /** Sends a request again, whatever became of it, unless that might write it twice. */
@@ -77,12 +85,12 @@ export class Producers {
     return served ?? this.#sent.get(log)?.at(-this.#world.random.spread(1, 12));
   }
 
-  #pickTimeoutMs(): number {
+  pickTimeoutMs(): number {
     return this.#world.hasFaults ? this.#world.random.pick([400, 2_000, 5_000, 25_000]) : 25_000;
   }
 
-  #newRequest(producer: number, log: TrueLog, acks: Acks): Request {
-    const { random, plan, history } = this.#world;
+  newRequest(producer: number, log: TrueLog, acks: Acks, sequence?: Sequence): Request {
+    const { random, plan, history, checker } = this.#world;
     const values = Array.from({ length: random.pick([1, 1, 1, 2, 3]) }, () => ({
       serial: ++this.#serials,
       key: String.fromCharCode(65 + random.below(plan.keys)),
@@ -94,14 +102,17 @@ export class Producers {
       producer,
       log,
       values,
-      digest: payload.digest,
-      expectedOffset: acks !== 0 && random.chance(0.08) ? log.head.logEnd + random.pick([0, 0, 0, 1]) : undefined,
+      sequence,
+      mayRepeat:
+        sequence && (() => checker.producerStateOf(log).mayHaveForgotten(sequence.producerId, sequence.producerEpoch)),
+      expectedOffset:
+        acks !== 0 && !sequence && random.chance(0.08) ? log.head.logEnd + random.pick([0, 0, 0, 1]) : undefined,
       attempts: [],
       payload,
       // Each partition counts from 0, so a re-created topic meets the tokens of the earlier topic of that name.
-      token: random.chance(0.85) ? `token${sent.length}` : undefined,
+      token: !sequence && random.chance(0.8) ? `token${sent.length}` : undefined,
     };
-    sent.push(request);
+    if (!sequence) sent.push(request);
     this.#sent.set(log, sent);
     history.sends.push(request);
     return request;
@@ -124,26 +135,48 @@ export class Producers {
     return { bytes, count, maxTimestamp, digest: `${values[0]?.serial}` };
   }
 
-  async #attempt(request: Request, acks: Acks, timeoutMs = this.#pickTimeoutMs()): Promise<Outcome> {
-    const { cluster } = this.#world;
+  begin(request: Request, acks: Acks): Attempt {
+    const startedAt = this.#world.cluster.now;
+    const attempt: Attempt = { acks, startedAt, endedAt: Number.POSITIVE_INFINITY, outcome: { kind: "unknown" } };
     this.#world.operations++;
-    const attempt: Attempt = { acks, startedAt: cluster.now, endedAt: Number.NaN, outcome: { kind: "unknown" } };
     request.attempts.push(attempt);
-    let name = "";
-    const answer = await this.#world.ask((ctx, invocation) => {
-      this.#requestOf.set(invocation, request);
-      name = invocation.name;
-      cluster.trace?.(`${name} produces ${request.values.map(({ serial }) => serial)} ${request.token} acks=${acks}`);
-      return acks === 0 ? this.#enqueue(ctx, request) : this.#produce(ctx, request, acks, timeoutMs);
-    });
+    return attempt;
+  }
+
+  /** Records and checks the answer. */
+  end(request: Request, attempt: Attempt, outcome: Outcome): Outcome {
+    const { cluster } = this.#world;
     attempt.endedAt = cluster.now;
     if (request.log.deleted) return attempt.outcome;
-    if (!isFailure(answer)) attempt.outcome = answer;
-    else if (name === "") attempt.outcome = { kind: "refused", error: undefined };
-    cluster.trace?.(`${name} answers ${JSON.stringify(attempt.outcome)}`);
-    if (attempt.outcome.kind === "unknown") cluster.count("unknown outcome");
+    attempt.outcome = outcome;
+    cluster.trace?.(`${request.values.map(({ serial }) => serial)} answered ${JSON.stringify(outcome)}`);
+    if (outcome.kind === "unknown") cluster.count("unknown outcome");
     checkProduceAnswer(request, attempt);
-    return attempt.outcome;
+    return outcome;
+  }
+
+  async #attempt(request: Request, acks: Acks, timeoutMs?: number): Promise<Outcome> {
+    return (await this.#attemptMany([request], acks, timeoutMs))[0] as Outcome;
+  }
+
+  async #attemptMany(requests: readonly Request[], acks: Acks, timeoutMs = this.pickTimeoutMs()): Promise<Outcome[]> {
+    const world = this.#world;
+    const attempts = requests.map((request) => this.begin(request, acks));
+    let hasBegun = false;
+    const answer = await world.ask((ctx, invocation) => {
+      hasBegun = true;
+      for (const request of requests) {
+        this.#requestOf.set(invocation, request);
+        const serials = request.values.map(({ serial }) => serial);
+        world.cluster.trace?.(`${invocation.name} produces ${serials} ${request.token} acks=${acks}`);
+      }
+      if (acks === 0) return Promise.all(requests.map((request) => this.#enqueue(ctx, request)));
+      return this.#produce(ctx, requests, acks, timeoutMs);
+    }, world.pickHost());
+    const unanswered: Outcome = hasBegun ? { kind: "unknown" } : { kind: "refused", error: undefined };
+    return requests.map((request, at) =>
+      this.end(request, attempts[at] as Attempt, isFailure(answer) ? unanswered : (answer[at] as Outcome)),
+    );
   }
 
   async #enqueue(ctx: Context, { log, payload, token }: Request): Promise<Outcome> {
@@ -151,14 +184,18 @@ export class Producers {
     return { kind: "queued" };
   }
 
-  async #produce(ctx: Context, request: Request, acks: 1 | "all", timeoutMs: number): Promise<Outcome> {
+  async #produce(ctx: Context, requests: readonly Request[], acks: 1 | "all", timeoutMs: number): Promise<Outcome[]> {
+    const sent = requests.map(({ log, payload, token, expectedOffset }) => {
+      return { id: log.id, payload, acks, token, expectedOffset, timeoutMs };
+    });
+    const results = await produceMany(ctx, sent).catch((cause) => {
+      throw new Error("A produce rejected instead of answering", { cause });
+    });
+    return results.map((result, at) => this.outcomeOf(requests[at] as Request, result));
+  }
+
+  outcomeOf({ payload, token }: Request, result: ProduceOutcome): Outcome {
     const { cluster } = this.#world;
-    const { log, payload, token, expectedOffset } = request;
-    const result = await produce(ctx, { id: log.id, payload, acks, token, expectedOffset, timeoutMs }).catch(
-      (cause) => {
-        throw new Error("A produce rejected instead of answering", { cause });
-      },
-    );
     if (result.kind === "written") {
       if (result.count !== payload.count) throw new Violation("P1", `${result.count} of ${payload.count} written`);
       if (this.#world.hasFaults) cluster.count("produce acknowledged during faults");

@@ -2,10 +2,9 @@ import { type Fetched, fetchBatches, recordsOf } from "../../../engine/leader/fe
 import { LogError } from "../../../shared/errors.ts";
 import type { StoreError } from "../../../shared/store-error.ts";
 import { checkTruncation, type Position } from "../check/answers.ts";
-import type { Poll } from "../check/history.ts";
+import { type Poll, serialOf } from "../check/history.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";
-import { serialOf } from "./producers.ts";
 import { isFailure, type World } from "./world.ts";
 
 type Options = Readonly<{ maxRecords: number; maxBytes: number; waitMs: number; replica?: number; final?: boolean }>;
@@ -48,7 +47,7 @@ export class Reader {
     const answer = await this.#world.ask((ctx, { name }) => {
       cluster.trace?.(`${name} fetches ${JSON.stringify({ ...at, ...options })}`);
       return fetchBatches(ctx, { id: log.id, ...at, ...options });
-    });
+    }, this.#world.pickHost());
     if (isFailure(answer)) {
       cluster.trace?.(`fetch fails: ${answer.message}`);
       if (answer instanceof LogError) this.#takeRefusal(answer, startedAt, hw);

@@ -6,10 +6,12 @@ import { offsetForTime } from "../../../engine/leader/offsets.ts";
 import { maintainNow } from "../../../engine/segments/maintenance.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
 import { readBrokers } from "../../../shared/store/table/brokers.ts";
+import { upgradeFormat } from "../../../shared/store/table/cluster-format.ts";
 import { describeHead } from "../check/head-rules.ts";
 import { type TrueLog, textOf } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";
 import type { Work } from "../kernel/cluster.ts";
+import { IdempotentProducer } from "./idempotent-producer.ts";
 import type { Producers } from "./producers.ts";
 import { everything, Reader } from "./readers.ts";
 import { isFailure, topicName, type World } from "./world.ts";
@@ -114,6 +116,10 @@ export async function exercise(world: World, producers: Producers): Promise<void
     await insist(world, "a retry", () => producers.retry(producers.requestNear(log), "all"), isAnswered);
     const send = () => producers.send(-1, log, "all");
     await insist(world, "a produce", send, ({ kind }) => kind === "acknowledged");
+    if (world.plan.idempotentProducers === 0) continue;
+    await order(world, "the upgrade", upgradeFormat);
+    const producer = new IdempotentProducer(world, producers, log);
+    await insist(world, "an idempotent produce", () => producer.send(2), Boolean);
   }
   await waitUntilHealthy(world);
 }

@@ -6,6 +6,7 @@ import type { History } from "../check/history.ts";
 import { Restraint } from "../check/restraint.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import { Cluster, type Work } from "../kernel/cluster.ts";
+import { LongLived } from "../kernel/long-lived.ts";
 import type { Delivery } from "../kernel/pumps.ts";
 import { RandomSource } from "../kernel/random-source.ts";
 import { lifetimeMs, type Plan, windowSlackMs } from "./plan.ts";
@@ -28,6 +29,7 @@ export class World {
   operations = 0;
   /** Clients start nothing before this time. */
   lullUntil = 0;
+  readonly #processes: LongLived[] = [];
   readonly #actors = new Set<Promise<unknown>>();
 
   constructor(seed: number, plan: Plan, trace?: (line: string) => void) {
@@ -65,9 +67,25 @@ export class World {
     );
   }
 
-  /** Calls a function as a client does, and takes failure for an answer. */
-  ask<T>(work: Work<T>): Promise<T | LogError | StoreError> {
-    return this.cluster.invoke("api", work).catch((error: LogError | StoreError) => error);
+  /** One of the long-lived processes. One that has died is replaced. */
+  anyProcess(): LongLived {
+    const at = this.random.below(this.plan.processes.length);
+    const known = this.#processes[at];
+    const process =
+      known && !known.isDead ? known : new LongLived(this.cluster, this.plan.processes[at] ?? { windowMs: 0 });
+    this.#processes[at] = process;
+    return process;
+  }
+
+  /** Where a client's next request goes: to a long-lived process, or if undefined to a function. */
+  pickHost(): LongLived | undefined {
+    return this.random.chance(this.plan.processShare) ? this.anyProcess() : undefined;
+  }
+
+  /** Calls a function, or else `process`, as a client does, and takes failure for an answer. */
+  ask<T>(work: Work<T>, process?: LongLived): Promise<T | LogError | StoreError> {
+    const answer = process ? process.invoke(work) : this.cluster.invoke("api", work);
+    return answer.catch((error: LogError | StoreError) => error);
   }
 
   /** Starts an actor that the healing will wait for. */

@@ -39,7 +39,18 @@ export function checkSequence(producer: Producer | undefined, sent: Sequence, co
   return sent.firstSequence === expected ? { kind: "next" } : { kind: "outOfOrder", expected };
 }
 
-export function withBatch(producer: Producer | undefined, sent: Sequence, at: Omit<ProducerBatch, "firstSequence">, time: number): Producer {
+/** For two batches of one epoch. Sequences wrap, so the shorter way round decides. */
+export function comesAfter(batch: Sequence, other: Sequence): boolean {
+  const ahead = (batch.firstSequence - other.firstSequence + sequenceCount) % sequenceCount;
+  return ahead > 0 && ahead < sequenceCount / 2;
+}
+
+export function withBatch(
+  producer: Producer | undefined,
+  sent: Sequence,
+  at: Omit<ProducerBatch, "firstSequence">,
+  time: number,
+): Producer {
   const earlier = producer?.epoch === sent.producerEpoch ? producer.batches.slice(1 - batchesKept) : [];
   return { epoch: sent.producerEpoch, batches: [...earlier, { firstSequence: sent.firstSequence, ...at }], time };
 }

@@ -3,6 +3,7 @@ import type { Clock } from "../../../shared/clock.ts";
 import type { LogError } from "../../../shared/errors.ts";
 import type { Sequence } from "../../../shared/protocol/claims.ts";
 import type { Verdict } from "../../../shared/protocol/judge.ts";
+import { comesAfter } from "../../../shared/protocol/producers.ts";
 
 type Failure = Sequence & Readonly<{ error: LogError; at: number }>;
 
@@ -22,24 +23,30 @@ export class FailedProducers {
     this.#clock = clock;
   }
 
+  /** Keeps the earliest batch that failed, in whatever order the failures come. */
   note(sequence: Sequence, error: LogError): void {
-    if (!this.#failureOf(sequence)) this.#failures.set(sequence.producerId, { ...sequence, error, at: this.#clock.now() });
+    if (sequence.producerEpoch < (this.#failures.get(sequence.producerId)?.producerEpoch ?? 0)) return;
+    const known = this.#failureOf(sequence);
+    const earliest = known && comesAfter(sequence, known) ? known : sequence;
+    // A failure that was only passed on renews nothing, so a true gap is reported in the end.
+    const at = known?.error === error ? known.at : this.#clock.now();
+    this.#failures.set(sequence.producerId, { ...earliest, error, at });
   }
 
-  /** For each batch as it arrives. */
-  forgetIfRetry(sequence: Sequence): void {
-    if (this.#failureOf(sequence)?.firstSequence === sequence.firstSequence) this.#failures.delete(sequence.producerId);
-  }
-
+  /** The arrival of the retry ends nothing: it may fail too, and later batches may be waiting to be judged before it. */
   overrule(sequence: Sequence | undefined, verdict: Verdict): Verdict {
     const leavesGap =
-      verdict.kind === "new" ? verdict.isFirst : verdict.kind === "refused" && verdict.error.code === "OUT_OF_ORDER_SEQUENCE_NUMBER";
+      verdict.kind === "new"
+        ? verdict.isFirst
+        : verdict.kind === "refused" && verdict.error.code === "OUT_OF_ORDER_SEQUENCE_NUMBER";
     const failure = sequence && leavesGap ? this.#failureOf(sequence) : undefined;
-    return failure ? { kind: "refused", error: failure.error } : verdict;
+    return sequence && failure && comesAfter(sequence, failure) ? { kind: "refused", error: failure.error } : verdict;
   }
 
   #failureOf({ producerId, producerEpoch }: Sequence): Failure | undefined {
     const failure = this.#failures.get(producerId);
-    return failure?.producerEpoch === producerEpoch && this.#clock.now() - failure.at < rememberedMs ? failure : undefined;
+    return failure?.producerEpoch === producerEpoch && this.#clock.now() - failure.at < rememberedMs
+      ? failure
+      : undefined;
   }
 }

@@ -157,7 +157,8 @@ export class PartitionWriter {
 
     this.#hasTruncated = false;
     const truncated = this.#uncommitted.takeTruncated(head);
-    if (truncated.length > 0 || !slices.every(({ upload }) => isUsable(upload, head))) return this.#startOver(truncated);
+    if (truncated.length > 0 || !slices.every(({ upload }) => isUsable(upload, head)))
+      return this.#startOver(truncated);
     if (head.format < newestFormat) return this.#produceOneByOne();
     return slice?.copies ? this.#appendSlice(slice, head) : this.#judgeArrivals(head);
   }
@@ -178,7 +179,10 @@ export class PartitionWriter {
       const { request } = batch;
       const verdict = pipeline.held.some((held) => waitsFor(held, batch))
         ? ({ kind: "undecided" } as const)
-        : pipeline.failedProducers.overrule(request.sequence, judge.judge(request, batch.lookup, batch.written !== "no"));
+        : pipeline.failedProducers.overrule(
+            request.sequence,
+            judge.judge(request, batch.lookup, batch.written !== "no"),
+          );
       if ((verdict.kind === "duplicate" || verdict.kind === "refused") && !isFreshFor(batch.arrival)) {
         this.#heads.invalidate();
         break;
@@ -189,7 +193,10 @@ export class PartitionWriter {
       else if (verdict.kind === "refused") pipeline.fail(batch, verdict.error);
       else if (verdict.kind === "duplicate") {
         if (batch.written === "no") batch.written = "byEarlierRequest";
-        this.#uncommitted.add(batch, { epoch: epochAt(head, verdict.offset) ?? head.leaderEpoch, offset: verdict.offset });
+        this.#uncommitted.add(batch, {
+          epoch: epochAt(head, verdict.offset) ?? head.leaderEpoch,
+          offset: verdict.offset,
+        });
       } else {
         judge.admit(request);
         pipeline.makeReady(batch);
@@ -201,7 +208,12 @@ export class PartitionWriter {
 
   #guessFor(log: JudgedLog): Judge {
     const { head, producers } = this.#guess?.log ?? {};
-    if (this.#guess && producers === log.producers && head?.version === log.head.version && head.logEnd === log.head.logEnd) {
+    if (
+      this.#guess &&
+      producers === log.producers &&
+      head?.version === log.head.version &&
+      head.logEnd === log.head.logEnd
+    ) {
       return this.#guess.judge;
     }
     const judge = new Judge(log);
@@ -228,13 +240,17 @@ export class PartitionWriter {
     const judge = new Judge(await this.#logAt(head, slice.batches));
     // Its last batch may have been told that nothing was written.
     if (unanswered(slice.batches).length === 0) return this.#shiftSlice();
+    if (slice.wouldOvertake) return this.#startOver();
     const claims = [];
     for (const { request, lookup, written } of slice.batches) {
       const verdict = judge.judge(request, lookup, written !== "no");
       if (this.#pipeline.failedProducers.overrule(request.sequence, verdict).kind !== "new") return this.#startOver();
       claims.push(judge.admit(request));
     }
-    const entry = entryOf(slice, claims.filter((claim) => claim !== undefined));
+    const entry = entryOf(
+      slice,
+      claims.filter((claim) => claim !== undefined),
+    );
     await this.#send(slice, { at: { epoch: head.leaderEpoch, offset: head.logEnd }, entry, basis: head });
   }
 
@@ -344,7 +360,9 @@ export class PartitionWriter {
     this.#heads.invalidate();
     const mayPass = error instanceof StoreError || error instanceof StaleHead;
     if (mayPass && ++this.#failures < failuresMax) return backOff(this.#ctx, this.#failures);
-    this.#giveUp(error instanceof StaleHead ? new StoreError("unknown", `the log kept changing: ${error.message}`) : error);
+    this.#giveUp(
+      error instanceof StaleHead ? new StoreError("unknown", `the log kept changing: ${error.message}`) : error,
+    );
   }
 
   #giveUp(error: unknown): void {

@@ -34,8 +34,7 @@ export class Pipeline {
   }
 
   add(batch: PendingBatch): void {
-    const { sequence, timeoutMs } = batch.request;
-    if (sequence) this.failedProducers.forgetIfRetry(sequence);
+    const { timeoutMs } = batch.request;
     this.#open.add(batch);
     this.unjudged.push(batch);
     const cancel = this.#ctx.clock.after(timeoutMs, () => {
@@ -77,18 +76,24 @@ export class Pipeline {
   /** A batch that will be sent again takes the later ones of its lane with it, or they would overtake it. */
   fail(batch: PendingBatch, error: LogError): void {
     if (batch.isAnswered) return;
-    const { lane, sequence } = batch.request;
-    if (sequence && error.retriable) this.failedProducers.note(sequence, error);
+    const { lane } = batch.request;
     const followsIt = (other: PendingBatch) => other.request.lane === lane && other.arrival > batch.arrival;
     const failing = lane && error.retriable ? [batch, ...this.open.filter(followsIt)] : [batch];
     for (const each of failing) {
+      const { sequence } = each.request;
+      if (sequence && error.retriable) this.failedProducers.note(sequence, error);
       // Its bytes cannot be taken out of an upload, and a slice is given up only when nobody waits for it.
       const slice = this.slices.find(({ batches }) => batches.includes(each));
-      each.fail(error, slice?.batches.some((other) => other !== each && !other.isAnswered));
+      if (slice && !slice.batches.includes(batch)) slice.wouldOvertake = true;
+      each.fail(
+        error,
+        slice?.batches.some((other) => other !== each && !other.isAnswered),
+      );
     }
   }
 
   #judgeAgain(batches: readonly PendingBatch[]): void {
-    if (batches.length > 0) this.unjudged = unanswered([...batches, ...this.unjudged]).sort((a, b) => a.arrival - b.arrival);
+    if (batches.length > 0)
+      this.unjudged = unanswered([...batches, ...this.unjudged]).sort((a, b) => a.arrival - b.arrival);
   }
 }

@@ -14,6 +14,8 @@ export type Slice = {
   copies?: Copies;
   /** The stores that failed have been dealt with. */
   isStored?: boolean;
+  /** It holds a batch that failed along with an earlier one of its lane, which is not in it. */
+  wouldOvertake?: boolean;
   /** Set while an append of it may have landed, or may yet. It is then at this position, or nowhere. */
   sent?: Readonly<{ at: Position; entry: Entry; basis: Head }>;
 };

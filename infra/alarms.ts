@@ -7,7 +7,7 @@ import { metricNamespace } from "../shared/lambda/settings.ts";
 import type { MetricName } from "../shared/ports/services.ts";
 import type { Options } from "./options.ts";
 
-export type TroubleMetric = Exclude<MetricName, "SweepsCompleted">;
+export type TroubleMetric = Exclude<MetricName, "SweepsCompleted" | "OldestTransactionSeconds">;
 
 /** Sweeps drift within their minute, so a shorter period would have gaps while the trouble lasts. */
 const periodMinutes = 2;

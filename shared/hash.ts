@@ -6,3 +6,7 @@ export function shortHash(length: number, ...parts: readonly (string | Uint8Arra
   for (const part of parts) hash.update(part);
   return hash.digest("base64url").slice(0, length);
 }
+
+/** 53 bits of a SHA-256. From random text it makes a producer id that does not repeat, even after a restore. */
+export const producerIdFrom = (text: string): number =>
+  Number(createHash("sha256").update(text).digest().readBigUInt64BE() >> 11n);

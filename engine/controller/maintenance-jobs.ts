@@ -10,6 +10,8 @@ import { reconcile } from "../isr/reconcile.ts";
 import { finishMove, scrub, verifyReplica } from "../repair/verify.ts";
 import { collectIfDue } from "../segments/garbage-collection.ts";
 import { maintain } from "../segments/maintenance.ts";
+import { checkTransactions } from "../transactions/upkeep.ts";
+import { isolated } from "./isolated.ts";
 import type { ControllerRun } from "./maintenance-run.ts";
 
 /** What a maintenance run leaves in the schedule. */
@@ -53,6 +55,9 @@ async function runJobsOnTopic(
   for (const report of reports) await verifyReplica(ctx, id, report, deadline.share(0.3), report.offset + 1);
   const repaired = await verifyAll(run, schedule);
   const { head: reconciled, unfinished } = await reconcile({ ...run, deadline: deadline.share(0.6) }, id);
+  // Before sealing and compaction, which a transaction that has lost its marker would hold up for good.
+  const checking = reconciled.stability?.open ? checkTransactions(ctx, id, deadline.share(0.3)) : Promise.resolve(true);
+  const areChecked = await isolated(ctx, "checking transactions", id, checking);
   const moveCheck = await finishMove(ctx, reconciled, schedule.moveCheck, deadline.share(0.6));
   const maintained = await maintain({
     ctx,
@@ -71,7 +76,7 @@ async function runJobsOnTopic(
     moveCheck,
     scrubNext: isScrubDue ? await scrub(ctx, head, schedule.scrubNext) : schedule.scrubNext,
     ...(isScrubDue ? planScrub(ctx, schedule, head) : { scrubAt: schedule.scrubAt }),
-    dueAt: Math.min(unfinished || repaired.unfinished ? 0 : never, maintained.dueAt, collection.dueAt),
+    dueAt: Math.min(unfinished || repaired.unfinished || !areChecked ? 0 : never, maintained.dueAt, collection.dueAt),
   };
 }
 

@@ -52,6 +52,7 @@ function wantsOf(_ctx: Context, before: Head, after: Head, earlier: Wants | unde
   const hasNewLeader = after.leader !== before.leader;
   const hasNewMember = after.isr.some((broker) => !before.isr.includes(broker));
   if (sealsOf(after) > sealsOf(before)) maintenance.add("now");
+  if (after.stability?.isStale && after.leaderEpoch !== before.leaderEpoch) maintenance.add("now");
   // A new leader or member may lack segments, and a replica that has left leaves garbage.
   if (after.logEnd > 0 && (hasNewLeader || hasNewMember || after.replicas.length < before.replicas.length))
     maintenance.add("nextSweep");

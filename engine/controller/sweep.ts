@@ -6,7 +6,7 @@ import type { HealthIssue } from "../../shared/protocol/health.ts";
 import { upgradeIfSettled } from "../../shared/store/table/cluster-format.ts";
 import { deletionsDue } from "../../shared/store/table/pending-deletions.ts";
 import { partitionsDue, type ScheduleQueue } from "../../shared/store/table/schedule.ts";
-import { unfinishedTopics } from "../../shared/store/table/topics.ts";
+import { unfinishedWork } from "../../shared/store/table/topics.ts";
 import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline, within } from "../../shared/waiting.ts";
@@ -14,6 +14,7 @@ import { finishTopic, finishTopicMsMax } from "../admin/finish-topic.ts";
 import { purgeTopic } from "../admin/purge.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { collectPacksIfDue } from "../segments/collect-packs.ts";
+import { sweepTransactions } from "../transactions/upkeep.ts";
 import { checkBrokers } from "./check-brokers.ts";
 import { isolated, succeeded } from "./isolated.ts";
 import { type ControllerRun, runMaintenance } from "./maintenance-run.ts";
@@ -51,7 +52,7 @@ export async function sweep(ctx: Context): Promise<void> {
   // Each job has a share of its own, so that a backlog in one starves none of the others.
   const jobs = [
     ["reconciling all partitions", () => reconcileAll(run(0.5))],
-    ["finishing topics", () => finishTopics(run(0.2))],
+    ["finishing topics and transactions", () => finishWork(run(0.4))],
     ["maintaining partitions", () => maintainQueue(run(0.7), "due")],
     ["purging topics", () => purgeTopics(run(0.2))],
     ["collecting packs", () => collectPacksIfDue(ctx, run(0.3).deadline)],
@@ -91,8 +92,10 @@ export async function maintainMany(ctx: Context, ids: readonly PartitionId[], de
   return { unreached, unfinished };
 }
 
-async function finishTopics({ ctx, deadline }: ControllerRun): Promise<void> {
-  for (const topic of await unfinishedTopics(ctx, topicsPerSweepMax)) {
+async function finishWork({ ctx, deadline }: ControllerRun): Promise<void> {
+  const { topics, mayHaveTransactions } = await unfinishedWork(ctx, topicsPerSweepMax);
+  if (mayHaveTransactions) await sweepTransactions(ctx, deadline.share(topics.length > 0 ? 0.5 : 1));
+  for (const topic of topics) {
     if (deadline.passed) return;
     // A topic cannot be finished in parts, so one that has been started may take longer than this job's share.
     const finishing = isolated(ctx, "finishing a topic", { topic: topic.name }, finishTopic(ctx, topic));

@@ -4,6 +4,7 @@ import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { checkLeader } from "../isr/membership.ts";
+import { checkTransactions } from "../transactions/upkeep.ts";
 import { isolated } from "./isolated.ts";
 import { runMaintenance } from "./maintenance-run.ts";
 import { maintainMany, sweep } from "./sweep.ts";
@@ -17,6 +18,11 @@ export async function runTask(ctx: Context, task: Task): Promise<void> {
   if (task.kind === "checkLeader") {
     const { partition, epoch, waitedMs } = task;
     await isolated(ctx, "checking a leader", partition, checkLeader(ctx, partition, epoch, waitedMs));
+    return;
+  }
+  if (task.kind === "checkTransactions") {
+    const deadline = new Deadline(ctx.clock, ctx.tuning.sweepBudgetMs);
+    await isolated(ctx, "checking transactions", task.partition, checkTransactions(ctx, task.partition, deadline));
     return;
   }
   if (task.kind === "visitMany") {

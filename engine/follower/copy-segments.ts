@@ -3,7 +3,7 @@ import { type Head, type Replica, replicaOn } from "../../shared/protocol/head.t
 import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
 import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
-import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
+import { putSegment, readSegment, transactionsOf } from "../../shared/store/objects/segments.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { commitSegments, isOutdated, segmentsPerCommitMax } from "../replicas/commit-segments.ts";
 
@@ -53,7 +53,7 @@ function oneRoundOf({ ctx }: ReplicaView, segments: readonly Segment[]): Segment
 async function copy(to: ReplicaView, from: ReplicaView, segment: Segment, start: number): Promise<Segment> {
   const range = { from: Math.max(start, segment.baseOffset), to: segment.endOffset };
   const provenance = range.from === segment.baseOffset ? segment : combinedTimes([segment]);
-  return putSegment(to, await readSegment(from, segment), range, provenance);
+  return putSegment(to, await readSegment(from, segment), range, provenance, await transactionsOf(from, [segment]));
 }
 
 async function commit(view: ReplicaView, source: Replica, ours: Catalog, copies: readonly Segment[]): Promise<Head> {

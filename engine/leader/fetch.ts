@@ -1,9 +1,12 @@
 import { LogError } from "../../shared/errors.ts";
 import { decodeRecords, rewriteBatch } from "../../shared/kafka/batch.ts";
+import { belongsToTransaction } from "../../shared/kafka/batch-header.ts";
 import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, type Head, type PartitionId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
+import { type AbortedTransaction, lastStableOffset } from "../../shared/protocol/stability.ts";
+import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { checkBrokerIsKnown } from "../../shared/store/table/brokers.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
 import { endOfEpoch } from "../../shared/store/table/history.ts";
@@ -11,7 +14,10 @@ import { StaleHead } from "../../shared/store/table/pages.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-read.ts";
+import type { Wanted } from "../replicas/read-replica.ts";
 import { readReplica } from "../replicas/read-replica.ts";
+import { abortedIn } from "../replicas/transactions.ts";
+import { hiddenBy, hurryIfHeldUp, type Isolation, readableEnd } from "./isolation.ts";
 import { LongPoll } from "./long-poll.ts";
 
 export type PartitionRead = Readonly<{
@@ -22,6 +28,10 @@ export type PartitionRead = Readonly<{
   replica?: BrokerId;
   /** From the fetch that gave `offset`. */
   leaderEpoch?: number;
+  /** By default `read_committed`. */
+  isolation?: Isolation;
+  /** For Kafka's clients, which filter for themselves: markers and aborted records are served too. */
+  unfiltered?: boolean;
 }>;
 
 export type FetchRequest = PartitionRead &
@@ -38,7 +48,10 @@ export type Fetched = Readonly<{
   batches: readonly Batch[];
   startOffset: number;
   nextOffset: number;
+  /** With `unfiltered` and `read_committed`, the aborted transactions that the batches may belong to. */
+  aborted: readonly AbortedTransaction[];
   highWatermark: number;
+  lastStableOffset: number;
   logStartOffset: number;
   leaderEpoch: number;
 }>;
@@ -90,12 +103,15 @@ async function waitForBatches(ctx: Context, request: FetchRequest): Promise<Fetc
 async function fetchFrom(ctx: Context, head: Head, request: PartitionRead): Promise<Fetched> {
   const only = request.replica === undefined ? undefined : requireReplica(ctx, head, request.replica);
   const startOffset = await resolveOffset(ctx, head, request);
-  const { batches, nextOffset } = await fill(ctx, head, request, startOffset, only);
+  const { batches, nextOffset, aborted } = await fill(ctx, head, request, startOffset, only);
+  if (request.isolation !== "read_uncommitted") await hurryIfHeldUp(ctx, head, nextOffset);
   return {
     batches: batches.map((batch) => withoutDeleted(batch, head.visibleStart)),
     startOffset,
     nextOffset,
+    aborted,
     highWatermark: head.hw,
+    lastStableOffset: lastStableOffset(head),
     logStartOffset: head.visibleStart,
     leaderEpoch: head.leaderEpoch,
   };
@@ -108,9 +124,13 @@ export function requireReplica(ctx: Context, head: Head, broker: BrokerId): Repl
   throw new LogError("REPLICA_NOT_AVAILABLE", `broker ${broker} holds no replica of partition ${head.id.partition}`);
 }
 
-async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: PartitionRead): Promise<number> {
+async function resolveOffset(
+  ctx: Context,
+  head: Head,
+  { offset, leaderEpoch, isolation }: PartitionRead,
+): Promise<number> {
   if (offset === "earliest") return head.visibleStart;
-  if (offset === "latest") return head.hw;
+  if (offset === "latest") return readableEnd(head, isolation);
   if (leaderEpoch !== undefined && leaderEpoch < head.leaderEpoch) {
     const divergedAt = await endOfEpoch(ctx, head, leaderEpoch);
     const detail = `the log was cut at offset ${divergedAt} after epoch ${leaderEpoch}, below this position of ${offset}`;
@@ -122,10 +142,13 @@ async function resolveOffset(ctx: Context, head: Head, { offset, leaderEpoch }: 
 }
 
 async function fill(ctx: Context, head: Head, request: PartitionRead, startOffset: number, only: Replica | undefined) {
-  const to = Math.min(head.hw, only?.end ?? head.hw);
+  const to = Math.min(readableEnd(head, request.isolation), only?.end ?? head.hw);
   const bytesMax = Math.min(request.maxBytes, limits.storedBatchBytesMax);
   const time = new Deadline(ctx.clock, fillMsMax);
   const batches: Batch[] = [];
+  /** By marker, since neighbouring reads can find the same one. */
+  const aborted = new Map<number, AbortedTransaction>();
+  const filled = () => ({ batches, nextOffset, aborted: [...aborted.values()] });
   let [nextOffset, records, bytes] = [startOffset, 0, 0];
   const isFull = () => records >= request.maxRecords || (records > 0 && bytes >= bytesMax);
   const hasRoomFor = (batch?: Batch) =>
@@ -135,12 +158,24 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
   for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && hasRoomFor(batches.at(-1)); reads++) {
     const wanted = { from: nextOffset, records: request.maxRecords - records, bytes: Math.max(1, bytesMax - bytes) };
     const reading = readAnywhere(ctx, head, only ? [only] : readOrder(head, nextOffset), (view) =>
-      readReplica({ ...view, anyCopy: !only }, { ...wanted, to: Math.min(to, view.replica.end) }),
+      readWithAborted(
+        { ...view, anyCopy: !only },
+        { ...wanted, to: Math.min(to, view.replica.end) },
+        request.isolation,
+      ),
     );
-    // What is in hand is served. The next fetch begins at the trouble, and reports it.
-    const found = records === 0 ? await reading : await time.race(reading.catch(nothingIfExpected));
-    if (found === timedOut || found.length === 0) break;
-    for (const read of found) {
+    // What is in hand is served, and the next fetch begins at the trouble and reports it. A long run of aborted
+    // records is passed over only for a while, and then the reader is moved on with nothing.
+    const isFirst = records === 0 && !(nextOffset > startOffset && time.passed);
+    const found = isFirst ? await reading : await time.race(reading.catch(nothingIfExpected));
+    if (found === timedOut || !found || found.batches.length === 0) break;
+    const isHidden = request.unfiltered ? undefined : hiddenBy(found.aborted);
+    if (request.unfiltered) for (const each of found.aborted) aborted.set(each.lastOffset, each);
+    for (const read of found.batches) {
+      if (isHidden?.(read)) {
+        nextOffset = Math.min(read.endOffset, to);
+        continue;
+      }
       // A compacted batch's header does not say how many of its records follow an offset inside it. So a fetch that
       // counts records has to decode it.
       const isThinned = read.count < read.endOffset - read.baseOffset;
@@ -148,7 +183,7 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
         isThinned && request.maxRecords < Infinity && read.baseOffset < nextOffset
           ? recordsFrom(read, nextOffset)
           : read;
-      if (!hasRoomFor(batch)) return { batches, nextOffset };
+      if (!hasRoomFor(batch)) return filled();
       if (batch.count > 0) {
         batches.push(batch);
         records += Math.min(batch.count, batch.endOffset - nextOffset);
@@ -157,11 +192,18 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
       nextOffset = Math.min(batch.endOffset, to);
     }
   }
-  return { batches, nextOffset };
+  return filled();
 }
 
-function nothingIfExpected(error: unknown): Batch[] {
-  if (error instanceof LogError || error instanceof StoreError || error instanceof StaleHead) return [];
+async function readWithAborted(view: ReplicaView, wanted: Wanted, isolation: Isolation | undefined) {
+  const batches = await readReplica(view, wanted);
+  const to = Math.min(wanted.to, batches.at(-1)?.endOffset ?? wanted.from);
+  const mayBeAborted = isolation !== "read_uncommitted" && batches.some(belongsToTransaction);
+  return { batches, aborted: mayBeAborted ? await abortedIn(view, { from: wanted.from, to }) : [] };
+}
+
+function nothingIfExpected(error: unknown): undefined {
+  if (error instanceof LogError || error instanceof StoreError || error instanceof StaleHead) return undefined;
   throw error;
 }
 

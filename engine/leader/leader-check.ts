@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { claimLeaderCheck } from "../../shared/store/table/schedule.ts";
+import { claimCheck } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 
@@ -17,6 +17,6 @@ export function withLeaderCheck<T>(ctx: Context, head: Head, deadline: Deadline,
 }
 
 export async function requestLeaderCheck(ctx: Context, head: Head, waitedMs: number): Promise<void> {
-  if ((await attempt(claimLeaderCheck(ctx, head))) !== true) return;
+  if ((await attempt(claimCheck(ctx, "leader", head))) !== true) return;
   await attempt(ctx.tasks.start({ kind: "checkLeader", partition: head.id, epoch: head.leaderEpoch, waitedMs }));
 }

@@ -32,7 +32,7 @@ export type Packed = Readonly<{ head: Head; upload: Upload }>;
 
 /** One request's own append. Without a token it draws one, for its own retries. */
 export async function produce(ctx: Context, request: ProduceRequest, packed?: Packed): Promise<ProduceOutcome> {
-  if (request.sequence)
+  if (request.sequence || request.marker)
     return { kind: "failed", error: needsFormat2("an idempotent producer").with({ written: "no" }) };
   return new ProduceAttempt(ctx, request).run(packed);
 }

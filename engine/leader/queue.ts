@@ -1,7 +1,7 @@
 import { asLogError, LogError } from "../../shared/errors.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { QueueMessage } from "../../shared/ports/services.ts";
+import type { Appender, QueueMessage } from "../../shared/ports/services.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import type { Payload } from "../../shared/protocol/produce.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
@@ -9,7 +9,7 @@ import { checkFormat, formats } from "../../shared/store/format.ts";
 import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import { newToken } from "../../shared/store/table/tokens.ts";
 import { findTopic, readTopicItem } from "../../shared/store/table/topics.ts";
-import { GroupCommit } from "./group-commit/group-commit.ts";
+import { withGroupCommit } from "./group-commit/group-commit.ts";
 
 /** An `acks=0` request. Its token is fixed before it is sent, so that a second delivery finds the first. */
 export type Queued = Readonly<{ id: PartitionId; token: string; payload: Payload }>;
@@ -68,10 +68,9 @@ export async function deliverQueued<M extends Delivered>(
   ctx: Context,
   messages: readonly M[],
 ): Promise<Map<M, LogError>> {
-  const groupCommit = ctx.groupCommit ?? new GroupCommit(ctx, { windowMs: 0 });
   const lanes = new Map<string, { failure?: LogError }>(messages.map(({ group }) => [group, {}]));
   const checked = await Promise.all(messages.map(({ body }) => checkQueued(ctx, body).catch(asLogError)));
-  const appending = messages.map(async ({ group }, index) => {
+  const append = async (groupCommit: Appender, { group }: M, index: number) => {
     const [queued, lane = {}] = [checked[index], lanes.get(group)];
     if (queued instanceof LogError) lane.failure ??= queued;
     if (lane.failure || !queued || queued instanceof LogError) return lane.failure;
@@ -79,10 +78,10 @@ export async function deliverQueued<M extends Delivered>(
     if (outcome.kind === "written") return undefined;
     if (outcome.error.code !== "IDEMPOTENCY_KEY_REUSED") return outcome.error;
     return drop(ctx, queued, "its idempotency key was already used for other records");
-  });
-  const errors = await Promise.all(appending);
-  // A function is frozen once it answers, and would leave its spill half done.
-  if (groupCommit instanceof GroupCommit && !ctx.groupCommit) await groupCommit.drain();
+  };
+  const errors = await withGroupCommit(ctx, (appender) =>
+    Promise.all(messages.map((message, index) => append(appender, message, index))),
+  );
 
   const failed = new Map<M, LogError>();
   const firstFailures = new Map<string, LogError>();

@@ -5,6 +5,7 @@ import { objectsOf } from "../../shared/ports/context.ts";
 import type { KeyPage } from "../../shared/ports/objects.ts";
 import type { BrokerId, PartitionId } from "../../shared/protocol/head.ts";
 import type { Checkpoint } from "../../shared/protocol/recovery.ts";
+import { hasTransactions } from "../../shared/protocol/segment.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { decodeDocument } from "../../shared/store/objects/document.ts";
 import { type Chunk, formatOf, type Manifest, parseList } from "../../shared/store/objects/manifests.ts";
@@ -64,7 +65,11 @@ export async function scanReplica(ctx: Context, broker: BrokerId, id: PartitionI
     const segments = [...manifest.chunks.flatMap((chunk) => chunkOf(chunk.id)?.segments ?? []), ...manifest.segments];
     const missing = [
       ...manifest.chunks.filter((chunk) => !chunkOf(chunk.id)),
-      ...segments.filter((segment) => !present.has(segmentKey(id, { since }, segment, "log"))),
+      ...segments.filter(
+        (segment) =>
+          !present.has(segmentKey(id, { since }, segment, "log")) ||
+          (segment.txnIndex && !present.has(segmentKey(id, { since }, segment, "txnindex"))),
+      ),
     ];
     // A log cannot have holes, so only the segments after the last missing one are usable.
     const start = missing.reduce(
@@ -76,7 +81,8 @@ export async function scanReplica(ctx: Context, broker: BrokerId, id: PartitionI
         broker,
         since,
         manifest: object,
-        format: formatOf(manifest),
+        format: segments.some(hasTransactions) ? 2 : formatOf(manifest),
+        hasTransactions: segments.some(hasTransactions),
         assigned,
         headVersion,
         leaderEpoch,

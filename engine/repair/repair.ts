@@ -15,6 +15,7 @@ import { commitSegments } from "../replicas/commit-segments.ts";
 import { emptyState, readProducers, storedState } from "../replicas/producer-snapshots.ts";
 import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
 import { activeRange, startsIntact } from "../replicas/scrub.ts";
+import { abortedIn } from "../replicas/transactions.ts";
 
 /**
  * - `retry`: something changed, most likely for the better. Check the same offset again.
@@ -119,7 +120,9 @@ async function restoreSegment(view: ReplicaView, catalog: Catalog, segment: Segm
   const start = isSame ? segment.baseOffset : Math.max(segment.baseOffset, view.head.logStart);
   const batches = isSame ? await readSegment(from, theirs) : await readRange(from, start, segment.endOffset);
   const provenance = isSame ? segment : combinedTimes([segment]);
-  const copy = await putSegment(view, batches, { from: start, to: segment.endOffset }, provenance);
+  const range = { from: start, to: segment.endOffset };
+  const transactions = { aborted: await abortedIn(from, range, false), open: segment.open ?? [] };
+  const copy = await putSegment(view, batches, range, provenance, transactions);
   // Another replica's records may be less compacted, which is safe only while that replica still holds them itself.
   await commitSegments(view, catalog, [copy], isSame ? {} : { source: from.replica, needsSource: true });
 }

@@ -1,5 +1,5 @@
 import { CorruptData } from "../../shared/kafka/record.ts";
-import { producerClaims } from "../../shared/protocol/claims.ts";
+import { isMarkers, noSequence, producerClaims } from "../../shared/protocol/claims.ts";
 import { epochEnd } from "../../shared/protocol/epoch-history.ts";
 import { foldEntry, type Producer, type Producers, truncateProducers } from "../../shared/protocol/producers.ts";
 import { decodeDocument, encodeDocument } from "../../shared/store/objects/document.ts";
@@ -24,7 +24,11 @@ export async function storedState(view: ReplicaView): Promise<StoredState> {
   return end >= view.replica.sealedEnd ? { view, snapshot, end } : emptyState(view);
 }
 
-export const emptyState = (view: ReplicaView): StoredState => ({ view, snapshot: undefined, end: view.replica.sealedEnd });
+export const emptyState = (view: ReplicaView): StoredState => ({
+  view,
+  snapshot: undefined,
+  end: view.replica.sealedEnd,
+});
 
 export async function readProducers({ view, snapshot, end }: StoredState): Promise<Producers> {
   if (!snapshot) return new Map();
@@ -54,7 +58,10 @@ export async function snapshotFor(
   const end = Math.max(from.end, to);
   let folded: Producers | undefined;
   for await (const entry of entriesBetween(ctx, head, from.end, to)) {
-    if (producerClaims(entry).length === 0) continue;
+    const hasSequences = producerClaims(entry).some(
+      (claim) => claim.kind === "sequence" && claim.firstSequence !== noSequence,
+    );
+    if (!hasSequences && !(isMarkers(entry) && (folded || from.snapshot))) continue;
     folded ??= await readProducers(from);
     foldEntry(folded, entry, ctx.tuning);
   }

@@ -1,3 +1,4 @@
+import { isMarkers } from "../../shared/protocol/claims.ts";
 import { endOf } from "../../shared/protocol/epoch-history.ts";
 import { firstWithin } from "../../shared/protocol/segment.ts";
 import { activeObjectsAtOnce, readActive } from "../../shared/store/objects/active.ts";
@@ -18,12 +19,18 @@ export function startsIntact(cached: ReplicaView): Promise<boolean> {
 }
 
 async function touchFirstObject(view: ReplicaView): Promise<true> {
-  const { ctx, head, replica } = view;
+  const { head, replica } = view;
   const [segment] = await findSegments(view, (span) => span.endOffset > head.logStart);
-  const entry = !segment && replica.end > head.logStart ? await readEntryAt(ctx, head, head.logStart) : undefined;
+  const entry = !segment && replica.end > head.logStart ? await firstStoredEntry(view) : undefined;
   if (segment) await touchSegment(view, segment);
   if (entry) await readActive(view, entry);
   return true;
+}
+
+/** Markers have no object, so they would not show a wipe. */
+async function firstStoredEntry(view: ReplicaView) {
+  const first = await readEntryAt(view.ctx, view.head, view.head.logStart);
+  return first && isMarkers(first) ? (await activeRange(view, first.offset)).find((entry) => !isMarkers(entry)) : first;
 }
 
 /** Reads a range of the replica in full, from `offset` on, and gives the offset after it. Throws the first damage. */

@@ -1,14 +1,17 @@
 import { decodeRecords, rewriteBatch } from "../../shared/kafka/batch.ts";
+import { isControl } from "../../shared/kafka/batch-header.ts";
 import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
+import { abortedBy } from "../../shared/kafka/transactions.ts";
 import { limits } from "../../shared/limits.ts";
 import type { CleaningPass } from "../../shared/protocol/cleaning.ts";
 import { replicaOn } from "../../shared/protocol/head.ts";
 import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
 import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
-import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
+import { putSegment, readSegment, transactionsOf } from "../../shared/store/objects/segments.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { commitSegments, segmentsPerCommitMax } from "../replicas/commit-segments.ts";
+import { abortedIn } from "../replicas/transactions.ts";
 import { OffsetMap } from "./offset-map.ts";
 import { Pacer } from "./pacer.ts";
 
@@ -34,9 +37,10 @@ export async function clean(
   do {
     const uncleaned = catalog.segments.filter((segment) => segment.cleanedTo < latest.to);
     if (uncleaned.length === 0) return;
-    const cleaned = await rewriteEach(view, uncleaned, latest.to, deadline, (batch) =>
-      cleanBatch(batch, latest, horizon),
-    );
+    const cleaned = await rewriteEach(view, uncleaned, latest.to, deadline, async (segment) => {
+      const isAborted = await abortedTest(view, segment, latest.to);
+      return (batch) => cleanBatch(batch, latest, horizon, isAborted(batch));
+    });
     const head = await commitSegments(view, catalog, cleaned);
     const replica = head && replicaOn(head, view.replica.broker);
     if (head?.leaderEpoch !== start.head.leaderEpoch || !replica) return;
@@ -45,18 +49,18 @@ export async function clean(
   } while (!deadline.passed);
 }
 
-/** The first of `segments`, without the tombstones whose horizon is before `now`. */
+/** The first of `segments`, without the tombstones and markers whose horizon is before `now`. */
 export function purgeTombstones(
   view: ReplicaView,
   segments: readonly Segment[],
   now: number,
   deadline: Deadline,
 ): Promise<Segment[]> {
-  return rewriteEach(view, segments, 0, deadline, (batch) => {
+  return rewriteEach(view, segments, 0, deadline, async () => (batch) => {
     if (batch.deleteHorizon === null || batch.deleteHorizon >= now) return batch;
     return rewriteBatch(
       batch,
-      decodeRecords(batch).filter((record) => !isTombstone(record)),
+      decodeRecords(batch).filter((record) => !isControl(batch) && !isTombstone(record)),
       null,
     );
   });
@@ -73,9 +77,12 @@ async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: 
   const pacer = new Pacer(view.ctx.clock);
   let to = pass.from;
   for (const segment of inPass) {
+    const isAborted = await abortedTest(view, segment, pass.to);
     for (const batch of await readSegment(view, segment)) {
       if (batch.endOffset <= to || batch.baseOffset >= pass.to) continue;
-      for (const { key, offset } of decodeRecords(batch)) if (key) offsets.set(key, offset);
+      // Neither a marker's key nor an aborted record's replaces anything.
+      const records = isControl(batch) || isAborted(batch) ? [] : decodeRecords(batch);
+      for (const { key, offset } of records) if (key) offsets.set(key, offset);
       to = batch.endOffset;
       if (offsets.size >= tuning.compactionKeysMax) return { offsets, to };
       await pacer.after(batch);
@@ -85,8 +92,18 @@ async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: 
   return { offsets, to };
 }
 
-function cleanBatch(batch: Batch, latest: LatestOffsets, horizon: number): Batch {
+async function abortedTest(view: ReplicaView, { baseOffset, endOffset }: Segment, to: number) {
+  return abortedBy(
+    await abortedIn(view, { from: Math.max(baseOffset, view.head.logStart), to: Math.min(endOffset, to) }),
+  );
+}
+
+function cleanBatch(batch: Batch, latest: LatestOffsets, horizon: number, isAborted: boolean): Batch {
   if (batch.count === 0 || batch.baseOffset >= latest.to) return batch;
+  if (isAborted) return rewriteBatch(batch, [], null);
+  // A marker stays as long as a tombstone does, and for the same reason: some replica may still have its records.
+  if (isControl(batch))
+    return batch.deleteHorizon === null ? rewriteBatch(batch, decodeRecords(batch), horizon) : batch;
   // Records without a key date from before the topic was compacted. Nothing can replace them, so they stay.
   const kept = decodeRecords(batch).filter(({ key, offset }) => !key || (latest.offsets.get(key) ?? offset) <= offset);
   const deleteHorizon = kept.some(isTombstone) ? (batch.deleteHorizon ?? horizon) : null;
@@ -101,12 +118,12 @@ async function rewriteEach(
   segments: readonly Segment[],
   cleanedTo: number,
   deadline: Deadline,
-  rewrite: (batch: Batch) => Batch,
+  rewriterFor: (segment: Segment) => Promise<(batch: Batch) => Batch>,
 ) {
   const rewritten: Segment[] = [];
   const pacer = new Pacer(view.ctx.clock);
   for (const segment of firstWithin(segments.slice(0, segmentsPerCommitMax), view.ctx.tuning.segmentBytesMax)) {
-    const before = await readSegment(view, segment);
+    const [before, rewrite] = await Promise.all([readSegment(view, segment), rewriterFor(segment)]);
     const after: Batch[] = [];
     for (const batch of before) {
       after.push(rewrite(batch));
@@ -115,7 +132,11 @@ async function rewriteEach(
     const provenance = { ...combinedTimes([segment]), cleanedTo: Math.max(segment.cleanedTo, cleanedTo) };
     const range = { from: segment.baseOffset, to: segment.endOffset };
     const isUnchanged = after.every((batch, index) => batch === before[index]);
-    rewritten.push(isUnchanged ? { ...segment, ...provenance } : await putSegment(view, after, range, provenance));
+    rewritten.push(
+      isUnchanged
+        ? { ...segment, ...provenance }
+        : await putSegment(view, after, range, provenance, await transactionsOf(view, [segment])),
+    );
     if (deadline.passed) break;
   }
   return rewritten;

@@ -13,14 +13,16 @@ import {
   type SegmentTimes,
   segmentLimits,
 } from "../../shared/protocol/segment.ts";
+import { foldTransactions } from "../../shared/protocol/stability.ts";
 import type { TopicConfig } from "../../shared/protocol/topic.ts";
 import { activeObjectsAtOnce, readStamped } from "../../shared/store/objects/active.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
-import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
+import { putSegment, readSegment, transactionsOf } from "../../shared/store/objects/segments.ts";
 import { collectPacksSoon } from "../../shared/store/table/pack-plan.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { segmentsPerCommitMax } from "../replicas/commit-segments.ts";
+import { openAtSealedEnd } from "../replicas/transactions.ts";
 import { Pacer } from "./pacer.ts";
 
 /** A few seconds of reading small objects. */
@@ -41,9 +43,20 @@ export async function sealEntries(view: ReplicaView, to: number, config: TopicCo
   const times = new Map<PlacedEntry, SegmentTimes>();
   for (const { entry, batches } of stamped) times.set(entry, await timesOf(entry, batches, config, pacer));
   const batches = stamped.flatMap((each) => each.batches);
-  return mapLimited(rolled, segmentsAtOnce, (entries: readonly PlacedEntry[]) => {
+  const open = await openAtSealedEnd(view);
+  const planned = rolled.map((entries) => {
+    const aborted = entries.flatMap((entry) => foldTransactions(open, entry));
+    return { entries, transactions: { aborted, open: [...open.values()] } };
+  });
+  return mapLimited(planned, segmentsAtOnce, ({ entries, transactions }) => {
     const range = { from: Math.min(...entries.map((entry) => entry.offset)), to: Math.max(...entries.map(endOf)) };
-    return putSegment(view, batches, range, combinedTimes(entries.flatMap((entry) => times.get(entry) ?? [])));
+    return putSegment(
+      view,
+      batches,
+      range,
+      combinedTimes(entries.flatMap((entry) => times.get(entry) ?? [])),
+      transactions,
+    );
   });
 }
 
@@ -78,5 +91,7 @@ export async function mergeSegments(
     to: Math.max(...run.map((each) => each.endOffset)),
   };
   const cleanedTo = Math.min(...run.map((each) => each.cleanedTo));
-  return [await putSegment(view, batches, range, { ...combinedTimes(run), cleanedTo })];
+  return [
+    await putSegment(view, batches, range, { ...combinedTimes(run), cleanedTo }, await transactionsOf(view, run)),
+  ];
 }

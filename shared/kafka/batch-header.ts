@@ -107,6 +107,19 @@ export function producerOf({ bytes }: Batch) {
   };
 }
 
+export const isControl = ({ bytes }: Batch): boolean => (attributesOf(bytes) & attribute.control) !== 0;
+
+/** A copy that belongs to this producer's transaction, and has no sequence. */
+export function asTransactional(batch: Batch, producerId: number, producerEpoch: number, control = false): Batch {
+  const bytes = copyOf(batch.bytes);
+  bytes[at.attributes + 1] = attributesOf(bytes) | attribute.transactional | (control ? attribute.control : 0);
+  writeInt64(bytes, at.producer, producerId);
+  writeInt32(bytes, at.producer + 8, producerEpoch << 16);
+  writeInt32(bytes, at.producer + 10, -1);
+  writeInt32(bytes, at.crc, crc32c(bytes.subarray(at.attributes)));
+  return { ...batch, bytes };
+}
+
 export function belongsToTransaction(batch: Batch): boolean {
   return (attributesOf(batch.bytes) & (attribute.transactional | attribute.control)) !== 0;
 }

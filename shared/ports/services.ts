@@ -25,6 +25,7 @@ export type Task = Readonly<
   | { kind: "visit"; partition: PartitionId }
   | { kind: "visitMany"; partitions: readonly PartitionId[] }
   | { kind: "checkLeader"; partition: PartitionId; epoch: number; waitedMs: number }
+  | { kind: "checkTransactions"; partition: PartitionId }
   | { kind: "sweep" }
 >;
 
@@ -49,6 +50,7 @@ export type MetricName =
   | "UnreadableReplicas"
   | "StuckPushDeliveries"
   | "CollectionFrozen"
+  | "OldestTransactionSeconds"
   | "SweepsCompleted";
 
 export interface Watch {

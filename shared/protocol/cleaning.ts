@@ -1,4 +1,5 @@
 import { type Segment, sharedPrefixLength, totalBytes } from "./segment.ts";
+import { oldestOf } from "./stability.ts";
 import type { TopicConfig } from "./topic.ts";
 
 /** After this long a pass is due, however little of the log is dirty. */
@@ -9,10 +10,13 @@ export type CleaningPass = Readonly<{ from: number; to: number }>;
 
 /** The next pass, with the time at which it is worth its cost of reading the whole log. */
 export function nextPass(
-  segments: readonly Segment[],
+  sealed: readonly Segment[],
   config: TopicConfig,
   now: number,
 ): (CleaningPass & Readonly<{ dueAt: number }>) | undefined {
+  // A transaction that is open in the sealed log may have been aborted in the tail, and is in no index yet.
+  const stableEnd = oldestOf(sealed.at(-1)?.open ?? [])?.firstOffset ?? Number.POSITIVE_INFINITY;
+  const segments = sealed.filter(({ endOffset }) => endOffset <= stableEnd);
   const from = segments.reduce((least, segment) => Math.min(least, segment.cleanedTo), Number.POSITIVE_INFINITY);
   // A segment that was mirrored from an earlier leader may have been cleaned against more than is sealed here yet.
   const interruptedAt = Math.min(segments[0]?.cleanedTo ?? from, segments.at(-1)?.endOffset ?? from);

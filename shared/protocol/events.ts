@@ -1,7 +1,16 @@
 import { assignedTo, type BrokerId, type Head, replicaOn } from "./head.ts";
 
 export type EventType =
-  "election" | "offline" | "shrink" | "expand" | "reset" | "reassign" | "repair" | "damage" | "retention";
+  | "election"
+  | "offline"
+  | "shrink"
+  | "expand"
+  | "reset"
+  | "reassign"
+  | "repair"
+  | "damage"
+  | "retention"
+  | "transaction";
 
 export type PartitionEvent = Readonly<{
   time: number;

@@ -1,4 +1,5 @@
 import type { Claim } from "./claims.ts";
+import type { Stability } from "./stability.ts";
 export type BrokerId = number;
 
 /** The id tells a re-created topic from an earlier topic of that name; the name makes keys readable. */
@@ -93,6 +94,8 @@ export type Head = Readonly<{
   tail: readonly Entry[];
   /** Rises by `sealStep` with each segment's worth that leaves the tail, which paces the sealing of a busy partition. */
   sealProgress: number;
+  /** Null for a partition that has never seen a transaction. */
+  stability: Stability | null;
   pending: Proposal | null;
   /** Objects this old may no longer enter the log. */
   gcFloor: number;
@@ -129,6 +132,7 @@ export function newHead(
     tailStart: 0,
     tail: [],
     sealProgress: 0,
+    stability: null,
     pending: null,
     gcFloor: 0,
   };

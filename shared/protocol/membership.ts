@@ -10,6 +10,7 @@ import {
   replicaOn,
   withReplica,
 } from "./head.ts";
+import { truncateStability } from "./stability.ts";
 
 /** The head after its pending change. A change whose conditions no longer hold is only cleared. */
 export function applyPending(head: Head, now: number): Head {
@@ -98,6 +99,7 @@ function truncate(head: Head, logEnd: number): Head {
     logEnd,
     tail: head.tail.slice(0, kept),
     tailStart: Math.min(head.tailStart, logEnd),
+    stability: logEnd < head.logEnd ? truncateStability(head, logEnd) : head.stability,
     hw: Math.min(head.hw, logEnd),
     visibleStart: Math.min(head.visibleStart, logEnd),
     replicas: head.replicas.map((replica) => ({ ...replica, end: Math.min(replica.end, logEnd) })),

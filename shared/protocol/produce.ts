@@ -1,5 +1,5 @@
 import { LogError } from "../errors.ts";
-import { type Sequence, tokenClaims } from "./claims.ts";
+import { type Marker, type Sequence, tokenClaims } from "./claims.ts";
 import { type BrokerId, type Head, hasQuorum, type PartitionId, type PlacedEntry, type Position } from "./head.ts";
 
 /** One request's records for one partition, checked and ready to store. */
@@ -20,6 +20,10 @@ export type ProduceRequest = Readonly<{
   token?: string | undefined;
   /** Of an idempotent Kafka producer. Only group commit takes these. */
   sequence?: Sequence | undefined;
+  /** The batch belongs to the open transaction of this name. With a serial, it may enter no other. */
+  transaction?: Readonly<{ name: string; serial?: number }> | undefined;
+  /** In the place of records. One that `heals` is for a transaction that its item has left behind. */
+  marker?: (Marker & Readonly<{ heals?: boolean }>) | undefined;
   /** Requests with the same lane keep their order: if one must be sent again, so must the later ones. */
   lane?: object | undefined;
   expectedOffset?: number | undefined;
@@ -35,6 +39,19 @@ export type Produced = Readonly<{
 }>;
 
 export type ProduceOutcome = Produced | Readonly<{ kind: "failed"; error: LogError }>;
+
+/** A marker that is no longer wanted is answered with this as its offset. */
+export const notWritten = -1;
+
+export function markerRequest(id: PartitionId, marker: ProduceRequest["marker"], timeoutMs: number): ProduceRequest {
+  return {
+    id,
+    marker,
+    payload: { bytes: new Uint8Array(), count: 1, maxTimestamp: -1, digest: "" },
+    acks: "all",
+    timeoutMs,
+  };
+}
 
 /** Where the records of an earlier request went. */
 export type Appended = Position & Readonly<{ count: number; digest: string }>;

@@ -1,4 +1,4 @@
-import { producerClaims, type Sequence } from "./claims.ts";
+import { type MarkerClaim, noSequence, producerClaims, type Sequence, type SequenceClaim } from "./claims.ts";
 import type { PlacedEntry } from "./head.ts";
 
 export type ProducerBatch = Readonly<{ firstSequence: number; count: number; offset: number }>;
@@ -9,6 +9,7 @@ export type Producer = Readonly<{
   batches: readonly ProducerBatch[];
   /** When it last wrote. */
   time: number;
+  inTransaction?: boolean;
 }>;
 
 /** A partition's idempotent producers by id, the one that wrote longest ago first. */
@@ -61,15 +62,33 @@ export const hasExpired = (producer: Producer, now: number, limits: ProducerLimi
 /** Takes `producers` past one more entry. It changes the map in place, since that may hold thousands. */
 export function foldEntry(producers: Producers, entry: PlacedEntry, limits: ProducerLimits): void {
   for (const claim of producerClaims(entry)) {
-    const at = { count: claim.count, offset: entry.offset + claim.offsetDelta };
-    const producer = withBatch(producers.get(claim.producerId), claim, at, entry.time);
+    const producer = afterClaim(producers.get(claim.producerId), claim, entry);
     producers.delete(claim.producerId);
-    producers.set(claim.producerId, producer);
+    if (producer) producers.set(claim.producerId, producer);
   }
   for (const [id, producer] of producers) {
-    if (producers.size <= limits.producersMax && !hasExpired(producer, entry.time, limits)) break;
-    producers.delete(id);
+    const isExpired = hasExpired(producer, entry.time, limits);
+    if (producers.size <= limits.producersMax && !isExpired) break;
+    if (isExpired || !producer.inTransaction) producers.delete(id);
   }
+}
+
+/** Undefined for a transaction that was sent in one request, so that it evicts no real producer. */
+function afterClaim(
+  producer: Producer | undefined,
+  claim: SequenceClaim | MarkerClaim,
+  { offset, time }: PlacedEntry,
+): Producer | undefined {
+  if (claim.kind === "marker") {
+    // Sequences go on across transactions, unless the marker has a new epoch, which fences the producer.
+    const isFenced = producer && claim.producerEpoch > producer.epoch;
+    return isFenced
+      ? { epoch: claim.producerEpoch, batches: [], time }
+      : producer && { ...producer, time, inTransaction: false };
+  }
+  if (claim.firstSequence === noSequence) return undefined;
+  const next = withBatch(producer, claim, { count: claim.count, offset: offset + claim.offsetDelta }, time);
+  return claim.transaction ? { ...next, inTransaction: true } : next;
 }
 
 /** The state of a log that an unclean election has truncated at `end`. A producer with no batch left is unknown. */

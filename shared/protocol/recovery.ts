@@ -1,5 +1,6 @@
 import { endOf, placedTail } from "./epoch-history.ts";
 import { type BrokerId, type EpochStart, emptyReplica, type Head, newHead, type Replica } from "./head.ts";
+import { staleStability } from "./stability.ts";
 
 /** A manifest found in a bucket, and the offsets `[start, sealedEnd)` for which its segments are all there. */
 export type Checkpoint = Readonly<{
@@ -8,6 +9,7 @@ export type Checkpoint = Readonly<{
   manifest: string;
   /** The least format that a head needs to use it. */
   format: number;
+  hasTransactions: boolean;
   assigned: readonly BrokerId[];
   headVersion: number;
   leaderEpoch: number;
@@ -54,6 +56,7 @@ export function recoverHead(blank: Head, known: Head | undefined, found: readonl
     ],
     visibleStart: Math.min(log.logEnd, Math.max(log.logStart, visibleStart)),
     hw: log.logEnd,
+    stability: known?.stability || found.some((checkpoint) => checkpoint.hasTransactions) ? staleStability : null,
     pending: null,
   };
 }

@@ -1,3 +1,4 @@
+import type { OpenTransaction } from "./stability.ts";
 import { hasRetention, type TopicConfig } from "./topic.ts";
 
 /** What a manifest knows about one segment. A replica's segments cover its offsets with no hole and no overlap. */
@@ -26,7 +27,13 @@ export type Segment = Readonly<{
   cleanedTo: number;
   /** The earliest time at which one of its tombstones may go. */
   deleteHorizon: number | null;
+  /** Present if it has abort markers, and so a `.txnindex`. `firstOffset` is how far back those transactions reach. */
+  txnIndex?: Readonly<{ crc: number; firstOffset: number }> | undefined;
+  /** The transactions that are open at its end, if there are any. */
+  open?: readonly OpenTransaction[] | undefined;
 }>;
+
+export const hasTransactions = ({ txnIndex, open }: Segment): boolean => txnIndex !== undefined || open !== undefined;
 
 /** The times that a segment's batches do not show. A segment that is built from others inherits them. */
 export type SegmentTimes = Pick<Segment, "firstAppendedAt" | "appendedAt" | "maxRecordTime">;

@@ -35,7 +35,9 @@ async function storedReplica() {
   const segments = [];
   for (let from = 0; from < replica.sealedEnd; from++) {
     const batch = stampBatch(encodeBatch([record()], { codec: "uncompressed" }), from, 0);
-    segments.push(await putSegment(view, [batch], { from, to: from + 1 }, { appendedAt: 1000 }));
+    segments.push(
+      await putSegment(view, [batch], { from, to: from + 1 }, { appendedAt: 1000 }, { aborted: [], open: [] }),
+    );
   }
   const { manifest, newChunks } = await putManifest(view, { chunks: [], segments: [] }, segments, 1);
   replica.manifest = manifest.id;

@@ -3,6 +3,7 @@ import { mebibyte } from "../../../shared/limits.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { Appender } from "../../../shared/ports/services.ts";
 import type { ProduceOutcome, ProduceRequest } from "../../../shared/protocol/produce.ts";
+import { within } from "../../../shared/waiting.ts";
 import { packBytesMax, startUploads } from "../upload.ts";
 import { PartitionWriter } from "./partition-writer.ts";
 
@@ -20,6 +21,7 @@ const batchOverheadBytes = 1024;
 const gatherMs = 25;
 /** With no window, an upload that takes longer than this holds up the next no further. */
 const slowUploadMs = 50;
+const spillWaitMs = 1_000;
 /** Beyond this many, idle partitions lose their cached state. */
 const writersMax = 5_000;
 
@@ -51,7 +53,9 @@ export class GroupCommit implements Appender {
   append(request: ProduceRequest): Promise<ProduceOutcome> {
     const bytes = request.payload.bytes.length + batchOverheadBytes;
     const isFull = this.#bufferedBytes > 0 && this.#bufferedBytes + bytes > this.#bufferBytesMax;
-    const refusal = isFull ? new LogError("THROTTLED", "records are arriving faster than they can be stored") : undefined;
+    const refusal = isFull
+      ? new LogError("THROTTLED", "records are arriving faster than they can be stored")
+      : undefined;
     const writer = this.#writerOf(request);
     this.#judging.add(writer);
     this.#bufferedBytes += bytes;
@@ -71,7 +75,8 @@ export class GroupCommit implements Appender {
 
   #writerOf({ id }: ProduceRequest): PartitionWriter {
     const name = `${id.topicId}/${id.partition}`;
-    const writer: PartitionWriter = this.#writers.get(name) ?? new PartitionWriter(this.#ctx, id, () => this.#onChange(writer));
+    const writer: PartitionWriter =
+      this.#writers.get(name) ?? new PartitionWriter(this.#ctx, id, () => this.#onChange(writer));
     this.#writers.delete(name);
     for (const [other, oldest] of this.#writers) {
       if (this.#writers.size < writersMax) break;
@@ -125,5 +130,17 @@ export class GroupCommit implements Appender {
     });
     for (const writer of writers) if (writer.readyBytes > 0) this.#ready.add(writer);
     this.#schedule();
+  }
+}
+
+/** Lends `work` this process's group commit. A function has none, so it gets one for the length of the call. */
+export async function withGroupCommit<T>(ctx: Context, work: (appender: Appender) => Promise<T>): Promise<T> {
+  if (ctx.groupCommit) return work(ctx.groupCommit);
+  const own = new GroupCommit(ctx, { windowMs: 0 });
+  try {
+    return await work(own);
+  } finally {
+    // A function is frozen once it answers, and would leave a spill half done.
+    await within(ctx.clock, spillWaitMs, own.drain());
   }
 }

@@ -1,12 +1,13 @@
-import { mapLimited } from "../../../shared/concurrency.ts";
 import { asLogError, LogError } from "../../../shared/errors.ts";
 import { concatBytes } from "../../../shared/kafka/bytes.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import { epochAt } from "../../../shared/protocol/epoch-history.ts";
 import { type Head, isAboveFloor, type PartitionId, type Position } from "../../../shared/protocol/head.ts";
+import type { Verdict } from "../../../shared/protocol/judge.ts";
 import { Judge, type JudgedLog } from "../../../shared/protocol/judge.ts";
 import type { ProduceOutcome, ProduceRequest } from "../../../shared/protocol/produce.ts";
+import { notWritten } from "../../../shared/protocol/produce.ts";
 import { backOff } from "../../../shared/retry.ts";
 import { rememberSlice } from "../../../shared/store/objects/active.ts";
 import { newestFormat } from "../../../shared/store/table/cluster-format.ts";
@@ -14,15 +15,16 @@ import { appendJudged } from "../../../shared/store/table/heads.ts";
 import { StaleHead } from "../../../shared/store/table/pages.ts";
 import { attempt, StoreError } from "../../../shared/store-error.ts";
 import { Deadline } from "../../../shared/waiting.ts";
+import { heal } from "../heal.ts";
 import { produce } from "../produce.ts";
-import { ProducerCache } from "../producer-cache.ts";
 import { hasRoom, isSpillDue, spill } from "../spill.ts";
 import { holdersOf, isUsable, type Upload, type UploadRequest } from "../upload.ts";
 import { dropFailedFollowers, replaceFailedLeader } from "../upload-failures.ts";
+import { EvidenceReader } from "./evidence.ts";
 import { HeadTracker } from "./head-tracker.ts";
 import { PendingBatch, unanswered } from "./pending-batch.ts";
 import { Pipeline } from "./pipeline.ts";
-import { countThatFit, entryOf, fateOf, type Slice } from "./slice.ts";
+import { countThatFit, entryOf, fateOf, hasMarkers, markerSlice, type Slice } from "./slice.ts";
 import { Uncommitted } from "./uncommitted.ts";
 
 /** A slice that is about to be uploaded. `begin` must be called before anything else can run. */
@@ -30,7 +32,7 @@ export type NextSlice = UploadRequest & Readonly<{ begin(upload: Upload): void }
 
 /** Enough to cover an upload that takes several windows. */
 const slicesInFlightMax = 8;
-const tokenReadsAtOnce = 64;
+const producesAtOnce = 64;
 /** With the pauses between them, about three seconds of a store failing outright. */
 const failuresMax = 9;
 /** A head older than this is read again during the upload, so that the append is unlikely to be refused. */
@@ -46,7 +48,7 @@ export class PartitionWriter {
   readonly #pipeline: Pipeline;
   readonly #heads: HeadTracker;
   readonly #uncommitted: Uncommitted;
-  readonly #producers = new ProducerCache();
+  readonly #evidence: EvidenceReader;
   /** The judge that has admitted all that is in the pipeline, for as long as the log stays as it saw it. */
   #guess: Readonly<{ log: JudgedLog; judge: Judge }> | undefined;
   #spilling: Promise<unknown> | undefined;
@@ -58,6 +60,7 @@ export class PartitionWriter {
   constructor(ctx: Context, id: PartitionId, onChange: () => void) {
     this.#ctx = ctx;
     this.#onChange = onChange;
+    this.#evidence = new EvidenceReader(ctx);
     this.#pipeline = new Pipeline(ctx);
     this.#heads = new HeadTracker(ctx, id, (head) => this.#settle(head));
     this.#uncommitted = new Uncommitted(ctx, { heads: this.#heads, fail: (...args) => this.#pipeline.fail(...args) });
@@ -168,90 +171,106 @@ export class PartitionWriter {
     const pipeline = this.#pipeline;
     const isFreshFor = this.#heads.freshness();
     const arrivals = new Set(unanswered(pipeline.unjudged));
-    const judge = this.#guessFor(await this.#logAt(head, [...arrivals]));
-    const waitsFor = (held: PendingBatch, { request: { lane, sequence } }: PendingBatch) =>
-      (lane && held.request.lane === lane) || (sequence && held.request.sequence?.producerId === sequence.producerId);
+    const judge = this.#guessFor(await this.#evidence.read(head, [...arrivals]));
 
-    const unjudged = unanswered(pipeline.unjudged);
-    let judged = 0;
-    for (const batch of unjudged) {
-      if (!arrivals.has(batch)) break;
-      const { request } = batch;
-      const verdict = pipeline.held.some((held) => waitsFor(held, batch))
-        ? ({ kind: "undecided" } as const)
-        : pipeline.failedProducers.overrule(
-            request.sequence,
-            judge.judge(request, batch.lookup, batch.written !== "no"),
-          );
-      if ((verdict.kind === "duplicate" || verdict.kind === "refused") && !isFreshFor(batch.arrival)) {
+    const markers: PendingBatch[] = [];
+    let done = 0;
+    for (const batch of pipeline.unjudged) {
+      // The rest came while the evidence was being read.
+      if (!batch.isAnswered && !arrivals.has(batch)) break;
+      const verdict = batch.isAnswered ? undefined : this.#verdictOn(batch, judge);
+      const isAnswer = verdict?.kind === "duplicate" || verdict?.kind === "refused" || verdict?.kind === "obsolete";
+      if (isAnswer && !isFreshFor(batch.arrival)) {
         this.#heads.invalidate();
         break;
       }
-      judged++;
-      if (batch.isAnswered) continue;
-      if (verdict.kind === "undecided") pipeline.held.push(batch);
-      else if (verdict.kind === "refused") pipeline.fail(batch, verdict.error);
-      else if (verdict.kind === "duplicate") {
-        if (batch.written === "no") batch.written = "byEarlierRequest";
-        this.#uncommitted.add(batch, {
-          epoch: epochAt(head, verdict.offset) ?? head.leaderEpoch,
-          offset: verdict.offset,
-        });
-      } else {
-        judge.admit(request);
+      done++;
+      if (!verdict) continue;
+      if (verdict.kind !== "new") this.#actOn(verdict, batch, head);
+      else if (batch.request.marker) markers.push(batch);
+      else {
+        judge.admit(batch.request, batch);
         pipeline.makeReady(batch);
       }
     }
-    pipeline.unjudged = unjudged.slice(judged);
+    pipeline.unjudged.splice(0, done);
+    this.#sendFirst(markers, head);
     this.#settle(this.#heads.observe(head));
   }
 
-  #guessFor(log: JudgedLog): Judge {
-    const { head, producers } = this.#guess?.log ?? {};
-    if (
-      this.#guess &&
-      producers === log.producers &&
-      head?.version === log.head.version &&
-      head.logEnd === log.head.logEnd
-    ) {
-      return this.#guess.judge;
-    }
-    const judge = new Judge(log);
-    for (const { request } of this.#pipeline.admitted) judge.admit(request);
-    this.#guess = { log, judge };
-    return judge;
+  #verdictOn(batch: PendingBatch, judge: Judge): Verdict {
+    const { lane, sequence } = batch.request;
+    const isAhead = ({ request }: PendingBatch) =>
+      (lane && request.lane === lane) || (sequence && request.sequence?.producerId === sequence.producerId);
+    if (this.#pipeline.held.some(isAhead)) return { kind: "undecided" };
+    return this.#pipeline.failedProducers.overrule(sequence, judge.judge(batch.request, batch));
   }
 
-  /** Reads what judging `batches` against `head` takes. */
-  async #logAt(head: Head, batches: readonly PendingBatch[]): Promise<JudgedLog> {
-    const ctx = this.#ctx;
-    const keyed = batches.filter(({ search }) => search);
-    await mapLimited(keyed, tokenReadsAtOnce, async (batch) => {
-      batch.lookup = (await batch.search?.findIn(head, false)) ?? batch.lookup;
-    });
-    const needsProducers = batches.some(({ request }) => request.sequence);
-    const producers = needsProducers ? await this.#producers.at(ctx, head) : noProducers;
-    return { head, producers, now: ctx.clock.now(), limits: ctx.tuning };
+  #actOn(verdict: Exclude<Verdict, { kind: "new" }>, batch: PendingBatch, head: Head): void {
+    const pipeline = this.#pipeline;
+    if (verdict.kind === "refused") pipeline.fail(batch, verdict.error);
+    else if (verdict.kind === "obsolete") batch.succeed({ epoch: head.leaderEpoch, offset: notWritten });
+    else if (verdict.kind === "duplicate") {
+      if (batch.written === "no") batch.written = "byEarlierRequest";
+      this.#uncommitted.add(batch, {
+        epoch: epochAt(head, verdict.offset) ?? head.leaderEpoch,
+        offset: verdict.offset,
+      });
+    } else pipeline.held.push(batch);
+    if (verdict.kind !== "heal") return;
+    // Not at once, since this is called while the batches that have arrived are being sorted.
+    const healing = Promise.resolve().then(() =>
+      heal(this.#ctx, this, head, verdict.marker, batch.deadline.remainingMs),
+    );
+    healing.then(
+      (outcome) => {
+        if (outcome.kind === "failed") pipeline.fail(batch, outcome.error);
+        pipeline.releaseHeld();
+        this.#wake();
+      },
+      (bug) => batch.abort(bug),
+    );
+  }
+
+  /** Markers wait for no window, and for no upload. */
+  #sendFirst(markers: PendingBatch[], head: Head): void {
+    while (markers.length > 0) {
+      this.#pipeline.slices.unshift(markerSlice(this.#ctx, head, markers.splice(0, countThatFit(markers, 0))));
+      this.#guess = undefined;
+    }
+  }
+
+  #guessFor(log: JudgedLog): Judge {
+    const { head, producers, open } = this.#guess?.log ?? {};
+    const isSame =
+      producers === log.producers &&
+      open === log.open &&
+      head?.version === log.head.version &&
+      head.logEnd === log.head.logEnd;
+    if (this.#guess && isSame) return this.#guess.judge;
+    const judge = new Judge(log);
+    for (const batch of this.#pipeline.admitted) judge.admit(batch.request, batch);
+    this.#guess = { log, judge };
+    return judge;
   }
 
   async #appendSlice(slice: Slice, head: Head): Promise<void> {
     if (!slice.isStored) return this.#checkCopies(slice, head);
     if (!hasRoom(this.#ctx, head)) return this.#makeRoom(head);
-    const judge = new Judge(await this.#logAt(head, slice.batches));
+    const judge = new Judge(await this.#evidence.read(head, slice.batches));
     // Its last batch may have been told that nothing was written.
     if (unanswered(slice.batches).length === 0) return this.#shiftSlice();
     if (slice.wouldOvertake) return this.#startOver();
-    const claims = [];
-    for (const { request, lookup, written } of slice.batches) {
-      const verdict = judge.judge(request, lookup, written !== "no");
-      if (this.#pipeline.failedProducers.overrule(request.sequence, verdict).kind !== "new") return this.#startOver();
-      claims.push(judge.admit(request));
+    for (const batch of slice.batches) {
+      const verdict = this.#pipeline.failedProducers.overrule(
+        batch.request.sequence,
+        judge.judge(batch.request, batch),
+      );
+      if (verdict.kind !== "new") return hasMarkers(slice) ? this.#shiftSlice(slice.batches) : this.#startOver();
+      judge.admit(batch.request, batch);
     }
-    const entry = entryOf(
-      slice,
-      claims.filter((claim) => claim !== undefined),
-    );
-    await this.#send(slice, { at: { epoch: head.leaderEpoch, offset: head.logEnd }, entry, basis: head });
+    const at = { epoch: head.leaderEpoch, offset: head.logEnd };
+    await this.#send(slice, { at, entry: entryOf(slice, judge.claims), basis: head, stability: judge.stability });
   }
 
   async #checkCopies(slice: Slice, head: Head): Promise<void> {
@@ -273,7 +292,7 @@ export class PartitionWriter {
     const [wasUnsure, writtenBefore] = [slice.sent !== undefined, slice.batches.map((batch) => batch.written)];
     slice.sent = sent;
     for (const batch of slice.batches) batch.written = "byUs";
-    const result = await attempt(appendJudged(this.#ctx, sent.basis, sent.entry));
+    const result = await attempt(appendJudged(this.#ctx, sent.basis, sent.entry, sent.stability));
     if (!wasUnsure && (result instanceof StoreError ? result.failure !== "unknown" : !result.applied)) {
       slice.sent = undefined;
       for (const [index, batch] of slice.batches.entries()) batch.written = writtenBefore[index] ?? "byUs";
@@ -309,8 +328,7 @@ export class PartitionWriter {
     }
     const newest = this.#heads.observe(head);
     this.#settle(newest);
-    // Now, while the entry is still in the tail and costs no read.
-    if (slice.batches.some(({ request }) => request.sequence)) await this.#producers.at(this.#ctx, newest);
+    await this.#evidence.follow(newest, slice.batches);
     if (isSpillDue(this.#ctx, newest)) this.#spill(newest).catch(() => {});
   }
 
@@ -332,7 +350,7 @@ export class PartitionWriter {
   /** Until the log allows format 2, each batch is an entry of its own, and a lane has one under way at a time. */
   async #produceOneByOne(): Promise<void> {
     const pipeline = this.#pipeline;
-    const waiting = unanswered(pipeline.unjudged).slice(0, tokenReadsAtOnce);
+    const waiting = unanswered(pipeline.unjudged).slice(0, producesAtOnce);
     const isFirstOfLane = ({ request: { lane } }: PendingBatch, index: number) =>
       !lane || waiting.findIndex((other) => other.request.lane === lane) === index;
     const producing = waiting.filter(isFirstOfLane).map(async (batch) => {
@@ -346,8 +364,8 @@ export class PartitionWriter {
     this.#heads.invalidate();
   }
 
-  #shiftSlice(): void {
-    this.#pipeline.shiftSlice();
+  #shiftSlice(requeued: readonly PendingBatch[] = []): void {
+    this.#pipeline.shiftSlice(requeued);
     this.#guess = undefined;
   }
 
@@ -376,5 +394,3 @@ export class PartitionWriter {
     }
   }
 }
-
-const noProducers: JudgedLog["producers"] = new Map();

@@ -1,7 +1,8 @@
 import type { LogError } from "../../../shared/errors.ts";
 import type { Context } from "../../../shared/ports/context.ts";
-import type { Position } from "../../../shared/protocol/head.ts";
+import type { Head, Position } from "../../../shared/protocol/head.ts";
 import type { ProduceOutcome, ProduceRequest, TokenLookup } from "../../../shared/protocol/produce.ts";
+import type { Transaction } from "../../../shared/protocol/transaction.ts";
 import { Deadline } from "../../../shared/waiting.ts";
 import { TokenSearch } from "../token-search.ts";
 
@@ -15,6 +16,9 @@ export class PendingBatch {
   readonly outcome: Promise<ProduceOutcome>;
   /** What the last search found. */
   lookup: TokenLookup = { kind: "absent" };
+  /** Its transaction's item, and the head that was read before it. */
+  item: Transaction | undefined;
+  itemHead: Head | undefined;
   /** `byUs`: an append has been sent and not definitely refused, so it may land at any time. */
   written: "no" | "byEarlierRequest" | "byUs" = "no";
   isAnswered = false;
@@ -32,6 +36,10 @@ export class PendingBatch {
 
   get bytes(): number {
     return this.request.payload.bytes.length;
+  }
+
+  get mayBeWritten(): boolean {
+    return this.written !== "no";
   }
 
   succeed({ epoch, offset }: Position): void {

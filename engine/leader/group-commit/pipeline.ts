@@ -61,9 +61,13 @@ export class Pipeline {
   }
 
   /** The oldest slice has left, so the batches that were held behind it are judged again. */
-  shiftSlice(): void {
+  shiftSlice(requeued: readonly PendingBatch[] = []): void {
     this.slices.shift();
-    this.#judgeAgain(this.held.splice(0));
+    this.releaseHeld(requeued);
+  }
+
+  releaseHeld(more: readonly PendingBatch[] = []): void {
+    this.#judgeAgain([...more, ...this.held.splice(0)]);
   }
 
   /** Gives up every upload. All that is unanswered is judged again in the order of arrival, with `more`. */

@@ -1,7 +1,10 @@
+import { markerBytes } from "../../../shared/kafka/transactions.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import { type Claim, claimBytes } from "../../../shared/protocol/claims.ts";
 import { epochAt } from "../../../shared/protocol/epoch-history.ts";
 import type { Entry, Head, Position } from "../../../shared/protocol/head.ts";
+import type { Stability } from "../../../shared/protocol/stability.ts";
+import { newObjectId } from "../../../shared/store/objects/object-keys.ts";
 import { readEntryAt, StaleHead } from "../../../shared/store/table/pages.ts";
 import { type Copies, holdersOf, type Upload } from "../upload.ts";
 import type { PendingBatch } from "./pending-batch.ts";
@@ -17,7 +20,7 @@ export type Slice = {
   /** It holds a batch that failed along with an earlier one of its lane, which is not in it. */
   wouldOvertake?: boolean;
   /** Set while an append of it may have landed, or may yet. It is then at this position, or nowhere. */
-  sent?: Readonly<{ at: Position; entry: Entry; basis: Head }>;
+  sent?: Readonly<{ at: Position; entry: Entry; basis: Head; stability: Stability | undefined }>;
 };
 
 /** Beyond this, an entry would make each write of the head dear, and batches wait for the next pack. */
@@ -27,21 +30,39 @@ const claimBytesMax = 32 * 1024;
 export function countThatFit(batches: readonly PendingBatch[], bytesMax: number): number {
   let [bytes, claims] = [0, 0];
   const firstOver = batches.findIndex((batch, index) => {
-    const { sequence, token } = batch.request;
+    const { sequence, token, marker } = batch.request;
     bytes += batch.bytes;
-    claims += claimBytes(sequence ? { kind: "sequence" } : token === undefined ? undefined : { kind: "token" });
+    if (marker || sequence || token !== undefined)
+      claims += claimBytes({ kind: marker ? "marker" : sequence ? "sequence" : "token" });
     return index > 0 && (bytes > bytesMax || claims > claimBytesMax);
   });
   return firstOver < 0 ? batches.length : firstOver;
 }
 
+/** Markers have no object to upload, and every replica holds them. The id only tells their entry from another. */
+export function markerSlice(ctx: Context, head: Head, batches: readonly PendingBatch[]): Slice {
+  const copies: Copies = new Map(head.replicas.map(({ broker }) => [broker, { kind: "stored" }]));
+  const place = { objectId: newObjectId(ctx, head), position: null, epoch: head.leaderEpoch, time: ctx.clock.now() };
+  return {
+    batches,
+    copies,
+    isStored: true,
+    upload: { ...place, copies: Promise.resolve(copies), allButOne: undefined },
+  };
+}
+
+export const hasMarkers = ({ batches }: Slice): boolean => batches[0]?.request.marker !== undefined;
+
 export function entryOf({ batches, upload, copies = new Map() }: Slice, claims: readonly Claim[]): Entry {
-  const payloads = batches.map(({ request }) => request.payload);
+  const marker = { count: 1, length: markerBytes, maxTimestamp: upload.time };
+  const payloads = batches.map(({ request }) =>
+    request.marker ? marker : { ...request.payload, length: request.payload.bytes.length },
+  );
   return {
     objectId: upload.objectId,
     position: upload.position,
     count: payloads.reduce((sum, { count }) => sum + count, 0),
-    bytes: payloads.reduce((sum, { bytes }) => sum + bytes.length, 0),
+    bytes: payloads.reduce((sum, { length }) => sum + length, 0),
     time: upload.time,
     maxTimestamp: payloads.reduce((latest, { maxTimestamp }) => Math.max(latest, maxTimestamp), -1),
     holders: holdersOf(copies),

@@ -1,10 +1,10 @@
-import { StoreError } from "../../../shared/store-error.ts";
 import { asLogError, type LogError } from "../../../shared/errors.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import { inEpochHistory } from "../../../shared/protocol/epoch-history.ts";
 import { type Head, hasQuorum, type Position } from "../../../shared/protocol/head.ts";
 import { notEnoughReplicas } from "../../../shared/protocol/produce.ts";
 import { backOff } from "../../../shared/retry.ts";
+import { StoreError } from "../../../shared/store-error.ts";
 import { helpFollowers } from "../commit-wait.ts";
 import type { HeadTracker } from "./head-tracker.ts";
 import type { PendingBatch } from "./pending-batch.ts";

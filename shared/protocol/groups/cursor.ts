@@ -30,6 +30,13 @@ export type Failure = Readonly<{
   retryAt: number;
 }>;
 
+export type PendingOffset = Readonly<{
+  producerId: number;
+  serial: number;
+  position: Position;
+  metadata?: string | undefined;
+}>;
+
 /** A group's state in one partition. Owner and offset share an item, so one conditional write checks and commits. */
 export type Cursor = Readonly<{
   id: PartitionId;
@@ -41,6 +48,10 @@ export type Cursor = Readonly<{
   generation: number;
   /** Without one, reading begins at the start of the log. */
   committed?: Position;
+  /** What a Kafka client committed with the offset. */
+  metadata?: string;
+  /** Offsets that count once their transactions commit. */
+  pending?: readonly PendingOffset[] | undefined;
   resetCount: number;
   /** A reset is pending: no poll has yet told the owner to drop the offsets that it remembers. */
   untold?: boolean;
@@ -76,6 +87,8 @@ export const released = (cursor: Cursor, generation: number): Cursor => ({
 export const movedTo = (cursor: Cursor, committed: Position): Cursor => ({
   ...cursor,
   committed,
+  // As in Kafka, an offset that is written later wins over one whose transaction commits later.
+  pending: undefined,
   failure: undefined,
   suspect: cursor.suspect && committed.offset < cursor.suspect.end ? cursor.suspect : undefined,
 });
@@ -92,3 +105,23 @@ export const afterReset = (cursor: Cursor, to: Position, time: number): Cursor =
   resetCount: cursor.resetCount + 1,
   untold: cursor.owner === undefined ? undefined : true,
 });
+
+/** One transaction never lowers its own pending offset, since its requests can overtake each other. */
+export function withPending(cursor: Cursor, offset: PendingOffset): Cursor | undefined {
+  const { pending = [] } = cursor;
+  const own = pending.find(({ producerId, serial }) => producerId === offset.producerId && serial === offset.serial);
+  const isSame = own?.position.offset === offset.position.offset && own.metadata === offset.metadata;
+  if (own && (isSame || own.position.offset > offset.position.offset)) return undefined;
+  return { ...cursor, pending: [...pending.filter(({ producerId }) => producerId !== offset.producerId), offset] };
+}
+
+/** Settles the pending offset of this transaction and no other. It always gives a cursor, whose write raises the version. */
+export function withOutcome(cursor: Cursor, producerId: number, serial: number, isCommit: boolean): Cursor {
+  const { pending = [] } = cursor;
+  const at = pending.findIndex((offset) => offset.producerId === producerId && offset.serial === serial);
+  const own = pending[at];
+  if (!own) return cursor;
+  const rest = isCommit ? pending.slice(at + 1) : pending.toSpliced(at, 1);
+  const settled = isCommit ? { ...movedTo(cursor, own.position), metadata: own.metadata } : cursor;
+  return { ...settled, pending: rest.length > 0 ? rest : undefined };
+}

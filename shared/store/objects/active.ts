@@ -1,7 +1,9 @@
-import { splitBatches, stampBatch } from "../../kafka/batch.ts";
+import { joinBatches, splitBatches, stampBatch } from "../../kafka/batch.ts";
 import { type Batch, CorruptData } from "../../kafka/record.ts";
+import { encodeMarker } from "../../kafka/transactions.ts";
 import type { Context } from "../../ports/context.ts";
 import type { ByteRange } from "../../ports/objects.ts";
+import { isMarkers } from "../../protocol/claims.ts";
 import type { PartitionId, PlacedEntry } from "../../protocol/head.ts";
 import { activeKey, packKey } from "./object-keys.ts";
 import { putObject, type ReplicaView, readObject, Unreadable } from "./replica-objects.ts";
@@ -22,6 +24,11 @@ export async function readActive(view: ReplicaView, entry: PlacedEntry): Promise
     if (bytes.length !== entry.bytes || count !== entry.count) throw new CorruptData("it is not what its entry says");
     return { bytes, batches };
   };
+  if (isMarkers(entry)) {
+    return parse(
+      joinBatches(entry.claims.flatMap((claim) => (claim.kind === "marker" ? encodeMarker(claim, entry.time) : []))),
+    );
+  }
   const written = view.anyCopy ? ctx.caches.slices?.get(sliceName(head.id, objectId)) : undefined;
   if (written) return parse(written);
   const readOwn = () => readObject(view, { key: activeKey(head.id, replica, objectId), offset, parse });
@@ -55,8 +62,8 @@ export function rememberSlice(ctx: Context, id: PartitionId, objectId: string, b
 
 const sliceName = (id: PartitionId, objectId: string) => `${id.topicId}/${id.partition}/${objectId}`;
 
-export function putActive(view: ReplicaView, entry: PlacedEntry, bytes: Uint8Array): Promise<void> {
-  return putObject(view, activeKey(view.head.id, view.replica, entry.objectId), bytes);
+export async function putActive(view: ReplicaView, entry: PlacedEntry, bytes: Uint8Array): Promise<void> {
+  if (!isMarkers(entry)) await putObject(view, activeKey(view.head.id, view.replica, entry.objectId), bytes);
 }
 
 /** The entry's batches with their true offsets and epoch. */

@@ -30,6 +30,10 @@ const segment = having({
   maxRecordTime: optional(Number.isFinite),
   cleanedTo: whole,
   deleteHorizon: (value) => value === null || whole(value),
+  txnIndex: optional(having({ crc: whole, firstOffset: whole })),
+  open: optional(
+    listOf(having({ producerId: whole, producerEpoch: whole, serial: whole, firstOffset: whole, deadline: whole })),
+  ),
 } satisfies Record<keyof Segment, Check>);
 
 const chunkFields = { id: text, segments: listOf(segment) };
@@ -48,7 +52,7 @@ const shapes = {
     epochs: listOf(having({ epoch: whole, startOffset: whole, time: Number.isFinite })),
     visibleStart: whole,
     sealedEnd: whole,
-    producers: (value) => value === undefined || having({ id: text, origin: text, end: whole })(value),
+    producers: optional(having({ id: text, origin: text, end: whole })),
   }),
 };
 

@@ -4,6 +4,7 @@ import { epochEnd } from "../../protocol/epoch-history.ts";
 import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "../../protocol/head.ts";
 import { recordTime } from "../../protocol/retention.ts";
 import type { Segment } from "../../protocol/segment.ts";
+import { hasTransactions } from "../../protocol/segment.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
 import { checkShape, type ListKind } from "./manifest-shape.ts";
 import { manifestKey, newObjectId } from "./object-keys.ts";
@@ -38,7 +39,8 @@ export type Manifest = Chunk &
     producers?: ProducerSnapshot | undefined;
   }>;
 
-export const formatOf = (list: Chunk | Manifest): number => ("producers" in list && list.producers ? 2 : 1);
+export const formatOf = (list: Chunk | Manifest): number =>
+  ("producers" in list && list.producers) || list.segments.some(hasTransactions) ? 2 : 1;
 
 /** A manifest with its chunks read. `segments` leaves out those that the log's start has passed. */
 export type Catalog = Readonly<{ manifest?: Manifest; chunks: readonly Chunk[]; segments: readonly Segment[] }>;

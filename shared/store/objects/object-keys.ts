@@ -6,7 +6,7 @@ import type { Segment } from "../../protocol/segment.ts";
 /** Keeps the folder's name within a file system's 255 bytes. The id alone makes it unique. */
 const nameLengthMax = 200;
 
-export type SegmentFile = "log" | "index" | "timeindex";
+export type SegmentFile = "log" | "index" | "timeindex" | "txnindex";
 
 /** Overwritten by every test write. */
 export const probeKey = "_probe";

@@ -1,14 +1,23 @@
 import { emptyBatch, joinBatches, splitBatches } from "../../kafka/batch.ts";
+import { isControl } from "../../kafka/batch-header.ts";
 import { crc32c } from "../../kafka/crc32c.ts";
 import { buildIndexes, type OffsetEntry, readOffsetIndex, readTimeIndex } from "../../kafka/indexes.ts";
 import { type Batch, CorruptData } from "../../kafka/record.ts";
+import { buildTxnIndex, readTxnIndex } from "../../kafka/transactions.ts";
 import type { Segment } from "../../protocol/segment.ts";
+import type { AbortedTransaction, OpenTransaction } from "../../protocol/stability.ts";
 import { newObjectId, type SegmentFile, segmentKey } from "./object-keys.ts";
 import { putObject, type ReplicaView, readCached, readObject } from "./replica-objects.ts";
 
 /** What cannot be told from a segment's batches. Without an origin it is a new segment, not a copy. */
 export type Provenance = Pick<Segment, "appendedAt"> &
   Partial<Pick<Segment, "origin" | "cleanedTo" | "firstAppendedAt" | "maxRecordTime">>;
+
+/** The transactions whose abort markers are among a segment's batches, and those that are open at its end. */
+export type SegmentTransactions = Readonly<{
+  aborted: readonly AbortedTransaction[];
+  open: readonly OpenTransaction[];
+}>;
 
 export type OffsetRange = Readonly<{ from: number; to: number }>;
 
@@ -21,12 +30,19 @@ export async function putSegment(
   batches: readonly Batch[],
   range: OffsetRange,
   provenance: Provenance,
+  transactions: SegmentTransactions,
 ) {
   const tiled = tile(batches, range);
   const log = joinBatches(tiled);
   const { index, timeIndex } = buildIndexes(tiled);
   const id = newObjectId(view.ctx, view.head);
   const horizons = tiled.flatMap((batch) => batch.deleteHorizon ?? []);
+  // An entry goes with its marker, which compaction purges once the aborted records are gone from every replica.
+  const markers = new Set(
+    tiled.filter((batch) => batch.count > 0 && isControl(batch)).map(({ baseOffset }) => baseOffset),
+  );
+  const aborted = transactions.aborted.filter(({ lastOffset }) => markers.has(lastOffset));
+  const txnIndex = aborted.length > 0 ? buildTxnIndex(aborted) : undefined;
   const segment: Segment = {
     id,
     origin: provenance.origin ?? id,
@@ -47,9 +63,21 @@ export async function putSegment(
     maxRecordTime: provenance.maxRecordTime ?? provenance.appendedAt,
     cleanedTo: provenance.cleanedTo ?? range.from,
     deleteHorizon: horizons.length > 0 ? horizons.reduce((a, b) => Math.min(a, b)) : null,
+    ...(txnIndex && {
+      txnIndex: {
+        crc: crc32c(txnIndex),
+        firstOffset: aborted.reduce((least, { firstOffset }) => Math.min(least, firstOffset), range.to),
+      },
+    }),
+    ...(transactions.open.length > 0 && { open: transactions.open }),
   };
   const put = (file: SegmentFile, bytes: Uint8Array) => putObject(view, keyOf(view, segment, file), bytes);
-  await Promise.all([put("log", log), put("index", index), put("timeindex", timeIndex)]);
+  await Promise.all([
+    put("log", log),
+    put("index", index),
+    put("timeindex", timeIndex),
+    txnIndex && put("txnindex", txnIndex),
+  ]);
   return segment;
 }
 
@@ -117,15 +145,30 @@ export async function skipByTime(view: ReplicaView, segment: Segment, timestamp:
   return before ? before.offset + 1 : segment.baseOffset;
 }
 
-/** Reads all three files, and throws if any is damaged. */
+/** Reads all its files, and throws if any is damaged. */
 export async function verifySegment(view: ReplicaView, segment: Segment): Promise<void> {
-  await Promise.all([readSegment(view, segment), readIndex(view, segment), readTimes(view, segment)]);
+  await Promise.all([
+    readSegment(view, segment),
+    readIndex(view, segment),
+    readTimes(view, segment),
+    readAborted(view, segment),
+  ]);
 }
 
 /** Throws if the segment's log is gone, at the cost of one byte. */
 export async function touchSegment(view: ReplicaView, segment: Segment): Promise<void> {
   const key = keyOf(view, segment, "log");
   await readObject(view, { key, range: { start: 0, end: 1 }, offset: firstLive(view, segment), parse: () => true });
+}
+
+export async function readAborted(view: ReplicaView, segment: Segment): Promise<readonly AbortedTransaction[]> {
+  return segment.txnIndex ? readIndexFile(view, segment, "txnindex", segment.txnIndex.crc, readTxnIndex) : [];
+}
+
+/** For a segment that takes the place of `run`, which are neighbours in order. */
+export async function transactionsOf(view: ReplicaView, run: readonly Segment[]): Promise<SegmentTransactions> {
+  const aborted = await Promise.all(run.map((segment) => readAborted(view, segment)));
+  return { aborted: aborted.flat(), open: run.at(-1)?.open ?? [] };
 }
 
 const readIndex = (view: ReplicaView, segment: Segment) =>

@@ -19,7 +19,7 @@ const cursorsPerBlock = 20;
 const writeTriesMax = 8;
 const failedWritesMax = 3;
 
-export const cursorKey = (group: Group, { topicId, partition }: PartitionId): Key => ({
+export const cursorKey = (group: Pick<Group, "id">, { topicId, partition }: PartitionId): Key => ({
   pk: `cursors#${group.id}#${topicId}#${Math.floor(partition / cursorsPerBlock)}`,
   sk: String(partition).padStart(4, "0"),
 });
@@ -31,12 +31,16 @@ function decodeCursor(id: PartitionId, item: Item | undefined): Cursor {
   return { ...fields, id };
 }
 
-export async function readCursor(ctx: Context, group: Group, id: PartitionId): Promise<Cursor> {
+export async function readCursor(ctx: Context, group: Pick<Group, "id">, id: PartitionId): Promise<Cursor> {
   return decodeCursor(id, await ctx.table.get(cursorKey(group, id)));
 }
 
 /** In the order of `ids`. */
-export async function readCursors(ctx: Context, group: Group, ids: readonly PartitionId[]): Promise<Cursor[]> {
+export async function readCursors(
+  ctx: Context,
+  group: Pick<Group, "id">,
+  ids: readonly PartitionId[],
+): Promise<Cursor[]> {
   const wanted = ids.map((id) => ({ id, ...cursorKey(group, id) }));
   const blocks = new Map(wanted.map(({ pk }) => [pk, new Map<string, Item>()]));
   await mapLimited([...blocks], callsAtOnceMax, async ([pk, items]) => {
@@ -52,7 +56,7 @@ export async function readCursors(ctx: Context, group: Group, ids: readonly Part
  */
 export async function changeCursor(
   ctx: Context,
-  group: Group,
+  group: Pick<Group, "id">,
   seen: Cursor,
   decide: (cursor: Cursor) => Cursor | undefined,
 ): Promise<Cursor> {
@@ -79,12 +83,16 @@ export async function changeCursor(
 
 export const changeCursors = (
   ctx: Context,
-  group: Group,
+  group: Pick<Group, "id">,
   seen: readonly Cursor[],
   decide: (cursor: Cursor) => Cursor | undefined,
 ): Promise<Cursor[]> => mapLimited(seen, callsAtOnceMax, (cursor) => changeCursor(ctx, group, cursor, decide));
 
-export async function removeCursors(ctx: Context, group: Group, ids: readonly PartitionId[]): Promise<void> {
+export async function removeCursors(
+  ctx: Context,
+  group: Pick<Group, "id">,
+  ids: readonly PartitionId[],
+): Promise<void> {
   const stored = (await readCursors(ctx, group, ids)).filter((cursor) => cursor.version > 0);
   await mapLimited(stored, callsAtOnceMax, ({ id }) => ctx.table.delete(cursorKey(group, id)));
 }

@@ -4,6 +4,7 @@ import { endOf, placedTail } from "../../protocol/epoch-history.ts";
 import type { BrokerId, Entry, Head, PartitionId, Proposal } from "../../protocol/head.ts";
 import { damagedReplicas } from "../../protocol/health.ts";
 import { settle } from "../../protocol/settle.ts";
+import type { Stability } from "../../protocol/stability.ts";
 import { openItem } from "../format.ts";
 import { decodeEntry, encodeEntry, type StoredEntry, soleToken } from "./stored-entries.ts";
 
@@ -48,6 +49,8 @@ export const attribute = {
    * by one, in an expression that may have only 4 KB.
    */
   manyTokensEnd: "j",
+  /** Written by the appends that open or end a transaction. */
+  stability: "x",
 } as const;
 
 type HeadItem = Key &
@@ -64,6 +67,7 @@ type HeadItem = Key &
     t: readonly StoredEntry[];
     k: readonly string[];
     j?: number | undefined;
+    x?: Stability | undefined;
   }>;
 
 export const headKey = (id: PartitionId): Key => ({ pk: `head#${id.topicId}#${id.partition}`, sk: "head" });
@@ -97,6 +101,7 @@ export function encodeHead(head: Head): HeadItem {
     e: head.leaderEpoch,
     c: encodeControl(head),
     ...(head.pending && { p: head.pending }),
+    x: head.stability ?? undefined,
     g: head.gcFloor,
     s: head.tailStart,
     z: head.logEnd,
@@ -132,6 +137,7 @@ export function decodeHead(item: Item): Head {
     tailStart: stored.s,
     tail: stored.t.map((entry, index) => decodeEntry(entry, stored.k[index])),
     sealProgress,
+    stability: stored.x ?? null,
     pending: stored.p ?? null,
     gcFloor: stored.g,
   });

@@ -18,6 +18,7 @@ import {
 import type { Entry, Head, PartitionId } from "../../protocol/head.ts";
 import { timeOfObject } from "../../protocol/head.ts";
 import { checkInvariants } from "../../protocol/invariants.ts";
+import type { Stability } from "../../protocol/stability.ts";
 import type { Transition } from "../../protocol/transitions.ts";
 import { backOff } from "../../retry.ts";
 import { attempt, StoreError } from "../../store-error.ts";
@@ -72,13 +73,30 @@ export function appendEntry(ctx: Context, { entry, basis, expectedOffset }: Appe
 }
 
 /** An append of batches that were judged against `basis`. It lands at that head's log end, or not at all. */
-export function appendJudged(ctx: Context, basis: Head, entry: Entry): Promise<HeadWrite> {
+export function appendJudged(ctx: Context, basis: Head, entry: Entry, stability?: Stability): Promise<HeadWrite> {
   const endIsSame = equals(attribute.logEnd, basis.logEnd);
-  return append(ctx, basis, entry, [endIsSame]);
+  return append(ctx, basis, entry, [endIsSame], stability);
+}
+
+/** Stores what a fold of `basis`'s log found to be open, unless an append may have changed that. */
+export async function correctStability(ctx: Context, basis: Head, stability: Stability): Promise<HeadWrite> {
+  const epochIsSame = equals(attribute.leaderEpoch, basis.leaderEpoch);
+  // Any append that opens or ends a transaction would have cleared that flag.
+  const isUntouched = basis.stability?.isStale
+    ? equals([attribute.stability, "isStale"], true)
+    : equals(attribute.logEnd, basis.logEnd);
+  const edits: Edit[] = [set(attribute.stability, stability), { edit: "add", path: attribute.version, amount: 1 }];
+  return headWrite(ctx, basis.id, await ctx.table.update(headKey(basis.id), edits, all(epochIsSame, isUntouched)));
 }
 
 /** Leaves `version` alone, so appends do not conflict with plain transitions. */
-async function append(ctx: Context, basis: Head, entry: Entry, more: readonly Condition[]): Promise<HeadWrite> {
+async function append(
+  ctx: Context,
+  basis: Head,
+  entry: Entry,
+  more: readonly Condition[],
+  stability?: Stability,
+): Promise<HeadWrite> {
   checkInvariants(basis, { ...basis, logEnd: basis.logEnd + entry.count, tail: [...basis.tail, entry] });
   const formatIsKnown = atMost("f", formats.head);
   const epochIsCurrent = equals(attribute.leaderEpoch, basis.leaderEpoch);
@@ -92,6 +110,7 @@ async function append(ctx: Context, basis: Head, entry: Entry, more: readonly Co
     { edit: "append", path: attribute.tail, values: [encodeEntry(entry)] },
     { edit: "append", path: attribute.tokens, values: [soleToken(entry)] },
   ];
+  if (stability) edits.push(set(attribute.stability, stability));
   if (hasManyTokens(entry)) edits.push(set(attribute.manyTokensEnd, basis.logEnd + entry.count));
   return headWrite(ctx, basis.id, await ctx.table.update(headKey(basis.id), edits, condition));
 }

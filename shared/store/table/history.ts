@@ -55,7 +55,12 @@ export async function collectEpochs(ctx: Context, head: Head, deadline: Deadline
 const keptSeconds = 14 * 24 * 60 * 60;
 
 /** Best effort: an event explains a change that has happened, and must not fail it. */
-export async function recordEvents(ctx: Context, head: Head, events: readonly PartitionEvent[]): Promise<void> {
+export async function recordEvents(
+  ctx: Context,
+  head: Head,
+  events: readonly PartitionEvent[],
+  firstIndex = 0,
+): Promise<void> {
   const { topic, partition } = head.id;
   await Promise.all(
     events.map(async (event, index) => {
@@ -63,7 +68,7 @@ export async function recordEvents(ctx: Context, head: Head, events: readonly Pa
       const fields = { topic, partition, broker, leaderEpoch, reason };
       if (type !== "damage") ctx.telemetry.log("info", type, fields);
       // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
-      const key = historyKey(head.id, "event", sortable(head.version), `${index}${type}${broker}`);
+      const key = historyKey(head.id, "event", sortable(head.version), `${firstIndex + index}${type}${broker}`);
       const item = { ...key, f: formats.event, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
       // Damage that cannot be repaired is found again at every maintenance run, and is logged only when there is
       // something new to say.

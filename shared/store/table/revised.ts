@@ -24,7 +24,7 @@ export async function reviseState<State extends Value>(
   kind: StoredKind,
   key: Key,
   revise: (state: State | undefined) => State | undefined,
-  indexOf?: (state: State) => Pick<Item, "ipk" | "isk">,
+  indexOf?: (state: State) => Pick<Item, "ipk" | "isk" | "ttl">,
 ): Promise<State | undefined> {
   let item = await ctx.table.get(key);
   for (let tries = 1; tries <= reviseTriesMax; tries++) {

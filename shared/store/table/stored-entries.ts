@@ -5,7 +5,24 @@ import { type BrokerId, type Entry, isSingleRequest } from "../../protocol/head.
 
 type StoredClaim =
   | readonly [kind: "t", offsetDelta: number, count: number, token: string, digest: string]
-  | readonly [kind: "s", offsetDelta: number, count: number, producerId: number, epoch: number, firstSequence: number];
+  | readonly [
+      kind: "s",
+      offsetDelta: number,
+      count: number,
+      producerId: number,
+      epoch: number,
+      firstSequence: number,
+      ...transaction: [] | [serial: number, firstOffset: number, deadline: number],
+    ]
+  | readonly [
+      kind: "commit" | "abort",
+      offsetDelta: number,
+      count: number,
+      producerId: number,
+      epoch: number,
+      serial: number,
+      firstOffset: number | null,
+    ];
 
 /**
  * Format 1 ends after `holders`, and means one request's own object, whose token is in the head's list of tokens.
@@ -45,12 +62,21 @@ export function decodeEntry(stored: StoredEntry, token = ""): Entry {
 function encodeClaim(claim: Claim): StoredClaim {
   const { offsetDelta, count } = claim;
   if (claim.kind === "token") return ["t", offsetDelta, count, claim.token, claim.digest];
-  return ["s", offsetDelta, count, claim.producerId, claim.producerEpoch, claim.firstSequence];
+  const { producerId, producerEpoch } = claim;
+  if (claim.kind === "marker")
+    return [claim.outcome, offsetDelta, count, producerId, producerEpoch, claim.serial, claim.firstOffset];
+  const sequence = ["s", offsetDelta, count, producerId, producerEpoch, claim.firstSequence] as const;
+  const { transaction } = claim;
+  return transaction ? [...sequence, transaction.serial, transaction.firstOffset, transaction.deadline] : sequence;
 }
 
 function decodeClaim(stored: StoredClaim): Claim {
   const [, offsetDelta, count] = stored;
   if (stored[0] === "t") return { kind: "token", offsetDelta, count, token: stored[3], digest: stored[4] };
-  const [, , , producerId, producerEpoch, firstSequence] = stored;
-  return { kind: "sequence", offsetDelta, count, producerId, producerEpoch, firstSequence };
+  const common = { offsetDelta, count, producerId: stored[3], producerEpoch: stored[4] };
+  if (stored[0] !== "s")
+    return { kind: "marker", ...common, outcome: stored[0], serial: stored[5], firstOffset: stored[6] };
+  const sequence = { kind: "sequence", ...common, firstSequence: stored[5] } as const;
+  if (stored.length === 6) return sequence;
+  return { ...sequence, transaction: { serial: stored[6], firstOffset: stored[7], deadline: stored[8] } };
 }

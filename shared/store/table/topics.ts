@@ -15,7 +15,9 @@ export type PartitionCursor = Readonly<{ topic: string; partition: number }>;
 export const firstPartition: PartitionCursor = { topic: "-", partition: 0 };
 
 const topicsPk = "topics";
-const unfinishedIpk = "unfinished";
+/** Transactions share this part of the index, after every topic's name, so a sweep needs no call to see there are none. */
+export const unfinishedIpk = "unfinished";
+export const unfinishedTransactionPrefix = "~";
 
 /** As in Kafka, names that differ only by `.` and `_` collide. */
 export const collisionName = (name: string): string => name.replaceAll(".", "_");
@@ -93,8 +95,10 @@ export async function partitionsFrom(ctx: Context, cursor: PartitionCursor, limi
   return { ids, next: undefined };
 }
 
-export async function unfinishedTopics(ctx: Context, limit: number): Promise<Topic[]> {
-  return (await queryFirst(ctx.table, { pk: unfinishedIpk, index: true, limit })).map(topicOf);
+export async function unfinishedWork(ctx: Context, limit: number) {
+  const items = await queryFirst(ctx.table, { pk: unfinishedIpk, index: true, limit });
+  const topics = items.filter(({ pk }) => pk === topicsPk).map(topicOf);
+  return { topics, mayHaveTransactions: topics.length < items.length || items.length === limit };
 }
 
 /** Stores `topic` in the place of `previous`, and gives what holds the name afterwards. */

@@ -1,4 +1,4 @@
-import { producerClaims, type SequenceClaim } from "../../../shared/protocol/claims.ts";
+import type { SequenceClaim } from "../../../shared/protocol/claims.ts";
 import { type Head, isComplete, type Replica } from "../../../shared/protocol/head.ts";
 import type { Replicas } from "./replicas.ts";
 import type { TrueEntry, TrueLog } from "./true-log.ts";
@@ -29,7 +29,7 @@ export class ProducerState {
   }
 
   onAppend(placed: TrueEntry): void {
-    for (const claim of producerClaims(placed.entry)) {
+    for (const claim of placed.entry.claims.filter((each) => each.kind === "sequence")) {
       const batches = this.#batches.get(claim.producerId) ?? [];
       const last = batches.findLast(isLive);
       if (last && !last.mayBeForgotten && this.#isInWindow(last.placed) && !follows(claim, last.claim)) {

@@ -2,7 +2,7 @@ import { Stack } from "aws-cdk-lib";
 import type { IGrantable } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { shortHash } from "../shared/hash.ts";
-import { checkGroupName } from "../shared/protocol/groups/group.ts";
+import { checkGroupName } from "../shared/protocol/groups/name.ts";
 import type { Action, Scope } from "../shared/protocol/scopes.ts";
 import { checkTopicName } from "../shared/protocol/topic.ts";
 import { checkLiteral, declare } from "./declarations.ts";

@@ -50,6 +50,8 @@ export const defaultTuning = {
   scrubEveryMs: 6 * hour,
   /** A partition that is empty, or stays unchanged, is scrubbed less often, by up to this factor. */
   scrubSlowdownMax: 1,
+  /** How long the first rebalance of an empty Kafka group waits for more members, as in Kafka. */
+  initialRebalanceDelayMs: 3 * second,
   /** The schedule's period. */
   sweepEveryMs: minute,
   /** The counter that shows a restored table is raised by one sweep in this many. */

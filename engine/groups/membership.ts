@@ -4,7 +4,6 @@ import type { Context } from "../../shared/ports/context.ts";
 import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
 import type { AssignorName } from "../../shared/protocol/groups/assignors.ts";
 import {
-  checkGroupName,
   type Group,
   groupLimits,
   isExpired,
@@ -12,6 +11,7 @@ import {
   type ResetPolicy,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
+import { checkGroupName } from "../../shared/protocol/groups/name.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { findOrCreateGroup } from "../../shared/store/table/groups.ts";
@@ -19,8 +19,11 @@ import { readHead } from "../../shared/store/table/heads.ts";
 import { putMember, readMemberList, removeMember } from "../../shared/store/table/members.ts";
 import { requireTopic } from "../../shared/store/table/topics.ts";
 import { attempt } from "../../shared/store-error.ts";
+import { checkNoClassicMembers } from "./admin.ts";
+import { findView } from "./classic/view.ts";
+import { again, contend } from "./contend.ts";
 import { findSession, type MemberCall } from "./member-session.ts";
-import { again, contend, type Settled, settleGroup, topicNamesIn } from "./settle.ts";
+import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
 
 export type JoinRequest = Readonly<{
   group: string;
@@ -38,7 +41,8 @@ export async function joinGroup(ctx: Context, request: JoinRequest): Promise<Mem
   checkGroupName(name);
   const topics = await mapLimited([...new Set(request.topics)], callsAtOnceMax, (topic) => requireTopic(ctx, topic));
   return contend(ctx, name, async () => {
-    const group = await findOrCreateGroup(ctx, name);
+    const group = (await findView(ctx, name))?.group ?? (await findOrCreateGroup(ctx, name));
+    checkNoClassicMembers(group, "none can join over HTTP");
     const members = (await readMemberList(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
     const assignor = chooseAssignor({ group, members }, request.assignor);
     checkRoom({ group, members }, topics);
@@ -59,6 +63,7 @@ export async function joinGroup(ctx: Context, request: JoinRequest): Promise<Mem
     try {
       await putMember(ctx, group, member);
       const settled = await settleGroup(ctx, name);
+      if (settled) checkNoClassicMembers(settled.group, "none can join over HTTP");
       return settled?.group.members.includes(member.id) ? member.id : again;
     } catch (error) {
       // Nobody learns this member's id, so it would keep its share from the others for a whole session.

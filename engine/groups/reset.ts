@@ -9,14 +9,15 @@ import {
   type Position,
   type SentOffset,
 } from "../../shared/protocol/groups/cursor.ts";
-import { checkGroupName, type Group, groupLimits } from "../../shared/protocol/groups/group.ts";
+import { type Group, groupLimits } from "../../shared/protocol/groups/group.ts";
+import { checkGroupName } from "../../shared/protocol/groups/name.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { offsetForTime } from "../leader/offsets.ts";
-import { announce, checkEmpty, requireSettled } from "./admin.ts";
+import { announce, checkEmpty, checkNoClassicMembers, requireSettled } from "./admin.ts";
 import { labelOf, positionOf, refuseTime, refuseTimes, type TopicPartition } from "./commit.ts";
 import { checkLimit } from "./membership.ts";
 import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
@@ -38,6 +39,8 @@ export async function resetOffsets(
 ): Promise<ResetOutcome[]> {
   if (typeof to === "object" && "offset" in to) await refuseTime(ctx, ids, to.offset);
   const group = dryRun ? await findGroup(ctx, name) : (await groupWithTopics(ctx, name, ids)).group;
+  // Kafka's members keep their positions to themselves, and their commits carry no fence.
+  if (group && !dryRun) checkNoClassicMembers(group, "it can be reset only once they have stopped");
   const before = group ? await readCursors(ctx, group, ids) : ids.map(newCursor);
   const plans = await mapLimited(before, callsAtOnceMax, async (cursor) => ({
     cursor,
@@ -88,7 +91,8 @@ async function groupWithTopics(ctx: Context, name: string, partitions: readonly 
   checkGroupName(name);
   const topics = partitions.map(({ topic }) => topic);
   const group = await findOrCreateGroup(ctx, name);
-  checkLimit("topics", topicNamesIn({ group, members: [] }, topics).size, groupLimits.topicsMax);
+  const count = topicNamesIn({ group, members: [] }, topics).size;
+  if (count > group.topics.length) checkLimit("topics", count, groupLimits.topicsMax);
   return requireSettled(ctx, name, topics);
 }
 

@@ -1,9 +1,9 @@
 import { mapLimited } from "../../shared/concurrency.ts";
-import { LogError, quote } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { released } from "../../shared/protocol/groups/cursor.ts";
 import {
   type Group,
+  hasClassicMembers,
   hasMembers,
   hasShape,
   isExpired,
@@ -12,29 +12,15 @@ import {
   rebalance,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
-import { backOff } from "../../shared/retry.ts";
 import { callsAtOnceMax, changeCursors, readCursors, removeCursors } from "../../shared/store/table/cursors.ts";
-import { findGroup, replaceGroup } from "../../shared/store/table/groups.ts";
+import { replaceGroup } from "../../shared/store/table/groups.ts";
 import { expelMember, readMemberList } from "../../shared/store/table/members.ts";
 import { findTopic, readTopicItem } from "../../shared/store/table/topics.ts";
+import { findView } from "./classic/view.ts";
+import { again, contend } from "./contend.ts";
 
-/** A group together with its live members. */
+/** A group together with its live members, other than those of Kafka's protocol. */
 export type Settled = Readonly<{ group: Group; members: readonly Member[] }>;
-
-/** A conflict means that another request succeeded, and it admits every member that it finds. So few tries are needed. */
-const triesMax = 12;
-
-/** Repeats a change to a group, with a growing pause, for as long as it loses a race and returns `again`. */
-export async function contend<T>(ctx: Context, name: string, change: () => Promise<T | typeof again>): Promise<T> {
-  for (let tries = 0; tries < triesMax; tries++) {
-    const result = await change();
-    if (result !== again) return result;
-    await backOff(ctx, tries);
-  }
-  throw new LogError("THROTTLED", `Too many requests are changing the group ${quote(name)} at once`);
-}
-
-export const again = Symbol("again");
 
 /**
  * Brings a group in line with its members' items and with its topics, and writes nothing if it already is. Anyone may
@@ -49,9 +35,9 @@ export function settleGroup(
   return contend(ctx, name, async () => {
     // Read the group before its members and topics. If the write then finds the group unchanged, no other request has
     // stored a newer view of them.
-    const group = await findGroup(ctx, name);
+    const group = (await findView(ctx, name))?.group;
     if (!group) return undefined;
-    const memberList = await readMemberList(ctx, group);
+    const memberList = hasClassicMembers(group) ? [] : await readMemberList(ctx, group);
     const now = ctx.clock.now();
     const expired = memberList.filter((member) => isExpired(member, now));
     const expelled = await mapLimited(expired, callsAtOnceMax, (member) => expelMember(ctx, group, member));

@@ -131,7 +131,7 @@ async function resolveOffset(
 ): Promise<number> {
   if (offset === "earliest") return head.visibleStart;
   if (offset === "latest") return readableEnd(head, isolation);
-  if (leaderEpoch !== undefined && leaderEpoch < head.leaderEpoch) {
+  if (leaderEpoch !== undefined && leaderEpoch >= 0 && leaderEpoch < head.leaderEpoch) {
     const divergedAt = await endOfEpoch(ctx, head, leaderEpoch);
     const detail = `the log was cut at offset ${divergedAt} after epoch ${leaderEpoch}, below this position of ${offset}`;
     if (offset > divergedAt) throw new LogError("LOG_TRUNCATED", detail, { divergedAt });

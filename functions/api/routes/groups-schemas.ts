@@ -3,7 +3,8 @@ import { labelOf } from "../../../engine/groups/commit.ts";
 import { errorCodes, LogError } from "../../../shared/errors.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { resetReasons } from "../../../shared/protocol/groups/cursor.ts";
-import { checkGroupName, groupLimits } from "../../../shared/protocol/groups/group.ts";
+import { groupLimits } from "../../../shared/protocol/groups/group.ts";
+import { checkGroupName } from "../../../shared/protocol/groups/name.ts";
 import { natural, topicName } from "../http/schemas.ts";
 
 const groupName = z

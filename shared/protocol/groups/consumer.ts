@@ -1,7 +1,8 @@
 import { quote } from "../../errors.ts";
 import { limits } from "../../limits.ts";
 import { checkTopicName } from "../topic.ts";
-import { checkGroupName, groupLimits } from "./group.ts";
+import { groupLimits } from "./group.ts";
+import { checkGroupName } from "./name.ts";
 
 /** How an event writes a header's bytes: from 0 to 255, or as Amazon MSK does, from -128 to 127. */
 export const headerByteForms = ["unsigned", "signed"] as const;

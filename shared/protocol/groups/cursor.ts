@@ -1,5 +1,6 @@
 import { shortHash } from "../../hash.ts";
 import type { PartitionId } from "../head.ts";
+import type { Group } from "./group.ts";
 
 /** The next offset to read, with the leader epoch in which the log was seen to reach it. */
 export type Position = Readonly<{ offset: number; leaderEpoch: number }>;
@@ -44,7 +45,7 @@ export type Cursor = Readonly<{
   version: number;
   /** A member, or one run of the push function. */
   owner?: string;
-  /** When the owner last changed. A request from an earlier generation may not change the owner. */
+  /** The stamp: the group's generation at the last change of owner or Kafka commit. It shuts out earlier ones. */
   generation: number;
   /** Without one, reading begins at the start of the log. */
   committed?: Position;
@@ -89,6 +90,7 @@ export const movedTo = (cursor: Cursor, committed: Position): Cursor => ({
   committed,
   // As in Kafka, an offset that is written later wins over one whose transaction commits later.
   pending: undefined,
+  metadata: undefined,
   failure: undefined,
   suspect: cursor.suspect && committed.offset < cursor.suspect.end ? cursor.suspect : undefined,
 });
@@ -124,4 +126,24 @@ export function withOutcome(cursor: Cursor, producerId: number, serial: number, 
   const rest = isCommit ? pending.slice(at + 1) : pending.toSpliced(at, 1);
   const settled = isCommit ? { ...movedTo(cursor, own.position), metadata: own.metadata } : cursor;
   return { ...settled, pending: rest.length > 0 ? rest : undefined };
+}
+
+export const stamped = (cursor: Cursor, generation: number): Cursor => ({
+  ...cursor,
+  generation: Math.max(cursor.generation, generation),
+});
+
+/** A Kafka client may commit an offset without its leader epoch. */
+export const unknownEpoch = -1;
+
+/** A negative offset stands for none. */
+export type KafkaCommit = Place & Readonly<{ metadata: string }>;
+
+/** Undefined if the cursor already says so, under a stamp that shuts out every fenced member. */
+export function withKafkaCommit(cursor: Cursor, commit: KafkaCommit, group: Group): Cursor | undefined {
+  const { offset, leaderEpoch, metadata } = commit;
+  const isSame = offset < 0 ? !cursor.committed : isAt(cursor, commit) && (cursor.metadata ?? "") === metadata;
+  if (isSame && cursor.generation >= (group.fencedAt ?? 0)) return undefined;
+  const moved = movedTo(released(cursor, group.generation), { offset, leaderEpoch });
+  return offset < 0 ? { ...moved, committed: undefined } : { ...moved, metadata: metadata || undefined };
 }

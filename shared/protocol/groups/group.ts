@@ -1,7 +1,8 @@
-import { LogError, quote } from "../../errors.ts";
 import type { PartitionId } from "../head.ts";
 import type { MemberId } from "./assignment.ts";
 import { type AssignorName, assignors } from "./assignors.ts";
+import { fencesCommits } from "./classic/requests.ts";
+import { type ClassicGroup, emptyClassicGroup } from "./classic/state.ts";
 
 export const groupLimits = {
   /** With every topic at its most partitions, these two keep the group's item under DynamoDB's 400 KB. */
@@ -25,12 +26,17 @@ export type Group = Readonly<{
   name: string;
   /** Tells a re-created group from an earlier one of that name. */
   id: string;
-  /** Raised by every write. */
+  /** Raised by every write, in either protocol. Cursors are stamped with it. */
   generation: number;
   paused: boolean;
+  /** Those that poll, or the push consumer. */
   members: readonly MemberId[];
   /** Those that members subscribe to, and those that the group may have offsets in. */
   topics: readonly GroupTopic[];
+  /** Present if Kafka's clients were the last to join. */
+  classic?: ClassicGroup;
+  /** The last generation in which one of them lost its right to commit. */
+  fencedAt?: number;
 }>;
 
 export const resetPolicies = ["earliest", "latest", "none"] as const;
@@ -53,13 +59,18 @@ export type Member = Readonly<{
 /** A push consumer is its group's only member. No joining member gets this id. */
 export const pushMemberId = "push";
 
-export function checkGroupName(name: string): void {
-  if (/^[A-Za-z0-9._-]{1,249}$/.test(name) && name !== "." && name !== "..") return;
-  throw new LogError(
-    "INVALID_REQUEST",
-    `The group name ${quote(name)} must be 1 to 249 letters, digits, dots, underscores or hyphens, and not "." or ".."`,
-  );
+/** While it has members of Kafka's protocol, a group takes none over HTTP, and the other way round. */
+export const hasClassicMembers = (group: Group): boolean => (group.classic?.members.length ?? 0) > 0;
+
+export function withClassic(group: Group, classic: ClassicGroup): Group {
+  const generation = group.generation + 1;
+  const fencedAt = fencesCommits(group.classic ?? emptyClassicGroup, classic) ? generation : group.fencedAt;
+  // A Kafka fetch names no group, so no pause could hold its members back.
+  return { ...group, generation, paused: group.paused && classic.members.length === 0, classic, fencedAt };
 }
+
+export const hasPartition = (group: Group, { topicId, partition }: PartitionId): boolean =>
+  group.topics.some(({ id, targets }) => id === topicId && partition < targets.length);
 
 /** A member that polls faster than this does not write a heartbeat each time. Its session is that much longer. */
 export const renewEveryMs = (member: Member): number => Math.min(1_000, Math.floor(member.sessionTimeoutMs / 20));
@@ -102,6 +113,7 @@ export function rebalance(group: Group, members: readonly Member[], topics: read
   const assignment = assignors[assignor === "push" ? "range" : assignor](subscribers, new Map(current));
   return {
     ...group,
+    ...(members.length > 0 && group.classic && { classic: undefined, fencedAt: undefined }),
     generation: group.generation + 1,
     members: members.map((member) => member.id),
     topics: topics.map(({ name, id }) => ({ name, id, targets: assignment.get(name) ?? [] })),

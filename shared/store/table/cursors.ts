@@ -2,7 +2,7 @@ import { mapLimited } from "../../concurrency.ts";
 import { LogError } from "../../errors.ts";
 import type { Context } from "../../ports/context.ts";
 import { equals, type Item, itemIsNew, type Key } from "../../ports/table.ts";
-import { type Cursor, newCursor } from "../../protocol/groups/cursor.ts";
+import { type Cursor, newCursor, unknownEpoch } from "../../protocol/groups/cursor.ts";
 import type { Group } from "../../protocol/groups/group.ts";
 import type { PartitionId } from "../../protocol/head.ts";
 import { backOff } from "../../retry.ts";
@@ -23,6 +23,10 @@ export const cursorKey = (group: Pick<Group, "id">, { topicId, partition }: Part
   pk: `cursors#${group.id}#${topicId}#${Math.floor(partition / cursorsPerBlock)}`,
   sk: String(partition).padStart(4, "0"),
 });
+
+/** Format 2 has what only Kafka's clients commit. */
+const formatOf = ({ metadata, committed }: Cursor): number =>
+  metadata !== undefined || committed?.leaderEpoch === unknownEpoch ? formats.cursor : 1;
 
 function decodeCursor(id: PartitionId, item: Item | undefined): Cursor {
   if (!item) return newCursor(id);
@@ -66,7 +70,7 @@ export async function changeCursor(
     const next = decide(cursor);
     if (!next) return cursor;
     const { id, ...fields } = { ...next, version: cursor.version + 1 };
-    const item = { ...cursorKey(group, id), f: formats.cursor, ...fields };
+    const item = { ...cursorKey(group, id), f: formatOf(next), ...fields };
     const isUnchanged = cursor.version === 0 ? itemIsNew : equals("version", cursor.version);
     const written = await attempt(ctx.table.put(item, isUnchanged));
     if (written instanceof StoreError) {

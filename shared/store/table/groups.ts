@@ -1,7 +1,9 @@
 import { LogError, quote } from "../../errors.ts";
+import { shortHash } from "../../hash.ts";
 import type { Context } from "../../ports/context.ts";
 import { all, equals, type Item, itemIsNew, type Key } from "../../ports/table.ts";
 import type { Group } from "../../protocol/groups/group.ts";
+import { escapeGroupName } from "../../protocol/groups/name.ts";
 import { checkFormat, formats } from "../format.ts";
 import { decodeCursor, encodeCursor, type Paging, queryFirst } from "./paging.ts";
 
@@ -12,7 +14,20 @@ type StoredGroup = Item &
 /** The push function's stream filter matches this sort key. */
 export const groupSortKey = "group";
 
-export const groupKey = (name: string): Key => ({ pk: `group#${name}`, sk: groupSortKey });
+const keyNameLengthMax = 249;
+const keyHashLength = 22;
+
+/** A name as it stands in keys: short, and in ASCII. No escaped name has `~~`. */
+function keyNameOf(name: string): string {
+  const escaped = escapeGroupName(name);
+  if (escaped.length <= keyNameLengthMax) return escaped;
+  return `${escaped.slice(0, keyNameLengthMax)}~~${shortHash(keyHashLength, name)}`;
+}
+
+export const groupKey = (name: string): Key => ({ pk: `group#${keyNameOf(name)}`, sk: groupSortKey });
+
+/** Format 1 has only such names, and no classic groups. */
+const isPlainName = (name: string): boolean => keyNameOf(name) === name;
 
 const directory = "groups";
 
@@ -26,12 +41,13 @@ function encodeGroup(group: Group): StoredGroup {
     ...topic,
     targets: topic.targets.map((target) => indexes.get(target ?? "") ?? nobody).join(""),
   }));
-  return { ...groupKey(group.name), f: formats.group, ipk: directory, isk: group.name, ...group, topics };
+  const f = group.classic || !isPlainName(group.name) ? formats.group : 1;
+  return { ...groupKey(group.name), f, ipk: directory, isk: keyNameOf(group.name), ...group, topics };
 }
 
 export function decodeGroup(item: Item): Group {
   checkFormat("group", item.f, item.pk);
-  const { name, id, generation, paused, members, topics } = item as StoredGroup;
+  const { name, id, generation, paused, members, topics, classic, fencedAt } = item as StoredGroup;
   const targetsOf = (indexes: string) =>
     Array.from({ length: indexes.length / indexDigits }, (_, at) => {
       const index = indexes.slice(at * indexDigits, (at + 1) * indexDigits);
@@ -44,6 +60,7 @@ export function decodeGroup(item: Item): Group {
     paused,
     members,
     topics: topics.map((topic) => ({ ...topic, targets: targetsOf(topic.targets) })),
+    ...(classic && { classic, fencedAt }),
   };
 }
 
@@ -53,12 +70,6 @@ export async function findGroup(ctx: Context, name: string): Promise<Group | und
 }
 
 export const unknownGroup = (name: string) => new LogError("UNKNOWN_GROUP", `There is no group ${quote(name)}`);
-
-export async function requireGroup(ctx: Context, name: string): Promise<Group> {
-  const group = await findGroup(ctx, name);
-  if (!group) throw unknownGroup(name);
-  return group;
-}
 
 const groupIdLength = 12;
 

@@ -34,6 +34,8 @@ const localTuning: Tuning = {
   tailEntriesMax: 128,
   // Sealing writes every byte again to the disk that appends wait for, so it lets a burst pass first.
   sealAfterBytes: 256 * mebibyte,
+  // A consumer that is started by hand should show records at once.
+  initialRebalanceDelayMs: 0,
   sweepEveryMs: 1_000,
   // A commit each second would be most of what an idle server writes.
   countEverySweeps: 10,

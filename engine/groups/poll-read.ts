@@ -1,5 +1,5 @@
 import type { Context } from "../../shared/ports/context.ts";
-import { type Cursor, isCurrent, type SentOffset } from "../../shared/protocol/groups/cursor.ts";
+import { type Cursor, isCurrent, type SentOffset, unknownEpoch } from "../../shared/protocol/groups/cursor.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { byPartition, labelOf, type TopicPartition } from "./commit.ts";
 import { gather, type Outcome, type RecordSink, type Source } from "./gather.ts";
@@ -46,8 +46,9 @@ export async function readOwned<Sink extends RecordSink>(
 }
 
 function sourceOf(cursor: Cursor, position: SentOffset | undefined): Source {
-  const { committed } = cursor;
+  const committed: Source["from"] | undefined =
+    cursor.committed?.leaderEpoch === unknownEpoch ? { offset: cursor.committed.offset } : cursor.committed;
   if (!position || !isCurrent(cursor, position)) return { cursor, from: committed ?? {} };
-  const { offset, leaderEpoch = offset === committed?.offset ? committed.leaderEpoch : undefined } = position;
+  const { offset, leaderEpoch = offset === committed?.offset ? committed?.leaderEpoch : undefined } = position;
   return { cursor, from: { offset, leaderEpoch } };
 }

@@ -8,6 +8,7 @@ import {
   newCursor,
   type Position,
   type SentOffset,
+  stamped,
 } from "../../shared/protocol/groups/cursor.ts";
 import { type Group, groupLimits } from "../../shared/protocol/groups/group.ts";
 import { checkGroupName } from "../../shared/protocol/groups/name.ts";
@@ -67,7 +68,11 @@ async function resetCursor(ctx: Context, group: Group, seen: Cursor, position: P
   const time = ctx.clock.now();
   const isDone = ({ resetCount, lastReset }: Cursor) =>
     resetCount > seen.resetCount && lastReset?.time === time && lastReset.offset === position.offset;
-  await changeCursor(ctx, group, seen, (cursor) => (isDone(cursor) ? undefined : afterReset(cursor, position, time)));
+  await changeCursor(ctx, group, seen, (cursor) => {
+    if (isDone(cursor)) return undefined;
+    // The stamp shuts out the stalled commits of Kafka's former members.
+    return afterReset(group.members.length === 0 ? stamped(cursor, group.generation) : cursor, position, time);
+  });
 }
 
 /** The nearest offset that the log holds. A time is clamped to the start if records since then may have been deleted. */
@@ -117,7 +122,8 @@ export async function setOffsets(ctx: Context, name: string, offsets: readonly S
       if (cursor.generation > group.generation) {
         throw new LogError("NON_EMPTY_GROUP", `A member has just taken ${labelOf(sent)}, so ${refused}`);
       }
-      return isAt(cursor, position) ? undefined : afterReset(cursor, position, ctx.clock.now());
+      if (!isAt(cursor, position)) return afterReset(stamped(cursor, group.generation), position, ctx.clock.now());
+      return cursor.generation < (group.fencedAt ?? 0) ? stamped(cursor, group.generation) : undefined;
     });
   });
 }

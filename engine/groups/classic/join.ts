@@ -12,7 +12,7 @@ import {
 } from "../../../shared/protocol/groups/classic/state.ts";
 import { findMetadata, putMetadata, removeMemberData } from "../../../shared/store/table/classic-members.ts";
 import { callsAtOnceMax } from "../../../shared/store/table/cursors.ts";
-import { findOrCreateGroup } from "../../../shared/store/table/groups.ts";
+import { findOrCreateGroup, requireFormat2 } from "../../../shared/store/table/groups.ts";
 import { attempt, StoreError } from "../../../shared/store-error.ts";
 import { again, contend } from "../contend.ts";
 import { settleGroup } from "../settle.ts";
@@ -49,11 +49,13 @@ const memberIdPrefixLengthMax = 64;
 const digestLength = 16;
 
 export async function joinClassic(ctx: Context, request: JoinRequest): Promise<JoinResult> {
+  await requireFormat2(ctx, "A Kafka group");
   const proposal = proposalOf(ctx, request);
   const { id: memberId, instanceId } = proposal.member;
   const { view, joined } = await enter(ctx, request, proposal);
   if (joined.outcome === "told id") return { memberId };
-  if (joined.outcome === "stays") return { memberId, generation: await generationOf(ctx, view, memberId, joined.leader) };
+  if (joined.outcome === "stays")
+    return { memberId, generation: await generationOf(ctx, view, memberId, joined.leader) };
   const after = await waitInGroup(ctx, view, {
     ...request,
     identify: (classic) => identify(classic, { memberId, instanceId }),

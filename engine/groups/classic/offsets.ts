@@ -9,7 +9,7 @@ import { type Cursor, type KafkaCommit, stamped, withKafkaCommit } from "../../.
 import { type Group, hasPartition } from "../../../shared/protocol/groups/group.ts";
 import type { PartitionId } from "../../../shared/protocol/head.ts";
 import { callsAtOnceMax, changeCursor, changeCursors, readCursors } from "../../../shared/store/table/cursors.ts";
-import { findOrCreateGroup } from "../../../shared/store/table/groups.ts";
+import { findOrCreateGroup, requireFormat2 } from "../../../shared/store/table/groups.ts";
 import { findTopic } from "../../../shared/store/table/topics.ts";
 import { again, contend } from "../contend.ts";
 import { settleGroup } from "../settle.ts";
@@ -49,6 +49,7 @@ export async function admitCommit(
   identity: MemberOfGeneration,
   ids: readonly PartitionId[],
 ): Promise<Group | typeof again> {
+  await requireFormat2(ctx, "A Kafka group");
   const view = await findView(ctx, name);
   if (!view) {
     if (identity.generation >= 0) throw new GroupRefusal("ILLEGAL_GENERATION");

@@ -137,7 +137,7 @@ export const stamped = (cursor: Cursor, generation: number): Cursor => ({
 export const unknownEpoch = -1;
 
 /** A negative offset stands for none. */
-export type KafkaCommit = Place & Readonly<{ metadata: string }>;
+export type KafkaCommit = Position & Readonly<{ metadata: string }>;
 
 /** Undefined if the cursor already says so, under a stamp that shuts out every fenced member. */
 export function withKafkaCommit(cursor: Cursor, commit: KafkaCommit, group: Group): Cursor | undefined {

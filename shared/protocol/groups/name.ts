@@ -9,7 +9,10 @@ export const isGroupName = (name: string): boolean =>
 
 export function checkGroupName(name: string): void {
   if (isGroupName(name)) return;
-  throw new LogError("INVALID_REQUEST", `The group name ${quote(name)} must be 1 to ${groupNameBytesMax} bytes of text`);
+  throw new LogError(
+    "INVALID_REQUEST",
+    `The group name ${quote(name)} must be 1 to ${groupNameBytesMax} bytes of text`,
+  );
 }
 
 /**

@@ -5,7 +5,8 @@ import { all, equals, type Item, itemIsNew, type Key } from "../../ports/table.t
 import type { Group } from "../../protocol/groups/group.ts";
 import { escapeGroupName } from "../../protocol/groups/name.ts";
 import { checkFormat, formats } from "../format.ts";
-import { decodeCursor, encodeCursor, type Paging, queryFirst } from "./paging.ts";
+import { allowedFormat } from "./cluster-format.ts";
+import { decodeCursor, encodeCursor, type Paging, queryAll, queryFirst } from "./paging.ts";
 
 type StoredGroup = Item &
   Omit<Group, "topics"> &
@@ -71,11 +72,21 @@ export async function findGroup(ctx: Context, name: string): Promise<Group | und
 
 export const unknownGroup = (name: string) => new LogError("UNKNOWN_GROUP", `There is no group ${quote(name)}`);
 
+/** Refuses what the last release could not read, for as long as it may still be running. */
+export async function requireFormat2(ctx: Context, what: string): Promise<void> {
+  if ((await allowedFormat(ctx)) >= 2) return;
+  throw new LogError(
+    "STORAGE_ERROR",
+    `${what} needs format 2, which this log does not allow yet; run "cairnlog upgrade"`,
+  );
+}
+
 const groupIdLength = 12;
 
 export async function findOrCreateGroup(ctx: Context, name: string): Promise<Group> {
   const found = await findGroup(ctx, name);
   if (found) return found;
+  if (!isPlainName(name)) await requireFormat2(ctx, `The group name ${quote(name)}`);
   const group = { name, id: ctx.random.text(groupIdLength), generation: 0, paused: false, members: [], topics: [] };
   const { item } = await ctx.table.put(encodeGroup(group), itemIsNew);
   if (!item) throw new LogError("REQUEST_TIMED_OUT", `The group ${quote(name)} was deleted while it was being created`);
@@ -98,4 +109,10 @@ export async function listGroups(ctx: Context, { limit, cursor }: Paging) {
   const items = await queryFirst(ctx.table, { pk: directory, index: true, from, limit: limit + 1 });
   const next = items[limit]?.isk;
   return { groups: items.slice(0, limit).map(decodeGroup), nextCursor: next && encodeCursor(next) };
+}
+
+export async function allGroups(ctx: Context): Promise<Group[]> {
+  const groups: Group[] = [];
+  for await (const item of queryAll(ctx.table, { pk: directory, index: true })) groups.push(decodeGroup(item));
+  return groups;
 }

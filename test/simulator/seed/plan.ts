@@ -132,6 +132,7 @@ function shrunkenTuning(random: RandomSource): Tuning {
     hedgeAfterMs: 250,
     joinPauseMs: 500,
     joinBackoffMs: 2_000,
+    initialRebalanceDelayMs: 500,
     sealAfterMs: random.pick([2_000, 20_000]),
     sealAfterEntries: spillAtEntries * random.pick([4, 8, 16]),
     sealAfterBytes: random.pick([2_000, 1_000_000]),

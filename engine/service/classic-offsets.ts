@@ -8,6 +8,7 @@ import type { Cursor, KafkaCommit } from "../../shared/protocol/groups/cursor.ts
 import { partitionsOf } from "../../shared/protocol/groups/group.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { type Action, allows, onTopic } from "../../shared/protocol/scopes.ts";
+import type { Topic } from "../../shared/protocol/topic.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { findGroup } from "../../shared/store/table/groups.ts";
 import { findTopic, partitionIn, unknownTopic } from "../../shared/store/table/topics.ts";
@@ -25,7 +26,7 @@ async function lookUp({ ctx, caller }: Call, action: Action, partitions: readonl
     if (allows(caller, onTopic(action, name))) return [name, await findTopic(ctx, name)] as const;
     return [name, new LogError("FORBIDDEN", `This needs the scope ${action} on topic:${name}`)] as const;
   });
-  const topics = new Map(found);
+  const topics = new Map<string, Topic | LogError | undefined>(found);
   return partitions.map(({ topic: name, partition }): PartitionId | LogError => {
     const topic = topics.get(name) ?? unknownTopic(name);
     return topic instanceof LogError ? topic : partitionIn(topic, partition);

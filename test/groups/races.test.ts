@@ -205,6 +205,6 @@ test("cursors go with their topic, and with their group", async () => {
 test("a group in a later format is refused, not overwritten", async () => {
   const { cluster, join } = await stage();
   await join();
-  cluster.table.put({ ...cluster.table.get(groupKey("g")), f: 2 });
-  await expect(cluster.call((ctx) => announce(ctx, "g"))).rejects.toThrow(/format 2/);
+  cluster.table.put({ ...cluster.table.get(groupKey("g")), f: 3 });
+  await expect(cluster.call((ctx) => announce(ctx, "g"))).rejects.toThrow(/format 3/);
 });

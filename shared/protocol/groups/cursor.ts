@@ -143,7 +143,7 @@ export type KafkaCommit = Position & Readonly<{ metadata: string }>;
 export function withKafkaCommit(cursor: Cursor, commit: KafkaCommit, group: Group): Cursor | undefined {
   const { offset, leaderEpoch, metadata } = commit;
   const isSame = offset < 0 ? !cursor.committed : isAt(cursor, commit) && (cursor.metadata ?? "") === metadata;
-  if (isSame && cursor.generation >= (group.fencedAt ?? 0)) return undefined;
+  if (isSame && !cursor.pending && cursor.generation >= (group.fencedAt ?? 0)) return undefined;
   const moved = movedTo(released(cursor, group.generation), { offset, leaderEpoch });
   return offset < 0 ? { ...moved, committed: undefined } : { ...moved, metadata: metadata || undefined };
 }

@@ -25,8 +25,8 @@ export const cursorKey = (group: Pick<Group, "id">, { topicId, partition }: Part
 });
 
 /** Format 2 has what only Kafka's clients commit. */
-const formatOf = ({ metadata, committed }: Cursor): number =>
-  metadata !== undefined || committed?.leaderEpoch === unknownEpoch ? formats.cursor : 1;
+const formatOf = ({ metadata, pending, committed }: Cursor): number =>
+  metadata !== undefined || pending || committed?.leaderEpoch === unknownEpoch ? formats.cursor : 1;
 
 function decodeCursor(id: PartitionId, item: Item | undefined): Cursor {
   if (!item) return newCursor(id);

@@ -37,6 +37,19 @@ const repair = patcher("engine/repair/repair.ts");
 const retire = patcher("engine/repair/verify.ts");
 const sealing = patcher("engine/segments/sealing.ts");
 const maintenanceJobs = patcher("engine/controller/maintenance-jobs.ts");
+const writer = patcher("engine/leader/group-commit/partition-writer.ts");
+const pipeline = patcher("engine/leader/group-commit/pipeline.ts");
+const slice = patcher("engine/leader/group-commit/slice.ts");
+const uncommitted = patcher("engine/leader/group-commit/uncommitted.ts");
+const failedProducers = patcher("engine/leader/group-commit/failed-producers.ts");
+const judge = patcher("shared/protocol/judge.ts");
+const producerCache = patcher("engine/leader/producer-cache.ts");
+const produceMany = patcher("engine/leader/produce-many.ts");
+const upload = patcher("engine/leader/upload.ts");
+const snapshots = patcher("engine/replicas/producer-snapshots.ts");
+const commitSegments = patcher("engine/replicas/commit-segments.ts");
+const collectPacks = patcher("engine/segments/collect-packs.ts");
+const active = patcher("shared/store/objects/active.ts");
 
 /** How to remove each guard. Stories name the guards that they depend on. */
 export const guards: Readonly<Record<string, readonly Patch[]>> = {
@@ -164,4 +177,63 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "reset: rest is kept": [repair("&& restIsKept", "")],
   "truncate: cleanedTo": [manifests("segment.cleanedTo > cutAt", "false")],
   "purge: mirrored": [cleaning("leaders.slice(0, mirrored)", "leaders")],
+
+  "judged: same end": [heads("[endIsSame]", "[]")],
+  "judged: same epoch": [heads("epochIsCurrent,", "")],
+  "judged: again": [writer('.kind !== "new"', '.kind === "never"')],
+  "judged: token ahead": [judge("this.#tokens.has(token)", "false")],
+  "duplicate waits": [writer("this.#uncommitted.add(batch,", "batch.succeed(", "async #judgeArrivals(")],
+  "fresh head": [writer("!isFreshFor(batch.arrival)", "false")],
+  "unknown: object id": [writer("await fateOf(", '"absent" ?? (')],
+  "unknown: maybe": [writer('result.failure !== "unknown"', "true")],
+  "unknown: page gone": [slice('return "unknown"', 'return "absent"')],
+  "truncated batches": [uncommitted("!inEpochHistory(head, at)", "false")],
+  "slice: not after no": [writer("unanswered(slice.batches).length === 0", "false")],
+  "slice: shared maybe": [pipeline("other !== each && !other.isAnswered", "false")],
+  "lane: fails together": [pipeline("lane && error.retriable", "false")],
+  "lane: shared slice": [writer("slice.wouldOvertake", "false")],
+  "lane: held": [writer("lane && held.request.lane === lane", "false")],
+  "append: grouped tokens": [heads("tokenIsNotGrouped,", "")],
+  "spill: every token": [spill("entries.flatMap(tokensOf)", "entries.flatMap((entry) => tokensOf(entry).slice(0, 1))")],
+
+  "failed producer": [failedProducers("comesAfter(sequence, failure)", "false")],
+  "failed producer: earliest": [failedProducers("known && comesAfter(sequence, known)", "known")],
+  "failed producer: ends": [failedProducers("known?.error === error", "false")],
+  "producer cache: epoch": [producerCache("epochEnd(head, epoch)", "head.logEnd")],
+  "snapshot: fold": [snapshots("foldEntry(folded,", "void (folded,")],
+  "snapshot: carried": [snapshots("!folded && !from.snapshot", "!folded")],
+  "snapshot: named": [referenced("named.add(manifest.producers.id)", "{}")],
+  "snapshot: before deletion": [operations("await keepProducerState(", "void (")],
+  "snapshot: passed": [
+    snapshots(
+      "end >= view.replica.sealedEnd ? { view, snapshot, end }",
+      "snapshot ? { view, snapshot, end: Math.max(end, view.replica.sealedEnd) }",
+    ),
+  ],
+  "snapshot: from the source": [commitSegments("theirs.end >= ours.end", "false")],
+  "snapshot: truncated": [snapshots("end < snapshot.end", "false")],
+  "snapshot: repair": [repair("producers = state;", "{}")],
+
+  "pack: floors first": [
+    collectPacks("raiseFloor(this.#floor)", "() => undefined"),
+    collectPacks("head.gcFloor < this.#floor", "false"),
+  ],
+  "pack: every slice": [collectPacks("areFree.every(", "areFree.some(")],
+  "pack: own sealed end": [collectPacks("replica.sealedEnd,", "replicaOn(head, head.leader).sealedEnd,")],
+  "pack: to logEnd": [collectPacks("head.logEnd)", "replica.end)")],
+  "pack: id above floors": [upload("b.gcFloor > a.gcFloor", "false")],
+  "pack: same brokers": [upload("open.get(brokers)", "[...open.values()][0]")],
+  "pack: emptied first": [collectPacks("await copyOutOfPack(", "void (")],
+  "pack: read order": [
+    active("if (error instanceof Unreadable) return readOwn();", "if (error instanceof Unreadable) return readPack();"),
+    active(
+      "return readObject(view, { key: packKey(objectId), range, offset, parse })",
+      "const readPack = () => readObject(view, { key: packKey(objectId), range, offset, parse }); return readOwn()",
+    ),
+  ],
+  "pack: another header": [collectPacks("[this.#broker, ...others]", "[this.#broker]")],
+  "pack: held": [collectPacks("timeOfObject(id) > heldUntil &&", "")],
+  "format 1: no packs": [produceMany("head.format >= newestFormat", "true")],
+  "format 1: one by one": [writer("head.format < newestFormat", "false")],
+  "upgrade: fence": [membership("beginEpoch(head, now)", "head", 'case "upgrade":')],
 };

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
-import { set } from "../../shared/ports/table.ts";
+import { equals, set } from "../../shared/ports/table.ts";
 import { formats } from "../../shared/store/format.ts";
+import { upgradeFormat } from "../../shared/store/table/cluster-format.ts";
+import { attribute } from "../../shared/store/table/head-item.ts";
 import { headKey, transition } from "../../shared/store/table/heads.ts";
+import { keyed, Process, sequence } from "./process.ts";
 import { refused, u, x } from "./steps.ts";
 import { at, story } from "./story.ts";
 
@@ -16,6 +19,40 @@ story(
     table.update(headKey(log.id), [set("f", formats.head + 1)]);
     assert.equal((await paused.resume()).code, "STORAGE_ERROR");
     assert.equal(table.get(headKey(log.id)).z, 0);
+  },
+);
+
+story(
+  "a process writes only what format 1 has until the log is upgraded",
+  { guards: ["format 1: one by one"], format: 1 },
+  async (log) => {
+    const process = new Process(log);
+    assert.deepEqual(
+      await log.answers(process.begin("a", { lane: process }), process.begin("b", { lane: process })),
+      [0, 1],
+    );
+    assert.equal(await process.send("c", sequence(0)), "STORAGE_ERROR no");
+    assert.deepEqual([log.head.format, log.head.tail.length], [1, 2]);
+    await log.run(upgradeFormat);
+    await log.cluster.runFor(log.cluster.tuning.topicCacheMs);
+    assert.equal(await process.send("c", sequence(0)), 2);
+    await log.reads("a", "b", "c");
+  },
+);
+
+story(
+  "the upgrade fences an append that knows nothing of grouped entries",
+  { guards: ["upgrade: fence"], format: 1 },
+  async (log) => {
+    const { leaderEpoch } = log.head;
+    const { call } = await log.pause(x, at.append);
+    await log.run(upgradeFormat);
+    const process = new Process(log);
+    await log.answers(process.begin("y", keyed("y")), process.begin("x", keyed("x")));
+    // Of an older release's conditions, only this one could tell.
+    const late = log.cluster.table.update(headKey(log.id), call.edits, equals(attribute.leaderEpoch, leaderEpoch));
+    assert.equal(late.applied, false);
+    await log.reads("y", "x");
   },
 );
 

@@ -8,6 +8,7 @@ import { Checker } from "../simulator/check/checker.ts";
 import { type Call, isAppend, isHeadWrite } from "../simulator/kernel/call.ts";
 import { Cluster, type ClusterOptions } from "../simulator/kernel/cluster.ts";
 import { type CallMatch, pauseAt } from "../simulator/kernel/pause.ts";
+import { sweepAsFormat1 } from "../simulator/kernel/pumps.ts";
 import { A, B, C, fetch, type Step } from "./steps.ts";
 
 type Setting = Partial<ClusterOptions> &
@@ -15,6 +16,10 @@ type Setting = Partial<ClusterOptions> &
     /** The entries of test/guards/guards.ts without which the story must fail. */
     guards?: readonly string[];
     config?: Partial<TopicConfig>;
+    /** Adds another topic on the same brokers, to share packs with. */
+    neighbour?: boolean;
+    /** The log was in use before this release, and has not been upgraded. */
+    format?: 1;
   }>;
 
 /** Pause points: the call that a function is about to make. */
@@ -37,9 +42,11 @@ export const at = {
  * names, and the simulator's checker holds every write to P1 to P5.
  */
 export function story(title: string, setting: Setting, tell: (log: Stage) => Promise<void>): void {
-  const { guards = [], config, ...options } = setting;
+  const { guards = [], config, neighbour, format, ...options } = setting;
   test(title, { meta: { guards } }, async () => {
     const log = new Stage(options);
+    if (format) await log.cluster.call(sweepAsFormat1);
+    if (neighbour) await log.cluster.call((ctx) => createTopic(ctx, { name: "neighbour", assignment: [[A, B, C]] }));
     await log.create(config);
     await tell(log);
   });
@@ -63,6 +70,10 @@ export class Stage {
     return this.checker.logs.at(-1) ?? assert.fail("there is no topic");
   }
 
+  get neighbour() {
+    return this.checker.logs.find(({ id }) => id.topic === "neighbour") ?? assert.fail("there is no neighbour");
+  }
+
   get topic() {
     return this.checker.topicOf(this.truth);
   }
@@ -84,6 +95,18 @@ export class Stage {
     let result: unknown;
     for (const step of steps) result = await this.cluster.call(this.#work(step));
     return result as T;
+  }
+
+  /** Lets time pass until all of these have come. */
+  answers<T>(...pending: Promise<T>[]): Promise<T[]> {
+    return this.cluster.run(Promise.all(pending));
+  }
+
+  /** The checker stops here, since nothing that it holds the head to survives this. */
+  loseTable(): void {
+    const { table } = this.cluster;
+    for (const log of this.checker.logs) log.deleted = true;
+    for (const { pk, sk } of table.items()) table.delete({ pk, sk });
   }
 
   pause<T>(step: Step<T>, point: CallMatch) {

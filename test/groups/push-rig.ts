@@ -1,25 +1,35 @@
 import type { PushContext } from "../../engine/push/ports.ts";
-import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
+import { onTableChanges, runPushTask, type TableChange } from "../../engine/push/push.ts";
 import { eventBytesMax } from "../../functions/push/limits.ts";
-import { handlerCallSlackMs, type PushTask } from "../../shared/ports/push.ts";
+import type { Context } from "../../shared/ports/context.ts";
+import { type HandlerOutcome, handlerCallSlackMs, type PushTask } from "../../shared/ports/push.ts";
 import { type PushConsumer, resolveConsumer } from "../../shared/protocol/groups/consumer.ts";
+import { Violation } from "../simulator/check/violation.ts";
 import type { Cluster } from "../simulator/kernel/cluster.ts";
 import { dispatch } from "../simulator/kernel/dispatch.ts";
+import type { Invocation } from "../simulator/kernel/invocation.ts";
 import { callFunction } from "../simulator/kernel/ports.ts";
 import { type Delivery, every, invokeLater } from "../simulator/kernel/pumps.ts";
 
-/** The push function in a simulated cluster. `handler` gets each event, and throws to refuse it. */
-export function pushRig(cluster: Cluster, delivery: Delivery, given: Partial<PushConsumer>, handler) {
-  const consumer = resolveConsumer({ target: "handler", timeoutMs: 3_000, ...given });
-  const rig = { consumer, attached: true, tasks: [], contextOf, start, pumpChanges, pumpSweeps };
+type PushedRecord = Readonly<{ partition: number; offset: number; key?: string; value?: string }>;
 
-  function contextOf(ctx, caller): PushContext {
-    const handle = async (event: string) => {
+export type PushedEvent = Readonly<{ records: Readonly<Record<string, readonly PushedRecord[]>> }>;
+
+type Settings = Pick<PushConsumer, "group" | "topics"> & Partial<PushConsumer>;
+type Handler = (event: PushedEvent, text: string) => unknown;
+
+/** The push function in a simulated cluster. `handler` gets each event, and throws to refuse it. */
+export function pushRig(cluster: Cluster, delivery: Delivery, given: Settings, handler: Handler) {
+  const consumer = resolveConsumer({ target: "handler", timeoutMs: 3_000, ...given });
+  const rig = { consumer, attached: true, tasks: [] as PushTask[], contextOf, start, pumpChanges, pumpSweeps };
+
+  function contextOf(ctx: Context, caller: Invocation): PushContext {
+    const handle = async (event: string): Promise<HandlerOutcome> => {
       try {
         await handler(JSON.parse(event), event);
         return { kind: "handled" };
       } catch (error) {
-        if (error.name === "Violation") throw error;
+        if (error instanceof Violation) throw error;
         return { kind: "failed", error: String(error) };
       }
     };
@@ -47,8 +57,8 @@ export function pushRig(cluster: Cluster, delivery: Delivery, given: Partial<Pus
 
   /** Changes gather while a batch is on its way, and batches may overtake each other. */
   function pumpChanges(): void {
-    const waiting = [];
-    const send = (changes) =>
+    const waiting: TableChange[] = [];
+    const send = (changes: TableChange[]) =>
       invokeLater(cluster, "push", delivery, (ctx, caller) => onTableChanges(contextOf(ctx, caller), changes));
     cluster.table.onChange(({ key, before, after }) => {
       if (!rig.attached || !after || !["head", "group"].includes(key.sk)) return;

@@ -1,20 +1,26 @@
+import type { TopicPartition } from "../../engine/groups/commit.ts";
+import type { LogRecord } from "../../shared/kafka/record.ts";
+import type { PartitionId } from "../../shared/protocol/head.ts";
+
 /** Collects a poll's records, each with the id of its partition. */
 export class ListSink {
-  readonly list = [];
-  readonly #assignment;
+  readonly list: (LogRecord & Readonly<{ id: PartitionId }>)[] = [];
+  readonly #assignment: readonly PartitionId[];
 
-  constructor(assignment) {
+  constructor(assignment: readonly PartitionId[]) {
     this.#assignment = assignment;
   }
 
-  static open = (assignment) => new ListSink(assignment);
+  static open = (assignment: readonly PartitionId[]) => new ListSink(assignment);
 
   get count() {
     return this.list.length;
   }
 
-  add(record, { topic, partition }) {
-    this.list.push({ ...record, id: this.#assignment.find((id) => id.topic === topic && id.partition === partition) });
+  add(record: LogRecord, { topic, partition }: TopicPartition) {
+    const id = this.#assignment.find((each) => each.topic === topic && each.partition === partition);
+    if (!id) throw new RangeError(`a poll gave a record of ${topic}-${partition}, which is not assigned`);
+    this.list.push({ ...record, id });
     return true;
   }
 }

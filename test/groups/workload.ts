@@ -1,7 +1,8 @@
 import { announce } from "../../engine/groups/admin.ts";
-import { resetOffsets } from "../../engine/groups/reset.ts";
+import { type ResetTarget, resetOffsets } from "../../engine/groups/reset.ts";
 import { settleGroup } from "../../engine/groups/settle.ts";
 import { Violation } from "../simulator/check/violation.ts";
+import type { Work } from "../simulator/kernel/cluster.ts";
 import type { Workload } from "../simulator/workload.ts";
 import { Ledger } from "./workload/ledger.ts";
 import { startMembers } from "./workload/members.ts";
@@ -18,14 +19,14 @@ export const groupWorkload: Workload = (stage) => {
   const { random } = cluster;
   const ledger = new Ledger(stage, group);
   const consumers = (random.chance(0.55) ? startMembers : startPush)(stage, ledger, group);
-  const ask = (work) => cluster.invoke("api", work).catch((error) => error);
+  const ask = (work: Work<unknown>) => cluster.invoke("api", work).catch((error) => error);
 
   async function operate(): Promise<void> {
     for (let orders = random.below(4); orders > 0; orders--) {
       await cluster.sleep(random.spread(200, 20_000));
       if (!hasFaults()) return;
       const ids = ledger.logs.map(({ id }) => id);
-      const to = random.pick(["earliest", "earliest", "latest", { offset: random.below(40) }]);
+      const to = random.pick<ResetTarget>(["earliest", "earliest", "latest", { offset: random.below(40) }]);
       if (random.chance(0.8)) await ask((ctx) => resetOffsets(ctx, { group, ids, to, dryRun: false }));
       else await ask((ctx) => announce(ctx, group, { paused: !ledger.group?.paused }));
     }

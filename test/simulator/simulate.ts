@@ -12,7 +12,7 @@ import { Producers } from "./seed/producers.ts";
 import { exercise, heal, readToEnd, rest } from "./seed/recovery.ts";
 import { hangOneReplica } from "./seed/stall.ts";
 import { isFailure, World } from "./seed/world.ts";
-import type { Workload } from "./workload.ts";
+import type { Stage, Workload } from "./workload.ts";
 
 export type SeedOptions = Readonly<{
   trace?: (line: string) => void;
@@ -71,7 +71,7 @@ async function live(world: World): Promise<void> {
 
   const producers = new Producers(world);
   const faultPhase = new FaultPhase(world, producers).run();
-  const stage = { cluster, checker, topics: [topic], delivery, hasFaults: () => world.hasFaults };
+  const stage: Stage = { cluster, checker, topics: [topic], delivery, hasFaults: () => world.hasFaults };
   const others = workloads.filter(({ share }) => random.chance(share)).map(({ start }) => start(stage));
   await faultPhase;
 

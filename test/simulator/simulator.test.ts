@@ -35,6 +35,13 @@ describe(`the first ${quickSeeds} seeds`, () => {
     "compaction",
     "epoch pruned",
     "stall measured",
+    "pack collected",
+    "entry with several tokens",
+    "entry with no claim",
+    "sequence retry recognised",
+    "killed process",
+    "queue drained in a batch",
+    "upgrade",
   ])("reach the event: %s", (event) => {
     expect(results.some(({ events }) => events.has(event))).toBe(true);
   });

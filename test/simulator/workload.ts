@@ -8,7 +8,7 @@ export type Stage = Readonly<{
   cluster: Cluster;
   checker: Checker;
   /** As they were created. An operator may since have changed one, or deleted it and made another of the same name. */
-  topics: readonly Topic[];
+  topics: readonly [Topic, ...Topic[]];
   /** Loses, repeats and delays events while faults last. */
   delivery: Delivery;
   /** True until the faults stop. */

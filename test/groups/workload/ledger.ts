@@ -1,4 +1,7 @@
+import type { ItemChange } from "../../../local/table/writes.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
+import type { Item, Key } from "../../../shared/ports/table.ts";
+import type { Cursor } from "../../../shared/protocol/groups/cursor.ts";
 import type { PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
 import { decodeGroup, groupKey } from "../../../shared/store/table/groups.ts";
@@ -9,6 +12,8 @@ import type { Stage } from "../../simulator/workload.ts";
 
 /** What one partition's consumers have processed since its last reset, and from which offset they owe every record. */
 type Account = { processed: Set<string>; from: number };
+
+type CursorItem = Item & Pick<Cursor, "owner" | "generation" | "committed" | "resetCount" | "lastReset">;
 
 const identityOf = ({ offset, key, value }: Pick<LogRecord, "offset" | "key" | "value">) =>
   `${offset} ${textOf(key)} ${textOf(value)}`;
@@ -22,7 +27,7 @@ export class Ledger {
   readonly #stage: Stage;
   readonly #name: string;
   readonly #accounts = new Map<TrueLog, Account>();
-  #lastChange;
+  #lastChange: ItemChange | undefined;
 
   constructor(stage: Stage, name: string) {
     const { table, callObservers } = stage.cluster;
@@ -34,7 +39,9 @@ export class Ledger {
     callObservers.push((call) => {
       const change = this.#lastChange;
       this.#lastChange = undefined;
-      if (change?.after) this.#judge(change.before ?? { resetCount: 0 }, change.after, this.members.get(call.caller));
+      if (!change?.after) return;
+      const [before = { resetCount: 0 }, after] = [change.before, change.after] as [CursorItem | undefined, CursorItem];
+      this.#judge(change.key, before, after, this.members.get(call.caller));
     });
   }
 
@@ -63,21 +70,21 @@ export class Ledger {
     return undefined;
   }
 
-  #judge(before, after, member?: string): void {
+  #judge(key: Key, before: Partial<CursorItem> & Pick<Cursor, "resetCount">, after: CursorItem, member?: string): void {
     const { cluster, checker } = this.#stage;
-    const [, groupId, topicId] = after.pk.split("#");
-    const log = checker.logs.find(({ id }) => id.topicId === topicId && id.partition === Number(after.sk));
+    const [, groupId, topicId] = key.pk.split("#");
+    const log = checker.logs.find(({ id }) => id.topicId === topicId && id.partition === Number(key.sk));
     const { group } = this;
     if (!log || log.deleted || !group || groupId !== group.id) return;
 
     const earlierOwner = before.owner && cluster.table.get({ pk: `members#${groupId}`, sk: before.owner });
     const isTaken = earlierOwner && after.owner !== before.owner && member !== before.owner;
-    if (isTaken && earlierOwner.generation < after.generation) {
+    if (isTaken && Number(earlierOwner.generation) < after.generation) {
       throw new Violation("hand-over", `${log.name} was taken from ${before.owner}, which is live and has not polled`);
     }
     if (after.resetCount > before.resetCount) {
       cluster.count("group reset");
-      this.#accounts.set(log, { processed: new Set(), from: after.committed.offset });
+      this.#accounts.set(log, { processed: new Set(), from: after.committed?.offset ?? 0 });
       return;
     }
     if (after.resetCount < before.resetCount) throw new Violation("fenced commit", `a reset of ${log.name} was undone`);
@@ -112,7 +119,8 @@ export class Ledger {
   }
 
   #accountOf(log: TrueLog): Account {
-    if (!this.#accounts.has(log)) this.#accounts.set(log, { processed: new Set(), from: 0 });
-    return this.#accounts.get(log);
+    const account = this.#accounts.get(log) ?? { processed: new Set<string>(), from: 0 };
+    this.#accounts.set(log, account);
+    return account;
   }
 }

@@ -1,11 +1,18 @@
 import { commitOffsets } from "../../../engine/groups/commit.ts";
+import type { MemberCall } from "../../../engine/groups/member-session.ts";
 import { joinGroup, leaveGroup } from "../../../engine/groups/membership.ts";
 import { poll } from "../../../engine/groups/poll.ts";
+import { LogError } from "../../../shared/errors.ts";
+import type { Context } from "../../../shared/ports/context.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
+import type { SentOffset } from "../../../shared/protocol/groups/cursor.ts";
+import type { StoreError } from "../../../shared/store-error.ts";
 import { isFailure } from "../../simulator/seed/world.ts";
 import type { Stage } from "../../simulator/workload.ts";
 import { pollLimits } from "../sink.ts";
 import type { Ledger } from "./ledger.ts";
+
+type PollFields = Readonly<{ maxRecords: number; waitMs: number; commit?: []; positions?: [] }>;
 
 /** Keeps a seed cheap. When they are used up, the members are as good as dead. */
 const faultPhasePollsMax = 24;
@@ -19,16 +26,16 @@ export function startMembers({ cluster, topics, hasFaults }: Stage, ledger: Ledg
 
   class Client {
     memberId?: string;
-    positions = [];
+    positions: readonly SentOffset[] = [];
 
-    async ask(work) {
-      const { memberId } = this;
+    async ask<T>(work: (ctx: Context, call: MemberCall) => Promise<T>) {
+      const { memberId = "" } = this;
       const invoked = cluster.invoke("api", (ctx, invocation) => {
         if (memberId) ledger.members.set(invocation, memberId);
         return work(ctx, { group, memberId });
       });
-      const answer = await invoked.catch((error) => error);
-      if (answer?.code === "UNKNOWN_MEMBER_ID" && this.memberId === memberId) {
+      const answer = await invoked.catch((error: LogError | StoreError) => error);
+      if (answer instanceof LogError && answer.code === "UNKNOWN_MEMBER_ID" && this.memberId === memberId) {
         cluster.count("member expelled");
         this.forget();
       }
@@ -42,17 +49,17 @@ export function startMembers({ cluster, topics, hasFaults }: Stage, ledger: Ledg
     }
 
     async join(sessionTimeoutMs: number) {
-      const request = { group, topics: [topics[0].name], assignor, sessionTimeoutMs, reset: "earliest" };
+      const request = { group, topics: [topics[0].name], assignor, sessionTimeoutMs, reset: "earliest" } as const;
       const answer = await this.ask((ctx) => joinGroup(ctx, request));
       if (!isFailure(answer)) this.memberId = answer;
     }
 
-    request(fields) {
+    request(fields: PollFields) {
       const { positions } = this;
       return this.ask((ctx, call) => poll(ctx, { ...call, commit: positions, positions, ...fields, ...pollLimits }));
     }
 
-    async poll(fields) {
+    async poll(fields: PollFields) {
       const answer = await this.request(fields);
       if (isFailure(answer)) return;
       if (answer.rejected.length > 0) cluster.count("commit fenced");

@@ -3,7 +3,7 @@ import { withdraw } from "../../../engine/push/enrol.ts";
 import { recordsIn, textOf } from "../../simulator/check/true-log.ts";
 import { Violation } from "../../simulator/check/violation.ts";
 import type { Stage } from "../../simulator/workload.ts";
-import { pushRig } from "../push-rig.ts";
+import { type PushedEvent, pushRig } from "../push-rig.ts";
 import type { Ledger } from "./ledger.ts";
 
 const lettersTopic = "letters";
@@ -18,15 +18,15 @@ export function startPush({ cluster, checker, topics, delivery, hasFaults }: Sta
   const poison = random.below(12);
   const settings = { group, topics: [topic], batchSize: random.pick([8, 50, 50]), retryAttempts: random.below(2) };
 
-  async function handler({ records }) {
-    const [batch] = Object.values(records);
-    if (batch.some(({ offset }, at) => at > 0 && offset <= batch[at - 1].offset)) {
+  async function handler({ records }: PushedEvent) {
+    const [batch = []] = Object.values(records);
+    if (batch.some(({ offset }, at) => offset <= (batch[at - 1]?.offset ?? -1))) {
       throw new Violation("push order", `an event holds the offsets ${batch.map(({ offset }) => offset)}`);
     }
     if (hasFaults() && (random.chance(0.05) || batch.some(({ offset }) => offset === poison)))
       throw new Error("refused");
     // An event names no topic id, and may come from a topic that has been deleted since.
-    for (const { id } of checker.logs.filter(({ id }) => id.topic === topic && id.partition === batch[0].partition)) {
+    for (const { id } of checker.logs.filter(({ id }) => id.topic === topic && id.partition === batch[0]?.partition)) {
       for (const { offset, key, value } of batch)
         ledger.process(id, { offset, key: bytesOf(key), value: bytesOf(value) });
     }
@@ -36,7 +36,8 @@ export function startPush({ cluster, checker, topics, delivery, hasFaults }: Sta
   checker.stepObservers.push((log, before) => {
     if (log.id.topic !== lettersTopic) return;
     for (const { headers } of log.between(before.hw, log.head.hw).flatMap(recordsIn)) {
-      const origin = (name: string) => textOf(headers.find(({ key }) => key === `cairnlog.dead-letter.${name}`).value);
+      const origin = (name: string) =>
+        textOf(headers.find(({ key }) => key === `cairnlog.dead-letter.${name}`)?.value ?? null);
       setAside.add(`${origin("partition")} ${origin("offset")}`);
       cluster.count("dead letter");
     }

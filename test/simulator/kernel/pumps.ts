@@ -120,7 +120,7 @@ export function every(cluster: Cluster, periodMs: number, tick: () => void): voi
 }
 
 /** An asynchronous invocation. */
-export function invokeLater(cluster: Cluster, role: string, delivery: Delivery, work: (ctx: Context) => Promise<void>) {
+export function invokeLater(cluster: Cluster, role: string, delivery: Delivery, work: Work<void>) {
   for (let copies = delivery.copies(); copies > 0; copies--) {
     cluster.spawn(cluster.sleep(delivery.delayMs()).then(() => invokeWithRetries(cluster, role, work)));
   }
@@ -130,7 +130,7 @@ function deliverTask(cluster: Cluster, delivery: Delivery, task: Task): void {
   invokeLater(cluster, "controller", delivery, (ctx) => runTask(ctx, task));
 }
 
-async function invokeWithRetries(cluster: Cluster, role: string, work: (ctx: Context) => Promise<void>): Promise<void> {
+async function invokeWithRetries(cluster: Cluster, role: string, work: Work<void>): Promise<void> {
   for (let attempts = 1; !(await succeeds(cluster.invoke(role, work))) && attempts < attemptsMax; attempts++) {
     await cluster.sleep(retryAfterMs);
   }

@@ -5,6 +5,7 @@ import type { BrokerId } from "../../shared/protocol/head.ts";
 import { retrying } from "../../shared/retry.ts";
 import { putCanary } from "../../shared/store/objects/document.ts";
 import { reviseCluster } from "../../shared/store/table/brokers.ts";
+import { newestFormat, upgradeFormat } from "../../shared/store/table/cluster-format.ts";
 import { createHead, readHead, restoreHead } from "../../shared/store/table/heads.ts";
 import { reviseRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
@@ -25,6 +26,9 @@ export async function recover(ctx: Context, quietMs: number, lost: readonly Brok
   const plan = await planRecovery(ctx);
   checkReachable(ctx, plan, lost);
   for (const topic of plan.topics) await restoreTopic(ctx, topic);
+  // The item that allowed the newer format may be lost with the table, but what was written in it shows that it did.
+  const heads = plan.topics.flatMap(({ partitions }) => partitions.map(({ head }) => head));
+  if (heads.some(({ format }) => format >= newestFormat)) await upgradeFormat(ctx);
 
   // The table's broker status is out of date too, and some brokers may have been wiped.
   await reviseCluster(ctx, (cluster) => ({ ...cluster, pass: null, passWanted: { wiped: [] } }));

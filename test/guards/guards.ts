@@ -77,7 +77,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
     spill(
       "await Promise.all(",
       `await putPage(ctx, head.id, entries);
-       await transition(ctx, head, dropSpilled(head.leaderEpoch, endOf(last)));
+       await transition(ctx, head, dropSpilled(head.leaderEpoch, endOf(last), ctx.tuning));
        await Promise.all(`,
     ),
   ],

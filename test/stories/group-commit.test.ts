@@ -184,6 +184,13 @@ story("a batch waits behind one of its lane that is undecided", { guards: ["lane
   assert.equal(log.head.tail.length, 2);
 });
 
+story("a full buffer refuses a producer's batch, and its next one does not pass as the first", {}, async (log) => {
+  const process = new Process(log, { bufferBytesMax: 1 });
+  assert.deepEqual(await log.answers(process.begin("a"), process.begin("b", sequence(0))), [0, "THROTTLED no"]);
+  assert.equal(await process.send("c", sequence(1)), "THROTTLED no");
+  assert.equal(await process.send("b", sequence(0)), 1);
+});
+
 story("a function's append sees the tokens of a grouped entry", { guards: ["append: grouped tokens"] }, async (log) => {
   const process = new Process(log);
   const paused = await log.pause(x, at.append);

@@ -28,6 +28,7 @@ import {
   wait,
   x,
   y,
+  z,
 } from "./steps.ts";
 import { at, story } from "./story.ts";
 
@@ -117,11 +118,11 @@ story(
 
 story("cached producer state does not outlive a truncation", { guards: ["producer cache: epoch"] }, async (log) => {
   const process = new Process(log);
-  await log.run(u);
-  assert.equal(await process.send("a", { ...sequence(0), acks: 1 }), 1);
+  await log.run(z, u);
+  assert.equal(await process.send("a", { ...sequence(0), acks: 1 }), 2);
   await log.run(electB, x, y);
-  assert.equal(await process.send("a", sequence(0)), 2);
-  await log.reads("x", "y", "a");
+  assert.equal(await process.send("a", sequence(0)), 3);
+  await log.reads("z", "x", "y", "a");
 });
 
 story("producer state outlives the pages and an election", { guards: ["snapshot: fold"] }, async (log) => {
@@ -196,7 +197,7 @@ story(
   async (log) => {
     await log.run(shrink(C));
     await ab(log);
-    await log.run(maintain, deleteBefore(1), catchUp(C), mirror(C), expand(C), prefer(C));
+    await log.run(maintain, deleteBefore(2), x, seal(A), catchUp(C), mirror(C), expand(C), prefer(C));
     await remembersAb(log);
   },
 );
@@ -246,3 +247,15 @@ story("producer state outlives the table, in a process that was running too", {}
   assert.equal((await log.run(x)).baseOffset, 2);
   assert.equal(await process.send("c", sequence(2)), 3);
 });
+
+story(
+  "a recovery that finds format 2 lets every partition take idempotent producers",
+  { neighbour: true },
+  async (log) => {
+    await ab(log);
+    await log.run(maintain);
+    log.loseTable();
+    await log.run((ctx) => recover(ctx, 0));
+    assert.equal(await new Process(log).send("a", { ...sequence(0), id: log.neighbour.id }), 0);
+  },
+);

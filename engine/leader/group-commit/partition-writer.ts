@@ -84,12 +84,16 @@ export class PartitionWriter {
     return this.#spilling;
   }
 
-  /** With `refusal` the batch is not taken, but fails in its turn. */
+  /** With `refusal` the batch is not taken, and fails at once. */
   append(request: ProduceRequest, refusal?: LogError): Promise<ProduceOutcome> {
     const batch = new PendingBatch(this.#ctx, request, this.#heads.nextArrival());
-    this.#pipeline.add(batch);
-    if (refusal) this.#pipeline.fail(batch, refusal);
-    this.#wake();
+    if (refusal) {
+      this.#pipeline.refuse(batch, refusal);
+      this.#onChange();
+    } else {
+      this.#pipeline.add(batch);
+      this.#wake();
+    }
     return batch.outcome;
   }
 

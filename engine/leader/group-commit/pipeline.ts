@@ -47,6 +47,13 @@ export class Pipeline {
     batch.outcome.then(close, close);
   }
 
+  /** For a batch that has just arrived. It is not kept, or refusals would fill the memory that they protect. */
+  refuse(batch: PendingBatch, error: LogError): void {
+    const { sequence } = batch.request;
+    if (sequence) this.failedProducers.note(sequence, error);
+    batch.fail(error);
+  }
+
   makeReady(batch: PendingBatch): void {
     this.ready.push(batch);
     this.readyBytes += batch.bytes;

@@ -75,10 +75,10 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "token expires in the tail": [tokenSearch("isLive ?", "at ?")],
   "items before removal": [
     spill(
-      "await Promise.all(",
+      "const putTokens =",
       `await putPage(ctx, head.id, entries);
        await transition(ctx, head, dropSpilled(head.leaderEpoch, endOf(last), ctx.tuning));
-       await Promise.all(`,
+       const putTokens =`,
     ),
   ],
   "hits wait": [produce("(await awaitCommit(", 'this.#written === "byUs" && (await awaitCommit(')],
@@ -180,9 +180,9 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
 
   "judged: same end": [heads("[endIsSame]", "[]")],
   "judged: same epoch": [heads("epochIsCurrent,", "")],
-  "judged: again": [writer('.kind !== "new"', '.kind === "never"')],
+  "judged: again": [writer('.kind !== "new"', '.kind === "never"', "async #appendSlice(")],
   "judged: token ahead": [judge("this.#tokens.has(token)", "false")],
-  "duplicate waits": [writer("this.#uncommitted.add(batch,", "batch.succeed(", "async #judgeArrivals(")],
+  "duplicate waits": [writer("this.#uncommitted.add(batch,", "batch.succeed(", "  #actOn(verdict: ")],
   "fresh head": [writer("!isFreshFor(batch.arrival)", "false")],
   "unknown: object id": [writer("await fateOf(", '"absent" ?? (')],
   "unknown: maybe": [writer('result.failure !== "unknown"', "true")],
@@ -192,7 +192,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "slice: shared maybe": [pipeline("other !== each && !other.isAnswered", "false")],
   "lane: fails together": [pipeline("lane && error.retriable", "false")],
   "lane: shared slice": [writer("slice.wouldOvertake", "false")],
-  "lane: held": [writer("lane && held.request.lane === lane", "false")],
+  "lane: held": [writer("lane && request.lane === lane", "false")],
   "append: grouped tokens": [heads("tokenIsNotGrouped,", "")],
   "spill: every token": [spill("entries.flatMap(tokensOf)", "entries.flatMap((entry) => tokensOf(entry).slice(0, 1))")],
 

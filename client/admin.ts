@@ -54,6 +54,11 @@ export class Admin {
     return this.#send("GET", "/v1/health");
   }
 
+  /** The address for Kafka clients. It is `NOT_FOUND` where there is no gateway. */
+  async kafka(): Promise<Readonly<{ bootstrapServers: string }>> {
+    return this.#send("GET", "/v1/kafka");
+  }
+
   async listBrokers(): Promise<Broker[]> {
     return this.#list("/v1/brokers", "brokers");
   }

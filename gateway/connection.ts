@@ -192,7 +192,8 @@ export class Connection<Context, Principal> {
     const clientId = request.header.clientId ?? "";
     this.#clientId = clientId;
     const { signal } = this.#aborter;
-    const call = { ...this.#peer, ctx, ports, principal, version, clientId, signal, connection: this };
+    const close = (reason: string) => this.close(reason);
+    const call = { ...this.#peer, ctx, ports, principal, version, clientId, signal, close, connection: this };
     void this.#run(lease, (own) => request.run({ ...call, ...own }));
     return true;
   }

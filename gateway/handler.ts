@@ -29,6 +29,8 @@ export type Call<Context, Principal> = Readonly<{
   connection: object;
   /** Lets the connection's next request start before this one has finished, if that one's handler `overlaps`. */
   startNext(): void;
+  /** Starts no more of the connection's requests, and closes it once those in hand, this one included, are answered. */
+  close(reason: string): void;
 }>;
 
 /** A handler's result when the client expects no answer, as with acks=0. */

@@ -102,7 +102,7 @@ export class LocalCluster {
     const run = (task: Task) => runTask(this.ctx, task);
     const tasks = new Jobs(ports, { what: "A task", run, runningMax: tasksAtOnceMax, attemptsMax: 1, restMs: 0 });
     shutdown.add(() => tasks.stop());
-    const watcher = new ChangeWatcher(clock);
+    const watcher = new ChangeWatcher(clock, { isShared: settings.endpoint !== undefined });
     const ctx: Context = {
       ...ports,
       table: reportingTable(stores.table, clock, (key) => {

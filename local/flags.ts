@@ -1,6 +1,8 @@
+import { isIPv6 } from "node:net";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { limits } from "../shared/limits.ts";
 import { headerByteForms } from "../shared/protocol/groups/consumer.ts";
-import { type ServerOptions, type Settings, serverDefaults } from "./options.ts";
+import { defaultKafkaPort, type ServerOptions, type Settings, serverDefaults } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import { logLevels } from "./telemetry.ts";
 
@@ -23,6 +25,11 @@ function httpUrl(text: string): string {
   throw new InvalidArgumentError("It must be a URL such as http://127.0.0.1:4566.");
 }
 
+function hostName(text: string): string {
+  if (/^\w[\w.-]{0,252}$/.test(text) || isIPv6(text.replace(/^\[(.*)\]$/, "$1"))) return text;
+  throw new InvalidArgumentError("It must be a host name or an address, without a port.");
+}
+
 const commaList = (text: string, earlier: string[] = []) => [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
 
 const origins = (text: string, earlier: string[] = []) => [
@@ -39,6 +46,21 @@ export function addServerFlags(command: Command): Command {
     .option("--host <address>", "the address to listen on; beyond loopback, set CAIRNLOG_ADMIN_KEY", someText, host)
     .option("--data <folder>", "where everything is kept", someText, data)
     .option("--brokers <count>", "how many brokers there are", wholeNumber(1, brokersMax), brokers)
+    .option(
+      "--kafka-port <number>",
+      `the first of the Kafka ports, one for each broker; 0 picks free ones (default: ${defaultKafkaPort})`,
+      wholeNumber(0, 65_535),
+    )
+    .option("--no-kafka", "serve HTTP alone")
+    .option("--advertised-host <host>", "the host that Kafka clients are told to connect to", hostName)
+    .option(
+      "--default-partitions <count>",
+      `for a Kafka client's topic, if it names no count (default: ${serverDefaults.defaultPartitions})`,
+      wholeNumber(1, limits.partitionsPerTopicMax),
+    )
+    .option("--no-auto-create-topics", "do not create a topic when a Kafka client first uses it")
+    .option("--tls-cert <file>", "serve HTTP and Kafka over TLS, with this PEM certificate", someText)
+    .option("--tls-key <file>", "the certificate's private key", someText)
     .option("--endpoint <url>", "use S3 and DynamoDB at this address, such as an emulator's", httpUrl)
     .option("--table <name>", `the table at --endpoint (default: "${table}")`, someText)
     .option("--bucket <name>", `the bucket at --endpoint (default: "${bucket}")`, someText)
@@ -81,11 +103,17 @@ export function serverOptionsOf(flags: ServerFlags, env = process.env): ServerOp
     deadLetterTopic,
     headerBytes: flags.headerBytes,
   };
+  const { kafka, kafkaPort, advertisedHost, defaultPartitions, autoCreateTopics, tlsCert, tlsKey } = flags;
+  if (kafka === false) {
+    refuseWithout("the Kafka ports, which --no-kafka turns off", { kafkaPort, advertisedHost, defaultPartitions });
+  }
   if (endpoint === undefined) refuseWithout("--endpoint", { table, bucket });
   if (module === undefined) refuseWithout("--consumer", { topics, ...delivery });
   if (!topics?.length) refuseWithout("--topics", { consumer: module });
   // A key read from a file often ends in a line break, which no header could carry.
   const adminKey = env.CAIRNLOG_ADMIN_KEY?.trim() || undefined;
   const consumer = module !== undefined && topics ? { module, topics, ...delivery } : undefined;
-  return { port, host, data, brokers, endpoint, table, bucket, corsOrigins, logLevel, adminKey, consumer };
+  const fronts = { port, host, corsOrigins, adminKey, tlsCert, tlsKey };
+  const gateway = { kafka, kafkaPort, advertisedHost, defaultPartitions, autoCreateTopics };
+  return { ...fronts, ...gateway, data, brokers, endpoint, table, bucket, logLevel, consumer };
 }

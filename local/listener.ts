@@ -1,12 +1,17 @@
 import { lookup } from "node:dns/promises";
 import { once, setMaxListeners } from "node:events";
-import { createServer } from "node:http";
+import { createServer, STATUS_CODES } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { getRequestListener } from "@hono/node-server";
+import { looksLikeKafka } from "../gateway/sniff.ts";
 import { systemClock } from "../shared/clock.ts";
+import type { Telemetry } from "../shared/ports/services.ts";
 import { within } from "../shared/waiting.ts";
 import type { Settings } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
+import type { Certificate } from "./tls.ts";
 
 /** Longer than clients keep an idle connection, so that they close it first and never send into a closed one. */
 const keepAliveMs = 75_000;
@@ -40,17 +45,38 @@ function endOf(socket: Socket): AbortSignal {
   return ended.signal;
 }
 
+const clientErrorStatuses: Readonly<Record<string, number>> = {
+  HPE_HEADER_OVERFLOW: 431,
+  HPE_CHUNK_EXTENSIONS_OVERFLOW: 413,
+  ERR_HTTP_REQUEST_TIMEOUT: 408,
+};
+
+/** Answers what is not HTTP as Node would, and says so if it is a Kafka client. */
+function refuseClient(telemetry: Telemetry, error: Error & { code?: string; rawPacket?: Buffer }, socket: Duplex) {
+  if (error.rawPacket && looksLikeKafka(error.rawPacket)) {
+    telemetry.log("warn", "A Kafka client connected to the HTTP port; use the Kafka port, which GET /v1/kafka names");
+  } else if (socket.writable) {
+    const status = clientErrorStatuses[error.code ?? ""] ?? 400;
+    socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
+  }
+  socket.destroy();
+}
+
 export async function listen(
   answer: (request: Request, connection: Connection) => Response | Promise<Response>,
-  address: string,
+  { address, tls, telemetry }: Readonly<{ address: string; tls: Certificate | undefined; telemetry: Telemetry }>,
   settings: Settings,
 ): Promise<Readonly<{ url: string; close(): Promise<void> }>> {
   const connections = new WeakMap<Socket, Connection>();
-  const server = createServer(
-    { keepAliveTimeout: keepAliveMs },
-    getRequestListener((request, { incoming }) => answer(request, connections.get(incoming.socket) ?? {})),
+  const options = { keepAliveTimeout: keepAliveMs };
+  const listener = getRequestListener((request, { incoming }) =>
+    answer(request, connections.get(incoming.socket) ?? {}),
   );
-  server.on("connection", (socket) => connections.set(socket, { ended: endOf(socket) }));
+  const server = tls ? createTlsServer({ ...options, ...tls }, listener) : createServer(options, listener);
+  server.on("clientError", (error, socket) => refuseClient(telemetry, error, socket));
+  server.on(tls ? "secureConnection" : "connection", (socket: Socket) =>
+    connections.set(socket, { ended: endOf(socket) }),
+  );
   // Otherwise Node drops the answer to a client that closes its sending side after the request, as `nc -N` does.
   Object.assign(server, { httpAllowHalfOpen: true });
   await once(server.listen(settings.port, address), "listening").catch((error: NodeJS.ErrnoException) => {
@@ -58,7 +84,7 @@ export async function listen(
   });
   const host = isIPv6(settings.host) ? `[${settings.host}]` : settings.host;
   return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}`,
+    url: `${tls ? "https" : "http"}://${host}:${(server.address() as AddressInfo).port}`,
     async close() {
       const closed = once(server.close(), "close");
       const closing = setInterval(() => server.closeIdleConnections(), drainPollMs);

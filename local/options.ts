@@ -11,7 +11,12 @@ export const serverDefaults = {
   table: "cairnlog",
   bucket: "cairnlog",
   logLevel: "warn" as LogLevel,
+  kafka: true,
+  defaultPartitions: 1,
+  autoCreateTopics: true,
 };
+
+export const defaultKafkaPort = 9092;
 
 export type ServerOptions = Readonly<
   Partial<typeof serverDefaults> & {
@@ -21,6 +26,13 @@ export type ServerOptions = Readonly<
     adminKey?: string;
     /** At most one pack starts in this time. By default 0 in `data`, and 250 at an `endpoint`. */
     commitWindowMs?: number;
+    /** The first broker's port; the others count up from it. With 0, the default when `port` is 0, each gets a free one. */
+    kafkaPort?: number;
+    /** The host that Kafka clients are told to connect to. */
+    advertisedHost?: string;
+    /** PEM files, for both HTTP and Kafka. */
+    tlsCert?: string;
+    tlsKey?: string;
     corsOrigins?: readonly string[];
     consumer?: Parameters<typeof attachConsumer>[1];
     /** Replaces the log on standard error. */

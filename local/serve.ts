@@ -35,7 +35,10 @@ export async function serveUntilStopped(flags: ServerFlags): Promise<void> {
     // Whoever waited for the ready line may have stopped reading.
     for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
     const access = options.adminKey ? "keys required" : "no key needed";
-    console.log(`cairnlog is ready at ${server.url} (brokers: ${flags.brokers}, ${access}, console at /console)`);
+    const kafka = server.bootstrapServers ? ` and for Kafka clients at ${server.bootstrapServers}` : "";
+    console.log(
+      `cairnlog is ready at ${server.url}${kafka} (brokers: ${flags.brokers}, ${access}, console at /console)`,
+    );
   } catch (error) {
     if (!(error instanceof StartupError)) throw error;
     console.error(`error: ${error.message.replace(/\s*\n\s*/g, " ")}`);

@@ -1,16 +1,21 @@
+import { pollPauses } from "../shared/aws/polling-watcher.ts";
 import type { Clock } from "../shared/clock.ts";
 import type { Watch, Watcher } from "../shared/ports/services.ts";
 import type { Key } from "../shared/ports/table.ts";
 
 const nameOf = ({ pk, sk }: Key): string => `${pk}\0${sk}`;
 
-/** Wakes a long poll at once, for a table whose every change is reported to `changed`. */
+/** Wakes a long poll at once, for each change that is reported to `changed`. */
 export class ChangeWatcher implements Watcher {
   readonly #clock: Clock;
   readonly #watching = new Map<string, Set<() => void>>();
 
-  constructor(clock: Clock) {
+  readonly #isShared: boolean;
+
+  /** Other processes write to a table that `isShared`, so it is polled as well. */
+  constructor(clock: Clock, { isShared = false } = {}) {
     this.#clock = clock;
+    this.#isShared = isShared;
   }
 
   changed(key: Key): void {
@@ -19,6 +24,7 @@ export class ChangeWatcher implements Watcher {
 
   watch(keys: readonly Key[]): Watch {
     const names = keys.map(nameOf);
+    const nextPauseMs = this.#isShared ? pollPauses(keys.length) : () => Infinity;
     let missed = false;
     let wake: (() => void) | undefined;
     const notify = () => {
@@ -29,7 +35,7 @@ export class ChangeWatcher implements Watcher {
     return {
       next: (waitMs) =>
         new Promise((resolve) => {
-          const cancel = this.#clock.after(waitMs, () => wake?.());
+          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), () => wake?.());
           wake = () => {
             cancel();
             wake = undefined;

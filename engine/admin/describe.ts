@@ -7,6 +7,7 @@ import { readCatalog } from "../../shared/store/objects/manifests.ts";
 import { segmentKey } from "../../shared/store/objects/object-keys.ts";
 import { checkBrokerIsKnown } from "../../shared/store/table/brokers.ts";
 import { findHead, readHead } from "../../shared/store/table/heads.ts";
+import { entriesBetween } from "../../shared/store/table/pages.ts";
 import { badCursor, decodeCursor, encodeCursor, type Paging } from "../../shared/store/table/paging.ts";
 import { findTopic, firstPartition, partitionsFrom } from "../../shared/store/table/topics.ts";
 import { unhealthyPartitions } from "../../shared/store/table/unhealthy.ts";
@@ -42,8 +43,29 @@ export async function describePartition(ctx: Context, id: PartitionId): Promise<
 }
 
 export function describePartitions(ctx: Context, topic: Topic): Promise<PartitionState[]> {
-  const ids = Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
-  return mapLimited(ids, headsAtOnce, (id) => describePartition(ctx, id));
+  return mapLimited(partitionsOf(topic), headsAtOnce, (id) => describePartition(ctx, id));
+}
+
+export function headsOf(ctx: Context, topic: Topic): Promise<Head[]> {
+  return mapLimited(partitionsOf(topic), headsAtOnce, (id) => readHead(ctx, id));
+}
+
+function partitionsOf(topic: Topic): PartitionId[] {
+  return Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
+}
+
+/** The bytes of batches that `broker` holds, and how far it is behind. Undefined if it has no replica. */
+export function describeReplica(ctx: Context, id: PartitionId, broker: BrokerId) {
+  return withFreshHead(ctx, id, async (head) => {
+    const replica = replicaOn(head, broker);
+    if (!replica) return undefined;
+    const { segments } = await readAnywhere(ctx, head, [replica], readCatalog);
+    let bytes = segments.reduce((sum, segment) => sum + segment.bytes, 0);
+    for await (const entry of entriesBetween(ctx, head, Math.max(replica.sealedEnd, head.logStart), replica.end)) {
+      bytes += entry.bytes;
+    }
+    return { bytes, offsetLag: Math.max(0, head.hw - replica.end) };
+  });
 }
 
 export async function listPartitions(ctx: Context, filter: PartitionFilter, paging: Paging) {

@@ -25,17 +25,39 @@ export type NewTopic = Readonly<{
   assignment?: readonly (readonly BrokerId[])[];
 }>;
 
-export type TopicChanges = Readonly<{ partitions?: number; config?: GivenConfig }>;
+export type TopicChanges = Readonly<{
+  partitions?: number;
+  /** The brokers of each partition that is added. */
+  assignment?: readonly (readonly BrokerId[])[];
+  config?: GivenConfig;
+}>;
 
 const topicIdLength = 12;
 const defaultReplicationFactor = 3;
 const conflictsMax = 8;
 
 export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic> {
+  const topic = await planTopic(ctx, given);
+  await upgradeIfNew(ctx);
+  const holder = await writeTopic(ctx, topic, undefined);
+  if (holder?.id === topic.id) return finish(ctx, holder);
+  // Finish the existing topic first, so that a caller who is told that it exists can also use it.
+  if (holder?.partitionCount === 0) await finish(ctx, holder);
+  throw alreadyExists(topic.name, holder);
+}
+
+/** The topic that `createTopic` would make. */
+export async function checkNewTopic(ctx: Context, given: NewTopic): Promise<Topic> {
+  const { unfinished, ...topic } = await planTopic(ctx, given);
+  const holder = await readTopicItem(ctx, topic.name);
+  if (holder) throw alreadyExists(topic.name, holder);
+  return { ...topic, partitionCount: unfinished.newPartitions.length };
+}
+
+async function planTopic(ctx: Context, given: NewTopic): Promise<Required<Topic>> {
   const { name, assignment } = given;
   checkTopicName(name);
   await refuseIfFrozen(ctx);
-  await upgradeIfNew(ctx);
   if (assignment) checkAssignment(ctx, given, assignment);
   const count = checkedCount(given.partitions ?? assignment?.length ?? 1);
   const replicationFactor = given.replicationFactor ?? assignment?.[0]?.length ?? defaultReplicationFactor;
@@ -43,7 +65,7 @@ export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic>
   const newPartitions = assignment ?? (await place(ctx, { id, replicationFactor, partitionCount: 0 }, count));
   const config = resolveConfig(given.config ?? {}, replicationFactor);
   const createdAt = ctx.clock.now();
-  const topic = {
+  return {
     name,
     id,
     version: 1,
@@ -53,13 +75,11 @@ export async function createTopic(ctx: Context, given: NewTopic): Promise<Topic>
     config,
     unfinished: { newPartitions },
   };
+}
 
-  const holder = await writeTopic(ctx, topic, undefined);
-  if (holder?.id === id) return finish(ctx, holder);
-  // Finish the existing topic first, so that a caller who is told that it exists can also use it.
-  if (holder?.partitionCount === 0) await finish(ctx, holder);
+function alreadyExists(name: string, holder: Topic | undefined): LogError {
   const collision = holder && holder.name !== name ? ` as ${holder.name}: names may not differ by . and _ alone` : "";
-  throw new LogError("TOPIC_ALREADY_EXISTS", `topic ${name} already exists${collision}`);
+  return new LogError("TOPIC_ALREADY_EXISTS", `topic ${name} already exists${collision}`);
 }
 
 export async function alterTopic(ctx: Context, name: string, changes: TopicChanges): Promise<Topic> {
@@ -73,7 +93,11 @@ export async function alterTopic(ctx: Context, name: string, changes: TopicChang
     const isSame = Object.entries(config).every(([setting, value]) => Reflect.get(topic.config, setting) === value);
     // Also how the loop ends once the change has been written, even if its answer was lost.
     if (isSame && count === topic.partitionCount) return conflicts === 0 ? topic : outlastCaches(ctx, topic);
-    const newPartitions = await place(ctx, topic, count - topic.partitionCount);
+    const added = count - topic.partitionCount;
+    const { assignment } = changes;
+    if (assignment)
+      checkAssignment(ctx, { name, partitions: added, replicationFactor: topic.replicationFactor }, assignment);
+    const newPartitions = assignment ?? (await place(ctx, topic, added));
     await writeTopic(ctx, { ...topic, version: topic.version + 1, config, unfinished: { newPartitions } }, topic);
   }
   throw new LogError("THROTTLED", `topic ${name} is being changed by others`);

@@ -9,14 +9,17 @@ import type { Head, PartitionId } from "../../shared/protocol/head.ts";
 import { withJoinedReads } from "../../shared/store/objects/joined-reads.ts";
 import { headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
+import type { Lease } from "../../shared/work-budget.ts";
 import { type Fetched, fetchFromHead, noReplicaAnswered, type PartitionRead } from "./fetch.ts";
 import { LongPoll } from "./long-poll.ts";
+import type { SharedHeads } from "./shared-heads.ts";
 
 export type PartitionFetch = Readonly<{
   id: PartitionId;
   offset: number;
   /** The epoch of the fetch that gave `offset`. With it, a truncation below `offset` is LOG_TRUNCATED. */
   leaderEpoch?: number;
+  currentLeaderEpoch?: number;
   maxBytes: number;
 }>;
 
@@ -30,6 +33,10 @@ export type FetchPartitionsRequest = Readonly<{
   /** For the whole fetch, so it must be longer than `waitMs`. */
   timeoutMs: number;
   signal?: AbortSignal;
+  /** In a long-lived process. Without it the fetch watches and reads the heads by itself. */
+  sharedHeads?: SharedHeads;
+  /** Counts batches before they are read. Past its budget the whole fetch is THROTTLED. */
+  lease?: Lease;
 }>;
 
 export type PartitionResult = Fetched | LogError;
@@ -48,10 +55,14 @@ export async function fetchPartitions(ctx: Context, request: FetchPartitionsRequ
   const deadline = new Deadline(ctx.clock, request.timeoutMs);
   const ids = request.partitions.map(({ id }) => id);
   const response = new FetchResponse(request);
-  await new LongPoll(ctx, request).repeat(ids.map(headKey), async () => {
-    await fill(ctx, response, await readHeads(ctx, ids, deadline), deadline, request.signal);
-    return response.isReady;
-  });
+  const shared = request.sharedHeads?.watch(ids);
+  const watcher = shared ? { watch: () => shared } : ctx.watcher;
+  await new LongPoll({ clock: ctx.clock, watcher }, request)
+    .repeat(ids.map(headKey), async () => {
+      await fill(ctx, response, await (shared?.heads(deadline) ?? readHeads(ctx, ids, deadline)), deadline, request);
+      return response.isReady;
+    })
+    .finally(() => shared?.close());
   return response.results;
 }
 
@@ -81,7 +92,7 @@ async function fill(
   response: FetchResponse,
   heads: readonly (Head | LogError)[],
   deadline: Deadline,
-  signal: AbortSignal | undefined,
+  { signal, lease }: FetchPartitionsRequest,
 ): Promise<void> {
   const filling = new Deadline(ctx.clock, fillingMsMax);
   const waiting = heads.flatMap((head, index) => {
@@ -98,6 +109,8 @@ async function fill(
       maxBytes: Math.min(maxBytes, response.room),
     });
     const reads = wave.map((read) => ({ ...read, ...bounds(read.maxBytes) }));
+    const bytes = isClosed ? 0 : reads.reduce((sum, read) => sum + likelyBytes(read.head, read), 0);
+    if (bytes > 0) lease?.add(bytes);
     const results = await readPartitions(ctx, reads, deadline);
     for (const [at, { index }] of wave.entries()) response.add(index, results[at] ?? noReplicaAnswered());
   }
@@ -117,6 +130,7 @@ function waveLength(waiting: readonly (PartitionFetch & Readonly<{ head: Head }>
 
 /** The tail gives its entries' sizes. An older batch is read whole however low the limit, and may be large. */
 function likelyBytes(head: Head, { offset, maxBytes }: PartitionFetch): number {
+  if (offset >= head.hw) return 0;
   if (offset < head.tailStart) return Math.max(maxBytes, mebibyte);
   let [end, bytes] = [head.tailStart, 0];
   for (const entry of head.tail) {
@@ -155,7 +169,7 @@ class FetchResponse {
     const earlier = this.#fetched(index);
     if (!earlier) return asked;
     const { nextOffset: offset, leaderEpoch, batches } = earlier;
-    return { id: asked.id, offset, leaderEpoch, maxBytes: asked.maxBytes - sizeOf(batches) };
+    return { ...asked, offset, leaderEpoch, maxBytes: asked.maxBytes - sizeOf(batches) };
   }
 
   add(index: number, result: PartitionResult): void {

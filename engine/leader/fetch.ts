@@ -18,6 +18,7 @@ import type { Wanted } from "../replicas/read-replica.ts";
 import { readReplica } from "../replicas/read-replica.ts";
 import { abortedIn } from "../replicas/transactions.ts";
 import { hiddenBy, hurryIfHeldUp, type Isolation, readableEnd } from "./isolation.ts";
+import { checkLeaderEpoch } from "./leader-epoch.ts";
 import { LongPoll } from "./long-poll.ts";
 
 export type PartitionRead = Readonly<{
@@ -28,6 +29,8 @@ export type PartitionRead = Readonly<{
   replica?: BrokerId;
   /** From the fetch that gave `offset`. */
   leaderEpoch?: number;
+  /** The partition's epoch as a Kafka client knows it. Any other is refused. */
+  currentLeaderEpoch?: number;
   /** By default `read_committed`. */
   isolation?: Isolation;
   /** For Kafka's clients, which filter for themselves: markers and aborted records are served too. */
@@ -101,6 +104,7 @@ async function waitForBatches(ctx: Context, request: FetchRequest): Promise<Fetc
 }
 
 async function fetchFrom(ctx: Context, head: Head, request: PartitionRead): Promise<Fetched> {
+  checkLeaderEpoch(head, request.currentLeaderEpoch);
   const only = request.replica === undefined ? undefined : requireReplica(ctx, head, request.replica);
   const startOffset = await resolveOffset(ctx, head, request);
   const { batches, nextOffset, aborted } = await fill(ctx, head, request, startOffset, only);

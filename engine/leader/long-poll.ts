@@ -4,11 +4,14 @@ import { Deadline } from "../../shared/waiting.ts";
 
 /** How long a request may wait for records. The wait ends early once `signal` says that the caller has gone. */
 export class LongPoll {
-  readonly #ctx: Context;
+  readonly #ctx: Pick<Context, "clock" | "watcher">;
   readonly #wait: Deadline;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(ctx: Context, { waitMs, signal }: Readonly<{ waitMs: number; signal?: AbortSignal }>) {
+  constructor(
+    ctx: Pick<Context, "clock" | "watcher">,
+    { waitMs, signal }: Readonly<{ waitMs: number; signal?: AbortSignal }>,
+  ) {
     this.#ctx = ctx;
     this.#wait = new Deadline(ctx.clock, waitMs);
     this.#signal = signal;

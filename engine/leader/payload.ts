@@ -1,15 +1,20 @@
 import { LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
-import { admitBatches } from "../../shared/kafka/admit.ts";
+import { type AdmittedBatch, admitBatch, admitBatches } from "../../shared/kafka/admit.ts";
 import { encodeBatch, joinBatches, recompress, stampBatch, withLogAppendTime } from "../../shared/kafka/batch.ts";
-import { noTimestamp } from "../../shared/kafka/batch-header.ts";
+import { noTimestamp, producerOf, splitBatches } from "../../shared/kafka/batch-header.ts";
+import { copyOf } from "../../shared/kafka/bytes.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
+import type { Sequence } from "../../shared/protocol/claims.ts";
 import type { Payload } from "../../shared/protocol/produce.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
 import { textBytesOf } from "./record-size.ts";
 
 export type SentRecord = Omit<NewRecord, "timestamp"> & Readonly<{ timestamp?: number | undefined }>;
+
+/** Kafka's protocol has a code of its own for this. */
+export class InvalidTimestamp extends LogError {}
 
 const digestLength = 8;
 /** What `compression.type=producer` means for records that arrive with no codec of their own. */
@@ -31,25 +36,59 @@ export function payloadOfRecords(config: TopicConfig, records: readonly SentReco
 }
 
 export function payloadOfBatches(config: TopicConfig, bytes: Uint8Array, now: number): Payload {
-  const admitted = admit(bytes);
+  const admitted = refusing("CORRUPT_MESSAGE", () => admitBatches(bytes));
   const sent = admitted.flatMap(({ records }) => records);
   checkRecords(config, sent);
   checkTimestamps(config, sent, now);
+  return payloadOf(asStored(config, admitted, now), shortHash(digestLength, bytes));
+}
+
+/** What a Kafka producer sends for one partition: exactly one batch, which may carry a sequence. */
+export function admitProducerBatch(config: TopicConfig, bytes: Uint8Array, now: number) {
+  // Clients send a corrupt batch again, which helps only with what the CRC catches.
+  const [batch, ...others] = refusing("CORRUPT_MESSAGE", () => splitBatches(bytes));
+  if (!batch || others.length > 0)
+    throw new LogError("INVALID_RECORD", "A partition takes exactly one batch a request");
+  const admitted = refusing("INVALID_RECORD", () => admitBatch(batch));
+  checkEachRecord(config, admitted.records);
+  checkTimestamps(config, admitted.records, now);
+  // Only a token's claim has a digest.
+  const payload = payloadOf(asStored(config, [admitted], now), "");
+  return {
+    // A view would keep the whole request in memory for as long as the batch is cached.
+    payload: payload.bytes.buffer === bytes.buffer ? { ...payload, bytes: copyOf(payload.bytes) } : payload,
+    sequence: sequenceOf(batch),
+    logAppendTime: config["message.timestamp.type"] === "LogAppendTime" ? now : undefined,
+  };
+}
+
+function sequenceOf(batch: Batch): Sequence | undefined {
+  const sequence = producerOf(batch);
+  if (sequence.producerId === -1) return undefined;
+  if (Object.values(sequence).every((field) => Number.isSafeInteger(field) && field >= 0)) return sequence;
+  throw new LogError("INVALID_RECORD", "A producer's id, epoch and sequence must be from 0 to 2^53 - 1");
+}
+
+/** In the topic's codec and with its kind of timestamp, at offsets counted from 0. */
+function asStored(config: TopicConfig, admitted: readonly AdmittedBatch[], now: number): Batch[] {
   const codec = config["compression.type"];
   const stampsTime = config["message.timestamp.type"] === "LogAppendTime";
   let offset = 0;
-  const batches = admitted.map(({ batch, records }) => {
+  return admitted.map(({ batch, records }) => {
     const coded = codec === "producer" || codec === batch.codec ? batch : recompress(batch, records, codec);
     const placed = stampBatch(stampsTime ? withLogAppendTime(coded, now) : coded, offset, 0);
     offset = placed.endOffset;
     return placed;
   });
-  return payloadOf(batches, shortHash(digestLength, bytes));
 }
 
 /** Refuses what the topic may not hold, naming the record by its place. Returns the bytes of content. */
 export function checkRecords(config: TopicConfig, records: readonly SentRecord[]): number {
   checkRecordCount(records.length);
+  return checkEachRecord(config, records);
+}
+
+function checkEachRecord(config: TopicConfig, records: readonly SentRecord[]): number {
   const bytesMax = config["max.message.bytes"];
   const needsKey = isCompacted(config);
   let total = 0;
@@ -78,7 +117,7 @@ export function checkTimestamps(config: TopicConfig, records: readonly SentRecor
     const setting = `message.timestamp.${side}.max.ms` as const;
     const distanceMs = Math.min(Math.abs(timestamp - now), Number.MAX_SAFE_INTEGER);
     if (distanceMs <= config[setting]) continue;
-    throw new LogError(
+    throw new InvalidTimestamp(
       "INVALID_RECORD",
       `records[${index}] has the timestamp ${timestamp}, which is ${distanceMs} ms ${side} the server's time, and ${setting} is ${config[setting]}`,
     );
@@ -129,12 +168,12 @@ function encodeSensibly(encode: (codec: Codec) => Batch, contentBytes: number, c
     : encode("uncompressed");
 }
 
-function admit(bytes: Uint8Array): ReturnType<typeof admitBatches> {
+function refusing<T>(code: "CORRUPT_MESSAGE" | "INVALID_RECORD", read: () => T): T {
   try {
-    return admitBatches(bytes);
+    return read();
   } catch (error) {
     if (!(error instanceof CorruptData)) throw error;
-    throw new LogError(error instanceof BatchTooLarge ? "MESSAGE_TOO_LARGE" : "CORRUPT_MESSAGE", error.message);
+    throw new LogError(error instanceof BatchTooLarge ? "MESSAGE_TOO_LARGE" : code, error.message);
   }
 }
 

@@ -18,7 +18,10 @@ export const fetchPartition = operation(
   },
 );
 
-export type FetchPartitionsRequest = Pick<leader.FetchPartitionsRequest, "maxBytes" | "minBytes" | "waitMs"> &
+export type FetchPartitionsRequest = Pick<
+  leader.FetchPartitionsRequest,
+  "maxBytes" | "minBytes" | "waitMs" | "sharedHeads" | "lease"
+> &
   Readonly<{ partitions: readonly (PartitionName & Omit<leader.PartitionFetch, "id">)[] }>;
 
 /** Gives each partition's batches or its error, in the order asked. As in Kafka, any error ends the wait. */
@@ -40,9 +43,9 @@ export async function fetchPartitions(call: Call, request: FetchPartitionsReques
   });
   const partitions = asked.flatMap((read) => (read instanceof LogError ? [] : read));
   const results = await leader.fetchPartitions(ctx, {
+    ...request,
     partitions,
     maxBytes: Math.min(request.maxBytes, limits.responseBytesMax),
-    minBytes: request.minBytes,
     // The last read, after the wait, needs time too.
     waitMs: partitions.length < asked.length ? 0 : Math.min(request.waitMs, deadline.share(0.75).remainingMs),
     timeoutMs: deadline.remainingMs,

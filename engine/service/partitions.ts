@@ -17,6 +17,9 @@ export const listEvents = partitionOperation("describe", history.listEvents);
 export const listSegments = partitionOperation("describe", describe.listSegments);
 export const offsetForTime = partitionOperation("describe", offsets.offsetForTime);
 export const offsetForEpoch = partitionOperation("describe", offsets.offsetForEpoch);
+export const findOffset = partitionOperation("describe", offsets.findOffset);
+export const findEpochEnd = partitionOperation("describe", offsets.findEpochEnd);
+export const describeReplica = partitionOperation("describe", describe.describeReplica);
 export const deleteRecords = partitionOperation("admin", admin.deleteRecords);
 
 export const electLeader = partitionOperation("admin", async (ctx, id, request: admin.ElectionRequest) => {

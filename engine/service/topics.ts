@@ -1,11 +1,11 @@
 import { type ErrorCode, LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import { allows, onTopic, type Principal } from "../../shared/protocol/scopes.ts";
+import { allows, authorize, onTopic, type Principal } from "../../shared/protocol/scopes.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import type { Paging } from "../../shared/store/table/paging.ts";
 import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import * as store from "../../shared/store/table/topics.ts";
-import { describePartitions, type PartitionState } from "../admin/describe.ts";
+import { describePartitions, headsOf, type PartitionState } from "../admin/describe.ts";
 import * as admin from "../admin/topics.ts";
 import { type Call, operation, topicScope } from "./call.ts";
 import { listVisible } from "./visible.ts";
@@ -22,6 +22,24 @@ export const getTopic = operation(topicScope("describe"), ({ ctx }, { topic }) =
 /** Also reads the head of every partition. */
 export const describeTopic = operation(topicScope("describe"), async ({ ctx }, { topic }) =>
   withPartitions(ctx, await store.requireTopic(ctx, topic)),
+);
+
+/** Where each partition's replicas are, and which leads. */
+export async function headsOfTopic({ ctx, caller }: Call, topic: Topic) {
+  authorize(caller, onTopic("describe", topic.name));
+  return headsOf(ctx, topic);
+}
+
+/** For a change that depends on the topic as it is, or that is only being checked. */
+export const getTopicToAlter = operation(topicScope("admin"), ({ ctx }, { topic }) => store.requireTopic(ctx, topic));
+
+/** Refuses what `createTopic` would, and stores nothing. */
+export const checkNewTopic = operation(
+  topicScope("admin"),
+  ({ ctx, caller }, { topic: name }, settings: Omit<admin.NewTopic, "name">) =>
+    admin.checkNewTopic(ctx, { ...settings, name }).catch((error: unknown) => {
+      throw withoutHiddenTopic(error, caller, name);
+    }),
 );
 
 export const createTopic = operation(
@@ -47,6 +65,12 @@ export function listTopics({ ctx, caller }: Call, first: Paging) {
     const { topics, nextCursor } = await store.listTopics(ctx, paging);
     return { items: topics.filter(({ name }) => allows(caller, onTopic("describe", name))), nextCursor };
   });
+}
+
+/** The same in one list, for Kafka's protocol, which has no pages. */
+export async function allVisibleTopics({ ctx, caller }: Call): Promise<Topic[]> {
+  const [topics] = await Promise.all([store.allTopics(ctx), refuseIfFrozen(ctx)]);
+  return topics.filter(({ name, partitionCount }) => partitionCount > 0 && allows(caller, onTopic("describe", name)));
 }
 
 /** The refusals of a creation that may be about the topic which already holds the name. */

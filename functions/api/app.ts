@@ -21,7 +21,7 @@ import { newProblem, type Problem, problemOf, problemResponse } from "./http/pro
 import type { Call, Route } from "./http/route.ts";
 import { consoleRoutes } from "./routes/console.ts";
 import { apiRoutes } from "./routes/index.ts";
-import { serviceRoutes } from "./routes/service.ts";
+import { type BootstrapServers, serviceRoutes } from "./routes/service.ts";
 
 /** `Env` is whatever the host passes as the second argument of `app.fetch`. */
 export type AppOptions<Env = unknown> = Readonly<{
@@ -31,6 +31,7 @@ export type AppOptions<Env = unknown> = Readonly<{
   /** The origins whose pages may call the API, or `*`. None unless set. */
   corsOrigins?: readonly string[];
   console?: LoadConsole;
+  bootstrapServers?: BootstrapServers;
   /** The host's own routes. They are guarded like the rest, and left out of the OpenAPI document. */
   extraRoutes?: readonly Route[];
   /** For a host that serves many requests at once. Past it, a request with a body gets 429. */
@@ -50,7 +51,7 @@ export function createApp<Env = unknown>(ctx: Context, options: AppOptions<Env>)
   const { access, corsOrigins = [], extraRoutes = [], budget = new WorkBudget(Infinity) } = options;
   const { keyring = new Keyring(ctx) } = options;
   const gate: Gate<Env> = { access, keyring };
-  const routes = [...serviceRoutes(apiRoutes), ...apiRoutes, ...extraRoutes];
+  const routes = [...serviceRoutes(apiRoutes, options.bootstrapServers), ...apiRoutes, ...extraRoutes];
   const requestIdOf = (c: Exchange) => options.requestId?.(c.req.raw, c.env) ?? ctx.random.text(16);
 
   function checkOrigin(c: Exchange): void {

@@ -8,6 +8,17 @@ const growth = 1.5;
 const pauseMsMax = 1_000;
 const widePauseMsMax = 4_000;
 
+/** Each call gives the next pause of one watch. */
+export function pollPauses(itemCount: number): () => number {
+  const ceilingMs = Math.min(widePauseMsMax, pauseMsMax * Math.sqrt(Math.max(1, itemCount)));
+  let nextMs = firstPauseMs;
+  return () => {
+    const pauseMs = nextMs;
+    nextMs = Math.ceil(Math.min(ceilingMs, pauseMs * growth));
+    return pauseMs;
+  };
+}
+
 /** A function cannot be told of a change, so it polls: quickly at first, and less often while nothing comes. */
 export class PollingWatcher implements Watcher {
   readonly #clock: Clock;
@@ -17,14 +28,12 @@ export class PollingWatcher implements Watcher {
   }
 
   watch(keys: readonly Key[]): Watch {
-    const ceilingMs = Math.min(widePauseMsMax, pauseMsMax * Math.sqrt(Math.max(1, keys.length)));
-    let pauseMs = firstPauseMs;
+    const nextPauseMs = pollPauses(keys.length);
     let wake = () => {};
     return {
       next: (waitMs) =>
         new Promise((resolve) => {
-          const cancel = this.#clock.after(Math.min(waitMs, pauseMs), resolve);
-          pauseMs = Math.ceil(Math.min(ceilingMs, pauseMs * growth));
+          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), resolve);
           wake = () => {
             cancel();
             resolve();

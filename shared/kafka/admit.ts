@@ -1,6 +1,6 @@
 import { limits } from "../limits.ts";
 import { maxTimestampOf } from "./batch.ts";
-import { belongsToTransaction, splitBatches } from "./batch-header.ts";
+import { belongsToTransaction, splitBatches, withMaxTimestamp } from "./batch-header.ts";
 import { type Batch, CorruptData, type LogRecord } from "./record.ts";
 import { type Allowance, headersMax, readRecords } from "./record-reader.ts";
 
@@ -11,20 +11,30 @@ export type AdmittedBatch = Readonly<{ batch: Batch; records: LogRecord[] }>;
  * The limits on expansion and on records hold for all of them together, and throw BatchTooLarge.
  */
 export function admitBatches(bytes: Uint8Array): AdmittedBatch[] {
-  const allowance: Allowance = {
-    bytes: limits.expandedBatchBytesMax,
-    records: limits.recordsPerRequestMax,
-    headers: headersMax,
-  };
+  const allowance = allowanceOf(limits.recordsPerRequestMax);
   if (bytes.length === 0) throw new CorruptData("There is no batch: the body is empty");
   return splitBatches(bytes).map((batch, index) => {
     try {
-      return { batch, records: admittedRecords(batch, allowance) };
+      const records = admittedRecords(batch, allowance);
+      const maxTimestamp = maxTimestampOf(records);
+      if (batch.maxTimestamp === maxTimestamp) return { batch, records };
+      throw new CorruptData(`A batch states a max timestamp of ${batch.maxTimestamp}; its records' is ${maxTimestamp}`);
     } catch (error) {
       if (error instanceof CorruptData) error.message += ` (batch ${index})`;
       throw error;
     }
   });
+}
+
+/** The same for a Kafka producer's batch. As in Kafka, a wrong max timestamp is corrected: some clients send -1. */
+export function admitBatch(batch: Batch): AdmittedBatch {
+  const records = admittedRecords(batch, allowanceOf(limits.recordsPerBatchMax));
+  const maxTimestamp = maxTimestampOf(records);
+  return { batch: batch.maxTimestamp === maxTimestamp ? batch : withMaxTimestamp(batch, maxTimestamp), records };
+}
+
+function allowanceOf(recordsMax: number): Allowance {
+  return { bytes: limits.expandedBatchBytesMax, records: recordsMax, recordsMax, headers: headersMax };
 }
 
 function admittedRecords(batch: Batch, allowance: Allowance): LogRecord[] {
@@ -35,10 +45,5 @@ function admittedRecords(batch: Batch, allowance: Allowance): LogRecord[] {
   if (batch.count !== offsets) {
     throw new CorruptData(`A batch states a count of ${batch.count} records in ${offsets} offsets`);
   }
-  const records = readRecords(batch, allowance);
-  const maxTimestamp = maxTimestampOf(records);
-  if (batch.maxTimestamp !== maxTimestamp) {
-    throw new CorruptData(`A batch states a max timestamp of ${batch.maxTimestamp}; its records' is ${maxTimestamp}`);
-  }
-  return records;
+  return readRecords(batch, allowance);
 }

@@ -77,6 +77,11 @@ export function withLogAppendTime(batch: Batch, time: number): Batch {
   return finishBatch(copyOf(batch.bytes), header, baseTimestampOf(batch), batch);
 }
 
+/** A copy whose header states this as its records' largest timestamp. */
+export function withMaxTimestamp(batch: Batch, maxTimestamp: number): Batch {
+  return finishBatch(copyOf(batch.bytes), { ...batch, maxTimestamp }, baseTimestampOf(batch), batch);
+}
+
 /** Stands for offsets whose records compaction has removed. */
 export function emptyBatch(baseOffset: number, endOffset: number, leaderEpoch: number): Batch {
   const header: BatchHeader = {

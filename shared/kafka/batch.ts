@@ -10,7 +10,7 @@ import { writeRecords } from "./record-writer.ts";
 export { emptyBatch, joinBatches, splitBatches, stampBatch, withLogAppendTime } from "./batch-header.ts";
 
 /** Above what is admitted, because a delete horizon lengthens the timestamp delta of every record. */
-const readableBytesMax = limits.expandedBatchBytesMax + 16 * limits.recordsPerRequestMax;
+const readableBytesMax = limits.expandedBatchBytesMax + 16 * limits.recordsPerBatchMax;
 
 export type BatchOptions = Readonly<{ codec: Codec; logAppendTime?: number | undefined }>;
 

@@ -1,11 +1,10 @@
-import { limits } from "../limits.ts";
 import { baseTimestampOf, batchHeaderBytes } from "./batch-header.ts";
 import { expandsTooFar } from "./compression/compressor.ts";
 import { compressors } from "./compression.ts";
 import { type Batch, BatchTooLarge, CorruptData, type LogRecord, type RecordHeader } from "./record.ts";
 
 /** What may still be read. A record or a header takes far more memory than its bytes, so each is counted too. */
-export type Allowance = { bytes: number; records: number; headers: number };
+export type Allowance = { bytes: number; records: number; headers: number; readonly recordsMax?: number };
 
 /** Just more than fit in a JSON request, and few enough for half of a function's memory. */
 export const headersMax = 700_000;
@@ -52,7 +51,7 @@ class RecordReader {
     this.allowance.bytes -= size;
     this.allowance.records -= batch.count;
     if (this.allowance.bytes < 0) throw expandsTooFar();
-    if (this.allowance.records < 0) throw new BatchTooLarge(`There are over ${limits.recordsPerRequestMax} records`);
+    if (this.allowance.records < 0) throw new BatchTooLarge(`There are over ${this.allowance.recordsMax} records`);
 
     const baseTimestamp = baseTimestampOf(batch);
     const records: LogRecord[] = [];

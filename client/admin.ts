@@ -1,3 +1,4 @@
+import { escapeGroupName, isGroupName } from "../shared/protocol/groups/name.ts";
 import { check, checkOptions, date, either, natural, object, text } from "./checks.ts";
 import { retryRules } from "./options.ts";
 import type { RetryOptions } from "./retry.ts";
@@ -21,7 +22,12 @@ import type {
 } from "./types.ts";
 
 export const topicPath = (topic: string): string => route`/v1/topics/${check("topic", topic, text)}`;
-export const groupPath = (group: string): string => route`/v1/groups/${check("group", group, text)}`;
+export function groupPath(group: string): string {
+  const name = check("group", group, text);
+  // What is no name at all is left for `route` to refuse.
+  return route`/v1/groups/${isGroupName(name) ? escapeGroupName(name) : name}`;
+}
+
 export const partitionPath = (topic: string, partition: number): string =>
   topicPath(topic) + route`/partitions/${check("partition", partition, natural)}`;
 

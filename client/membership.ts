@@ -130,7 +130,7 @@ export class Membership {
     const call = this.#lastCall.then(async () => {
       if (this.expired) return undefined;
       this.#lastCalledAt = Date.now();
-      const path = route`/v1/groups/${this.#options.group}/members/${this.#id}/poll`;
+      const path = groupPath(this.#options.group) + route`/members/${this.#id}/poll`;
       const body = { ...request, commit: this.processed };
       try {
         const polled = await this.#transport.request<Polled>(

@@ -86,6 +86,10 @@ export type Assignor = "range" | "roundrobin" | "sticky";
 
 export type GroupMember = Readonly<{
   memberId: string;
+  /** These three are a Kafka client's. Only a static member has an instance id. */
+  instanceId?: string;
+  clientId?: string;
+  clientHost?: string;
   topics: readonly string[];
   assignment: readonly TopicPartition[];
   sessionTimeoutMs: number;
@@ -105,12 +109,18 @@ export type GroupOffset = TopicPartition &
     failure?: Readonly<{ error: string; attempts: number; since: number; retryAt: number }>;
   }>;
 
-type GroupBasics = Readonly<{ name: string; generation: number; paused: boolean }>;
+type GroupBasics = Readonly<{ name: string; protocol: "http" | "kafka"; generation: number; paused: boolean }>;
 
 export type GroupSummary = GroupBasics & Readonly<{ topics: readonly string[] }>;
 
 export type Group = GroupBasics &
-  Readonly<{ assignor: Assignor | "push" | null; members: readonly GroupMember[]; offsets: readonly GroupOffset[] }>;
+  Readonly<{
+    assignor: Assignor | "push" | null;
+    /** For a group that Kafka clients joined. */
+    kafka?: Readonly<{ state: string; protocolType: string; assignor: string | null }>;
+    members: readonly GroupMember[];
+    offsets: readonly GroupOffset[];
+  }>;
 
 export type ResetOffset = TopicPartition &
   Readonly<{

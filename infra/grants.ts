@@ -10,6 +10,7 @@ import type { RoleFunction } from "./role-function.ts";
 
 export function scopeOf(action: Action, type: "topic" | "group", name: string): Scope {
   checkLiteral(`A granted ${type}`, name);
+  if (name.endsWith("**")) throw new Error(`A granted ${type} may end in one * only, unlike ${name}`);
   // A pattern is valid if it can begin a name.
   (type === "topic" ? checkTopicName : checkGroupName)(name.replace(/\*$/, "a"));
   return { action, resource: `${type}:${name}` };

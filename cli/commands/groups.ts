@@ -20,6 +20,7 @@ export function addGroups(program: Command, session: Session): void {
         GROUP: (group) => group.name,
         STATE: (group) => (group.paused ? "paused" : "active"),
         TOPICS: (group) => group.topics,
+        PROTOCOL: (group) => group.protocol,
       });
       await session.show(found, lines);
     });
@@ -34,7 +35,7 @@ export function addGroups(program: Command, session: Session): void {
 
   groups
     .command("reset <group>")
-    .description("move a group's offsets; live members go on from there")
+    .description("move a group's offsets; live members go on from there, but Kafka clients must stop first")
     .requiredOption("--to <where>", "earliest, latest, an offset, a time, or a span back from now", start)
     .option("-t, --topic <name>", "only this topic")
     .option("-p, --partition <number>", "only this partition of it", natural)
@@ -75,9 +76,12 @@ export function addGroups(program: Command, session: Session): void {
     });
 }
 
-function describe({ name, generation, members, paused, offsets }: Group): string[] {
+function describe({ name, generation, members, paused, kafka, offsets }: Group): string[] {
   return [
     `Group ${name}: generation ${generation}, ${counted(members.length, "member")}${paused ? ", paused" : ""}.`,
+    ...(kafka
+      ? [`Kafka protocol: ${[kafka.state, kafka.protocolType, kafka.assignor].filter(Boolean).join(", ")}.`]
+      : []),
     "",
     ...table(offsets, {
       TOPIC: (row) => row.topic,
@@ -87,11 +91,21 @@ function describe({ name, generation, members, paused, offsets }: Group): string
       LAG: (row) => row.lag,
       MEMBER: (row) => row.memberId,
     }),
+    ...(kafka && members.length > 0 ? ["", ...memberTable(members)] : []),
     ...offsets.flatMap(({ topic, partition, failure }) =>
       failure ? [`${topic}-${partition} is stuck after ${counted(failure.attempts, "attempt")}: ${failure.error}`] : [],
     ),
   ];
 }
+
+const memberTable = (members: Group["members"]) =>
+  table(members, {
+    MEMBER: (row) => row.memberId,
+    INSTANCE: (row) => row.instanceId ?? null,
+    CLIENT: (row) => row.clientId ?? null,
+    HOST: (row) => row.clientHost ?? null,
+    PARTITIONS: (row) => row.assignment.length,
+  });
 
 const resetTable = (offsets: readonly ResetOffset[]) =>
   table(offsets, {

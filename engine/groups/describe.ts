@@ -1,20 +1,34 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import { classicLimits } from "../../shared/protocol/groups/classic/state.ts";
 import type { Cursor } from "../../shared/protocol/groups/cursor.ts";
 import {
   expiresAt,
+  type Group,
   type Member,
   partitionsOf,
   pushMemberId,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
+import { partitionOf } from "../../shared/protocol/topic.ts";
 import { callsAtOnceMax, readCursors } from "../../shared/store/table/cursors.ts";
 import { findHead } from "../../shared/store/table/heads.ts";
+import { findTopic } from "../../shared/store/table/topics.ts";
 import { requireSettled } from "./admin.ts";
+import {
+  assignedPartitionsIn,
+  consumerProtocolType,
+  readClassicMembers,
+  subscribedTopicsIn,
+} from "./classic/describe.ts";
+import { findView, type View } from "./classic/view.ts";
+import { labelOf } from "./commit.ts";
 
 /** A group's members, offsets and lag, in those of its topics that the caller may see. */
 export async function describeGroup(ctx: Context, name: string, maySee: (topic: string) => boolean) {
   const { group, members } = await requireSettled(ctx, name);
+  const view = group.classic && (await findView(ctx, name));
+  if (view?.group.classic) return describeKafkaGroup(ctx, view, maySee);
   const subscribed = new Set(members.flatMap(topicNamesOf));
   const ids = group.topics.filter((topic) => maySee(topic.name)).flatMap(partitionsOf);
   const cursors = (await readCursors(ctx, group, ids)).filter(
@@ -39,14 +53,55 @@ export async function describeGroup(ctx: Context, name: string, maySee: (topic: 
     expiresAt: expiresAt(member),
   });
   return {
-    name,
-    generation: group.generation,
-    paused: group.paused,
+    ...summaryOf(group),
     assignor: members[0]?.assignor ?? null,
     members: members.map(describeMember),
     offsets: offsets.filter((offset) => offset !== undefined),
   };
 }
+
+async function describeKafkaGroup(ctx: Context, view: View, maySee: (topic: string) => boolean) {
+  const { group, classic } = view;
+  const isConsumer = classic.protocolType === consumerProtocolType;
+  const members = (await readClassicMembers(ctx, view)).map(({ metadata, assignment, ...member }) => ({
+    ...member,
+    topics: ((isConsumer && subscribedTopicsIn(metadata)) || []).filter(maySee),
+    assignment: (isConsumer ? assignedPartitionsIn(assignment) : []).filter(({ topic }) => maySee(topic)),
+  }));
+  const owners = new Map(
+    members.flatMap(({ memberId, assignment }) => assignment.map((it) => [labelOf(it), memberId])),
+  );
+  // The group lists a topic only from its first commit.
+  const assigned = members.flatMap(({ assignment }) => assignment.map(({ topic }) => topic));
+  const names = [...new Set([...group.topics.map(({ name }) => name).filter(maySee), ...assigned])].sort();
+  const topics = await mapLimited(names.slice(0, classicLimits.topicsMax), callsAtOnceMax, (name) =>
+    findTopic(ctx, name),
+  );
+  const ids = topics.flatMap((topic) =>
+    topic ? Array.from({ length: topic.partitionCount }, (_, at) => partitionOf(topic, at)) : [],
+  );
+  const cursors = (await readCursors(ctx, group, ids)).filter(
+    ({ id, committed }) => committed || owners.has(labelOf(id)),
+  );
+  const offsets = await mapLimited(cursors, callsAtOnceMax, (it) =>
+    describeOffset(ctx, it, owners.get(labelOf(it.id))),
+  );
+  return {
+    ...summaryOf(group),
+    assignor: null,
+    kafka: { state: classic.state, protocolType: classic.protocolType, assignor: classic.protocol ?? null },
+    members,
+    offsets: offsets.filter((offset) => offset !== undefined),
+  };
+}
+
+/** A Kafka group shows the generation that its members know. */
+export const summaryOf = ({ name, generation, paused, classic }: Group) => ({
+  name,
+  protocol: classic ? ("kafka" as const) : ("http" as const),
+  generation: classic?.generation ?? generation,
+  paused,
+});
 
 async function describeOffset(ctx: Context, cursor: Cursor, memberId: string | null = null) {
   const { id, committed, lastReset, failure } = cursor;

@@ -5,15 +5,17 @@ import { LogError } from "../../shared/errors.ts";
 import type { MemberOfGeneration } from "../../shared/protocol/groups/classic/requests.ts";
 import { classicLimits, GroupRefusal } from "../../shared/protocol/groups/classic/state.ts";
 import type { Cursor, KafkaCommit } from "../../shared/protocol/groups/cursor.ts";
-import { partitionsOf } from "../../shared/protocol/groups/group.ts";
+import { type Group, partitionsOf } from "../../shared/protocol/groups/group.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { type Action, allows, onTopic } from "../../shared/protocol/scopes.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import { findGroup } from "../../shared/store/table/groups.ts";
 import { findTopic, partitionIn, unknownTopic } from "../../shared/store/table/topics.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { deleteOffsets as deleteInGroup } from "../groups/classic/delete-offsets.ts";
 import { commitClassic, readOffsets } from "../groups/classic/offsets.ts";
+import { settlePending } from "../transactions/offsets.ts";
 import type { Call, PartitionName } from "./call.ts";
 import { classicOperation } from "./classic-members.ts";
 
@@ -52,25 +54,41 @@ export const commitOffsets = classicOperation(
   },
 );
 
+const settlingMsMax = 5_000;
+
+/** A reader that must not miss a transaction's offsets first ends those that are overdue or already decided. */
+async function readCursors({ ctx }: Call, group: Group, ids: readonly PartitionId[], requireStable: boolean) {
+  const cursors = await readOffsets(ctx, group, ids);
+  if (!requireStable) return cursors;
+  const deadline = new Deadline(ctx.clock, settlingMsMax);
+  return mapLimited(cursors, callsAtOnceMax, (cursor) => settlePending(ctx, group, cursor, deadline));
+}
+
 /** In the order asked. An unknown group, topic or partition has no cursor. Also needs `describe` on the topics. */
-export const fetchOffsets = classicOperation("describe", async (call, name, partitions: readonly PartitionName[]) => {
-  const [group, ids] = await Promise.all([findGroup(call.ctx, name), lookUp(call, "describe", partitions)]);
-  const cursors = (group ? await readOffsets(call.ctx, group, ids.filter(isFound)) : []).values();
-  return ids.map((id): Cursor | LogError | undefined => {
-    if (isFound(id)) return cursors.next().value;
-    return id.code === "FORBIDDEN" ? id : undefined;
-  });
-});
+export const fetchOffsets = classicOperation(
+  "describe",
+  async (call, name, partitions: readonly PartitionName[], requireStable: boolean) => {
+    const [group, ids] = await Promise.all([findGroup(call.ctx, name), lookUp(call, "describe", partitions)]);
+    const cursors = (group ? await readCursors(call, group, ids.filter(isFound), requireStable) : []).values();
+    return ids.map((id): Cursor | LogError | undefined => {
+      if (isFound(id)) return cursors.next().value;
+      return id.code === "FORBIDDEN" ? id : undefined;
+    });
+  },
+);
 
 /** Every cursor with an offset, in the topics that the caller may describe. */
-export const fetchAllOffsets = classicOperation("describe", async ({ ctx, caller }, name): Promise<Cursor[]> => {
+export const fetchAllOffsets = classicOperation("describe", async (call, name, requireStable: boolean) => {
+  const { ctx, caller } = call;
   const group = await findGroup(ctx, name);
   if (!group) return [];
   const visible = group.topics.filter((topic) => allows(caller, onTopic("describe", topic.name)));
   const live = await mapLimited(visible, callsAtOnceMax, async (topic) =>
     (await findTopic(ctx, topic.name))?.id === topic.id ? partitionsOf(topic) : [],
   );
-  return (await readOffsets(ctx, group, live.flat())).filter((cursor) => cursor.committed);
+  return (await readCursors(call, group, live.flat(), requireStable)).filter(
+    ({ committed, pending }) => committed || (requireStable && pending),
+  );
 });
 
 /** Gives each partition's refusal, if any. Also needs `consume` on the topics. */

@@ -24,11 +24,9 @@ export async function listGroups({ ctx, caller }: Call, first: Paging) {
     const { groups, nextCursor } = await store.listGroups(ctx, paging);
     return { items: groups.filter(({ name }) => allows(caller, onGroup("describe", name))), nextCursor };
   });
-  const groups = items.map(({ name, generation, paused, topics }) => ({
-    name,
-    generation,
-    paused,
-    topics: topics.map((topic) => topic.name).filter(topicFilter(caller)),
+  const groups = items.map((group) => ({
+    ...describe.summaryOf(group),
+    topics: group.topics.map((topic) => topic.name).filter(topicFilter(caller)),
   }));
   return { groups, nextCursor };
 }

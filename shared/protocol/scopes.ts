@@ -42,7 +42,7 @@ export function authorizeSomeAdmin(caller: Principal): void {
   throw new LogError("FORBIDDEN", "This needs an admin scope");
 }
 
-/** Also right when `wanted` is itself a pattern, because no name contains `*`. */
+/** Also right when `wanted` is itself a pattern, because no scope ends in `**`. */
 function covers(held: string, wanted: string): boolean {
   return held.endsWith("*") ? wanted.startsWith(held.slice(0, -1)) : held === wanted;
 }

@@ -60,7 +60,7 @@ test("groups show their lag, and can be reset and paused", async () => {
   expect(rows((await cli("groups reset billing --to 4 --dry-run")).out)).toContainEqual([topic, "0", "2", "4"]);
   await cli("groups reset billing --to 3 -y");
   await cli("groups pause billing");
-  expect(rows((await cli("groups")).out)).toContainEqual(["billing", "paused", topic]);
+  expect(rows((await cli("groups")).out)).toContainEqual(["billing", "paused", topic, "http"]);
   expect(await cli(`consume ${topic} -g billing -e`)).toMatchObject({ code: 0, out: "" });
   await cli("groups resume billing");
   expect((await cli(`consume ${topic} -g billing -e`)).out).toBe("3\n4\n");

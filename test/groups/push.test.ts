@@ -301,7 +301,7 @@ describe("as a group", () => {
     [{ timeoutMs: 900_000 }, /timeout/],
     [{ startingPosition: "TRIM_HORIZON" }, /startingPosition/],
     [{ deadLetterTopic: "t" }, /own deadLetterTopic/],
-    [{ group: "a b" }, /group name/],
+    [{ group: "" }, /group name/],
   ])("the settings %j are refused", (fields, error) => {
     expect(() => resolveConsumer({ group: "g", topics: ["t"], target: "f", timeoutMs: 1, ...fields })).toThrow(error);
   });

@@ -27,6 +27,7 @@ export function GroupPage({ name }: { name: string }) {
                   Lag: counted(samples.at(-1)?.lag ?? 0, "record"),
                   Members: digits(group.members.length),
                   Generation: digits(group.generation),
+                  Protocol: group.kafka ? `Kafka, ${group.kafka.state}` : "HTTP",
                 }}
               />
               <LagChart samples={samples} />
@@ -34,6 +35,11 @@ export function GroupPage({ name }: { name: string }) {
             <Card title="Partitions">
               <Offsets group={group} />
             </Card>
+            {group.kafka && group.members.length > 0 && (
+              <Card title="Members">
+                <Members group={group} />
+              </Card>
+            )}
           </>
         )}
       </Loaded>
@@ -62,6 +68,21 @@ function Warnings({ group: { paused, offsets } }: { group: Group }) {
           ),
       )}
     </>
+  );
+}
+
+function Members({ group: { members } }: { group: Group }) {
+  return (
+    <Table columns={["Member", "Client", "Host", "Partitions"]}>
+      {members.map(({ memberId, clientId, clientHost, assignment }) => (
+        <tr key={memberId}>
+          <td class="wraps">{memberId}</td>
+          <td class="wraps">{clientId}</td>
+          <td>{clientHost}</td>
+          <td>{digits(assignment.length)}</td>
+        </tr>
+      ))}
+    </Table>
   );
 }
 

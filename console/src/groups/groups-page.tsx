@@ -20,12 +20,13 @@ export function GroupsPage() {
                 <code>cairnlog consume TOPIC --group NAME</code>
               </Empty>
             ) : (
-              <Table columns={["Name", "Topics", "Generation"]}>
-                {groups.map(({ name, topics, generation, paused }) => (
+              <Table columns={["Name", "Protocol", "Topics", "Generation"]}>
+                {groups.map(({ name, protocol, topics, generation, paused }) => (
                   <tr key={name}>
                     <td class="wraps">
                       <a href={links.group(name)}>{name}</a> {paused && <Badge tone="warn">Paused</Badge>}
                     </td>
+                    <td>{protocol === "kafka" ? "Kafka" : "HTTP"}</td>
                     <td class="wraps">{topics.join(", ")}</td>
                     <td>{digits(generation)}</td>
                   </tr>

@@ -4,13 +4,18 @@ import { errorCodes, LogError } from "../../../shared/errors.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { resetReasons } from "../../../shared/protocol/groups/cursor.ts";
 import { groupLimits } from "../../../shared/protocol/groups/group.ts";
-import { checkGroupName } from "../../../shared/protocol/groups/name.ts";
+import { checkGroupName, unescapeGroupName } from "../../../shared/protocol/groups/name.ts";
 import { natural, topicName } from "../http/schemas.ts";
 
 const groupName = z
   .string()
+  .overwrite(unescapeGroupName)
   .check(({ value }) => checkGroupName(value))
-  .meta({ pattern: "^[A-Za-z0-9._-]{1,249}$", examples: ["billing"] });
+  .meta({
+    description: "Any name. Write other characters than letters, digits and `._-` as `~` and each UTF-8 byte in hex.",
+    pattern: "^([A-Za-z0-9._-]|~[2-7][0-9A-F]|~[C-F][0-9A-F](~[89AB][0-9A-F])+)+$",
+    examples: ["billing", "eu-1~2Fbilling"],
+  });
 
 export const memberId = z.string().min(1).max(255);
 
@@ -47,13 +52,25 @@ export const offsetReset = z.object({ reason: z.enum(resetReasons), from: natura
 
 export const partitionProblem = topicPartition.extend({ code: z.enum(errorCodes), detail: z.string() });
 
-export const groupSummary = z.object({ name: z.string(), generation: natural, paused: z.boolean() });
+export const groupSummary = z.object({
+  name: z.string(),
+  protocol: z.enum(["http", "kafka"]).describe("How members last joined it."),
+  generation: natural,
+  paused: z.boolean(),
+});
 
 export const groupDescription = groupSummary.extend({
   assignor: z.enum([...assignorNames, "push"]).nullable(),
+  kafka: z
+    .object({ state: z.string(), protocolType: z.string(), assignor: z.string().nullable() })
+    .optional()
+    .describe("For a group that Kafka clients joined."),
   members: z.array(
     z.object({
       memberId: z.string(),
+      instanceId: z.string().optional(),
+      clientId: z.string().optional(),
+      clientHost: z.string().optional(),
       topics: z.array(z.string()),
       assignment: z.array(topicPartition),
       sessionTimeoutMs: natural,

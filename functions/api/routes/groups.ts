@@ -79,7 +79,7 @@ export const groupRoutes: readonly Route[] = [
     tag,
     summary: "Move a group's offsets",
     description:
-      "Live members and push deliveries are fenced, and go on from there. Also needs `consume` on the topic.",
+      "Live members and push deliveries are fenced, and go on from there. Kafka clients must be stopped first. Also needs `consume` on the topic.",
     audited: true,
     needs: service.resetGroup.needs,
     params: groupPath,

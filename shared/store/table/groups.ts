@@ -19,7 +19,7 @@ const keyNameLengthMax = 249;
 const keyHashLength = 22;
 
 /** A name as it stands in keys: short, and in ASCII. No escaped name has `~~`. */
-function keyNameOf(name: string): string {
+export function keyNameOf(name: string): string {
   const escaped = escapeGroupName(name);
   if (escaped.length <= keyNameLengthMax) return escaped;
   return `${escaped.slice(0, keyNameLengthMax)}~~${shortHash(keyHashLength, name)}`;
@@ -81,12 +81,16 @@ export async function requireFormat2(ctx: Context, what: string): Promise<void> 
   );
 }
 
+export async function checkNameAllowed(ctx: Context, name: string): Promise<void> {
+  if (!isPlainName(name)) await requireFormat2(ctx, `The group name ${quote(name)}`);
+}
+
 const groupIdLength = 12;
 
 export async function findOrCreateGroup(ctx: Context, name: string): Promise<Group> {
   const found = await findGroup(ctx, name);
   if (found) return found;
-  if (!isPlainName(name)) await requireFormat2(ctx, `The group name ${quote(name)}`);
+  await checkNameAllowed(ctx, name);
   const group = { name, id: ctx.random.text(groupIdLength), generation: 0, paused: false, members: [], topics: [] };
   const { item } = await ctx.table.put(encodeGroup(group), itemIsNew);
   if (!item) throw new LogError("REQUEST_TIMED_OUT", `The group ${quote(name)} was deleted while it was being created`);

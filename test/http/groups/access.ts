@@ -60,7 +60,7 @@ export function groupAccessTests(api: Api) {
       ["POST", `${G}/members`, { topics, sessionTimeoutMs: 999 }, /sessionTimeoutMs/],
       ["POST", `${G}/members`, { topics, assignor: "sticky" }, /members use range/],
       ["POST", `${G}/members`, { topics, sessionTimeout: 1 }, /sessionTimeout/],
-      ["POST", "/v1/groups/a%20b/members", { topics }, /group name/],
+      ["POST", "/v1/groups/a~b/members", { topics }, /group name/],
       ["POST", `${M}/poll`, { waitMs: 20_001 }, /waitMs/],
       ["POST", `${M}/poll`, { commit: [at(0, -1)] }, /offset/],
       ["POST", `${M}/poll`, { commit: [at(0, 1), at(0, 2)] }, /twice/],

@@ -2,6 +2,7 @@ import { LogError } from "../../../shared/errors.ts";
 import { createCaches } from "../../../shared/ports/caches.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import type { LogFields, Task } from "../../../shared/ports/services.ts";
+import { GroupRefusal } from "../../../shared/protocol/groups/classic/state.ts";
 import { StoreError } from "../../../shared/store-error.ts";
 import { defaultTuning, type Tuning } from "../../../shared/tuning.ts";
 import { MemoryObjects, type MemoryObjectsOptions } from "../../support/memory-objects.ts";
@@ -130,7 +131,8 @@ export class Cluster {
         answer();
       };
       const fail = (error: unknown) => {
-        if (error instanceof LogError || error instanceof StoreError) end(() => reject(error));
+        if (error instanceof LogError || error instanceof GroupRefusal || error instanceof StoreError)
+          end(() => reject(error));
         else this.scheduler.abort(error);
       };
       const invocation = new Invocation(this.scheduler, instance, { id: this.nextInvocationId(), role, parent }, fail);

@@ -2,6 +2,7 @@ import { GroupCommit, type GroupCommitOptions } from "../../../engine/leader/gro
 import { LogError } from "../../../shared/errors.ts";
 import { createCaches } from "../../../shared/ports/caches.ts";
 import type { Context } from "../../../shared/ports/context.ts";
+import { GroupRefusal } from "../../../shared/protocol/groups/classic/state.ts";
 import { StoreError } from "../../../shared/store-error.ts";
 import type { Cluster, Work } from "./cluster.ts";
 import { Instance, Invocation } from "./invocation.ts";
@@ -40,7 +41,7 @@ export class LongLived {
     if (this.isDead) return Promise.reject(new StoreError("refused", `${this.invocation.name} is dead`));
     return new Promise((resolve, reject) => {
       const fail = (error: unknown) => {
-        if (error instanceof LogError || error instanceof StoreError) reject(error);
+        if (error instanceof LogError || error instanceof GroupRefusal || error instanceof StoreError) reject(error);
         else this.#cluster.scheduler.abort(error);
       };
       this.#waiting.add(reject);

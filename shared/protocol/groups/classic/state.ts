@@ -94,6 +94,7 @@ export type RefusalCode =
   | "OFFSET_METADATA_TOO_LARGE"
   | "GROUP_SUBSCRIBED_TO_TOPIC"
   | "REBALANCE_IN_PROGRESS"
+  | "UNSTABLE_OFFSET_COMMIT"
   | "UNKNOWN_MEMBER_ID";
 
 /** An answer of the classic protocol, which tells a client what to do next. */

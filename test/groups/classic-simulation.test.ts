@@ -1,0 +1,219 @@
+import { expect, test } from "vitest";
+import { joinClassic } from "../../engine/groups/classic/join.ts";
+import { commitClassic, readOffsets } from "../../engine/groups/classic/offsets.ts";
+import { heartbeatClassic, leaveClassic } from "../../engine/groups/classic/session.ts";
+import { syncClassic } from "../../engine/groups/classic/sync.ts";
+import { findView } from "../../engine/groups/classic/view.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
+import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
+import { StoreError } from "../../shared/store-error.ts";
+import { sleep } from "../../shared/waiting.ts";
+import { pauseAt } from "../simulator/kernel/pause.ts";
+import { isCursorWrite, range, stage } from "./stage.ts";
+
+const sessionTimeoutMs = 6_000;
+
+const joining =
+  (fields = {}) =>
+  (ctx) =>
+    joinClassic(ctx, {
+      group: "g",
+      memberId: "",
+      clientId: "c",
+      clientHost: "",
+      sessionTimeoutMs,
+      rebalanceTimeoutMs: 10_000,
+      protocolType: "test",
+      protocols: [{ name: "p", metadata: new Uint8Array() }],
+      mustConfirmId: false,
+      ...fields,
+    });
+
+const committing = (member, id, offset) => (ctx) =>
+  commitClassic(ctx, "g", member, [{ id, offset, leaderEpoch: -1, metadata: "" }]);
+
+const fetching = (ids) => async (ctx) =>
+  (await readOffsets(ctx, await findGroup(ctx, "g"), ids)).map((cursor) => cursor.committed?.offset);
+
+async function enter(cluster) {
+  const { memberId, generation } = await cluster.call(joining());
+  const member = { memberId, generation: generation.id };
+  await cluster.call((ctx) => syncClassic(ctx, { group: "g", ...member, assignments: new Map() }));
+  return member;
+}
+
+/** A member has committed offset 1, and its commit of offset 5 has stalled for longer than its session. */
+async function stalledCommit() {
+  const staged = await stage({ records: 5 });
+  const { cluster, ids } = staged;
+  const member = await enter(cluster);
+  await cluster.call(committing(member, ids[0], 1));
+  const stalled = await pauseAt(cluster, isCursorWrite, committing(member, ids[0], 5));
+  await cluster.runFor(2 * sessionTimeoutMs);
+  return { ...staged, stalled };
+}
+
+test("a stalled commit does not land once the next owner has fetched its offset", async () => {
+  const { cluster, ids, stalled } = await stalledCommit();
+  await enter(cluster);
+  expect(await cluster.call(fetching(ids))).toEqual([1]);
+  await expect(stalled.resume()).rejects.toMatchObject({ code: "UNKNOWN_MEMBER_ID" });
+  expect(await cluster.call(fetching(ids))).toEqual([1]);
+});
+
+test("a stalled commit does not undo a reset", async () => {
+  const { reset, committed, stalled } = await stalledCommit();
+  await reset("earliest");
+  await expect(stalled.resume()).rejects.toMatchObject({ code: "UNKNOWN_MEMBER_ID" });
+  expect(await committed()).toEqual([0]);
+});
+
+test("a group changes protocol, or is reset, only while it is empty, and keeps its offsets", async () => {
+  const { cluster, ids, join, poll, reset, describe } = await stage({ records: 5 });
+  const member = await enter(cluster);
+  await cluster.call(committing(member, ids[0], 3));
+  expect(await describe()).toMatchObject({ protocol: "kafka", members: [{ clientId: "c" }], offsets: [{ lag: 2 }] });
+  await expect(join()).rejects.toMatchObject({ code: "NON_EMPTY_GROUP" });
+  await expect(reset("latest")).rejects.toMatchObject({ code: "NON_EMPTY_GROUP" });
+  await cluster.call((ctx) => leaveClassic(ctx, "g", [member]));
+  expect((await poll(await join())).records.list.map(({ offset }) => offset)).toEqual([3, 4]);
+  await expect(cluster.call(joining())).rejects.toMatchObject({ code: "INCONSISTENT_GROUP_PROTOCOL" });
+  await cluster.runFor(50_000);
+  await enter(cluster);
+  expect(await cluster.call(fetching(ids))).toEqual([3]);
+});
+
+test("heartbeats are written once in a third of a session, and a silent member gets a whole one", async () => {
+  const { cluster, describe } = await stage();
+  const member = await enter(cluster);
+  const written = new Set();
+  for (let beats = 0; beats < 24; beats++) {
+    await cluster.runFor(500);
+    await cluster.call((ctx) => heartbeatClassic(ctx, "g", member));
+    written.add(cluster.table.items().find(({ pk }) => pk.startsWith("heartbeats#")).at);
+  }
+  expect(written.size).toBeLessThanOrEqual(8);
+  await cluster.runFor(sessionTimeoutMs - 200);
+  expect((await describe()).members).toHaveLength(1);
+  await cluster.runFor(sessionTimeoutMs / 3 + 200);
+  expect(await describe()).toMatchObject({ members: [], kafka: { state: "Empty" } });
+});
+
+test("a leader that sends heartbeats but no assignment is removed at the rebalance timeout", async () => {
+  const { cluster } = await stage();
+  const { memberId, generation } = await cluster.call(joining());
+  const beat = async () => {
+    await cluster.runFor(3_000);
+    await cluster.call((ctx) => heartbeatClassic(ctx, "g", { memberId, generation: generation.id }));
+  };
+  for (let beats = 0; beats < 3; beats++) await beat();
+  await expect(beat()).rejects.toMatchObject({ code: "UNKNOWN_MEMBER_ID" });
+});
+
+test("a log that allows only format 1 refuses Kafka groups and new names, and stores none", async () => {
+  const { cluster, ids, join } = await stage();
+  cluster.table.delete({ pk: "cluster", sk: "format" });
+  const member = { memberId: "", generation: -1 };
+  for (const work of [joining(), committing(member, ids[0], 1), (ctx) => findOrCreateGroup(ctx, "a/b")]) {
+    await expect(cluster.call((ctx) => work({ ...ctx, caches: createCaches() }))).rejects.toThrow(/cairnlog upgrade/);
+  }
+  await join();
+  expect(cluster.table.items().filter(({ sk }) => sk === "group")).toMatchObject([{ name: "g", f: 1 }]);
+});
+
+/** Before and after each table call, the gateway may freeze for longer than a session, or die. */
+function unreliable(ctx, random, hasFaults) {
+  async function hazard() {
+    if (hasFaults() && random.chance(0.01)) await sleep(ctx.clock, random.below(20_000));
+    if (hasFaults() && random.chance(0.004)) throw new StoreError("unknown", "the gateway died");
+  }
+  const call =
+    (name) =>
+    async (...args) => {
+      await hazard();
+      const result = await ctx.table[name](...args);
+      await hazard();
+      return result;
+    };
+  return { ...ctx, table: Object.fromEntries(["get", "put", "update", "delete", "query"].map((it) => [it, call(it)])) };
+}
+
+test.each(range(8, 1))("seed %i: gateways that freeze and die give no partition two owners", async (seed) => {
+  const { cluster, ids } = await stage({ partitions: 4, seed });
+  const { random } = cluster;
+  const calmAt = cluster.now + 120_000;
+  const endAt = calmAt + 70_000;
+  const hasFaults = () => cluster.now < calmAt;
+  const owners = new Map();
+  /** Each offset names its generation, and this is the last generation to have fetched each partition. */
+  const fetched = ids.map(() => ({ generation: 0, offset: undefined }));
+  const problems = [];
+  const holdings = new Map();
+
+  /** A client gives up on a gateway that is silent, whose request goes on. */
+  async function ask(work) {
+    const request = cluster.invoke("api", (ctx) => work(unreliable(ctx, random, hasFaults)));
+    return Promise.race([
+      request,
+      cluster.sleep(15_000).then(() => Promise.reject(new StoreError("unknown", "silent"))),
+    ]);
+  }
+
+  async function serveGeneration(self): Promise<void> {
+    const { memberId, generation } = await ask(joining({ ...self, mustConfirmId: true }));
+    self.memberId = memberId;
+    if (!generation) return;
+    const member = { ...self, generation: generation.id };
+    const shift = random.below(4);
+    const { members } = generation;
+    const shareOf = (seat) => Uint8Array.from(range(4).filter((at) => (at + shift) % members.length === seat));
+    const assignments = new Map(members.map((it, seat) => [it.memberId, shareOf(seat)]));
+    const own = [...(await ask((ctx) => syncClassic(ctx, { group: "g", ...member, assignments })))];
+    for (const at of own) {
+      const key = `partition ${at} in generation ${generation.id}`;
+      // A static member that restarts carries on in its generation under a new id.
+      if ((owners.get(key) ?? self) !== self) problems.push(`${key} has two owners`);
+      owners.set(key, self);
+      const [offset] = await ask(fetching([ids[at]]));
+      const last = fetched[at];
+      if (generation.id > last.generation) fetched[at] = { generation: generation.id, offset };
+    }
+    holdings.set(self, own);
+    while (cluster.now < endAt) {
+      for (const at of own) {
+        const last = fetched[at];
+        const [offset] = await ask(fetching([ids[at]]));
+        if (offset !== last.offset && offset < last.generation)
+          problems.push(`a commit of generation ${offset} landed late`);
+        await ask(committing(member, ids[at], generation.id));
+      }
+      await cluster.sleep(1_000);
+      await ask((ctx) => heartbeatClassic(ctx, "g", member));
+      if (!hasFaults() || random.chance(0.97)) continue;
+      // The client restarts.
+      self.memberId = "";
+      return;
+    }
+  }
+
+  async function client(instanceId): Promise<void> {
+    const self = { memberId: "", instanceId };
+    while (cluster.now < endAt) {
+      holdings.delete(self);
+      await serveGeneration(self).catch(async (error) => {
+        if (error instanceof TypeError) problems.push(error.stack);
+        if (/UNKNOWN_MEMBER_ID|FENCED_INSTANCE_ID/.test(error.code)) self.memberId = "";
+        await cluster.sleep(100);
+      });
+    }
+  }
+  for (const instanceId of [undefined, undefined, "static"]) cluster.spawn(client(instanceId));
+  await cluster.runFor(endAt - cluster.now - 1_000);
+
+  expect(problems).toEqual([]);
+  const { classic } = await cluster.call((ctx) => findView(ctx, "g"));
+  expect(classic).toMatchObject({ state: "Stable", members: { length: 3 } });
+  expect(classic.generation).toBeGreaterThan(3);
+  expect([...holdings.values()].flat().sort()).toEqual(range(4));
+  expect(await cluster.call(fetching(ids))).toEqual(ids.map(() => classic.generation));
+});

@@ -54,6 +54,26 @@ function partitionsOf(topic: Topic): PartitionId[] {
   return Array.from({ length: topic.partitionCount }, (_, partition) => partitionOf(topic, partition));
 }
 
+/**
+ * The move that is under way, if any. A head does not keep the replicas that the move began with, so a new replica
+ * counts as being added only until it is in sync. Cancelling therefore never drops a complete copy.
+ */
+export async function describeReassignment(ctx: Context, id: PartitionId) {
+  const head = await readHead(ctx, id);
+  const { target, replicas, isr } = head;
+  if (!target) return undefined;
+  // Added replicas go to the end of the list, and begin in the epoch that the move began.
+  const newest = replicas.at(-1)?.since;
+  const adding = replicas.filter(
+    ({ broker, since }) => since > 0 && since === newest && target.includes(broker) && !isr.includes(broker),
+  );
+  return {
+    replicas: assignedTo(head),
+    addingReplicas: adding.map(({ broker }) => broker),
+    removingReplicas: assignedTo(head).filter((broker) => !target.includes(broker)),
+  };
+}
+
 /** The bytes of batches that `broker` holds, and how far it is behind. Undefined if it has no replica. */
 export function describeReplica(ctx: Context, id: PartitionId, broker: BrokerId) {
   return withFreshHead(ctx, id, async (head) => {

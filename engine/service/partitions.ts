@@ -20,6 +20,7 @@ export const offsetForEpoch = partitionOperation("describe", offsets.offsetForEp
 export const findOffset = partitionOperation("describe", offsets.findOffset);
 export const findEpochEnd = partitionOperation("describe", offsets.findEpochEnd);
 export const describeReplica = partitionOperation("describe", describe.describeReplica);
+export const describeReassignment = partitionOperation("describe", describe.describeReassignment);
 export const deleteRecords = partitionOperation("admin", admin.deleteRecords);
 
 export const electLeader = partitionOperation("admin", async (ctx, id, request: admin.ElectionRequest) => {

@@ -1,8 +1,12 @@
 import type { GatewayHandler } from "../context.ts";
+import { describeAcls, describeCluster, describeLogDirs } from "./cluster.ts";
+import { alterConfigs, describeConfigs, incrementalAlterConfigs } from "./configs.ts";
 import { fetch } from "./fetch.ts";
+import { groupHandlers } from "./groups/index.ts";
 import { initProducerId } from "./init-producer-id.ts";
 import { metadata } from "./metadata.ts";
 import { listOffsets, offsetForLeaderEpoch } from "./offsets.ts";
+import { alterPartitionReassignments, deleteRecords, electLeaders, listPartitionReassignments } from "./partitions.ts";
 import { produce } from "./produce.ts";
 import { createPartitions, createTopics, deleteTopics } from "./topics.ts";
 
@@ -17,4 +21,15 @@ export const handlers: readonly GatewayHandler[] = [
   createTopics,
   createPartitions,
   deleteTopics,
+  deleteRecords,
+  describeConfigs,
+  alterConfigs,
+  incrementalAlterConfigs,
+  electLeaders,
+  alterPartitionReassignments,
+  listPartitionReassignments,
+  describeCluster,
+  describeLogDirs,
+  describeAcls,
+  ...groupHandlers,
 ];

@@ -1,7 +1,8 @@
 // npm run bench [-- PART...]
 import { parts as localParts } from "./local/index.ts";
 import type { Part } from "./part.ts";
-import { cost, idle } from "./simulated/cost.ts";
+import { cost, events, idle } from "./simulated/cost.ts";
+import { groupCommit } from "./simulated/group-commit.ts";
 import { growth } from "./simulated/growth.ts";
 import { latency } from "./simulated/latency.ts";
 import { scaling, throughput } from "./simulated/throughput.ts";
@@ -12,7 +13,9 @@ const parts: readonly Part[] = [
   latency,
   throughput,
   scaling,
+  groupCommit,
   cost,
+  events,
   idle,
   growth,
   bundles,

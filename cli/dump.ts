@@ -1,9 +1,10 @@
-import { open, readFile } from "node:fs/promises";
+import { open, readFile, stat } from "node:fs/promises";
 import { basename, dirname, extname, resolve } from "node:path";
 import { decodeRecords, splitBatches } from "../shared/kafka/batch.ts";
 import { batchHeaderBytes } from "../shared/kafka/batch-header.ts";
 import { readOffsetIndex, readTimeIndex } from "../shared/kafka/indexes.ts";
 import { type Batch, CorruptData, type LogRecord } from "../shared/kafka/record.ts";
+import { parsePackHeader } from "../shared/store/objects/packs.ts";
 import { recordLine } from "./record-line.ts";
 import type { Session } from "./session.ts";
 import { counted, escapeControlsInJson, printable } from "./text.ts";
@@ -34,10 +35,13 @@ export async function dumpFiles(session: Session, files: readonly string[], with
 
 async function dumpFile(session: Session, file: string, withRecords: boolean): Promise<void> {
   // An active object is batches too, which have no offsets yet.
-  const kind = basename(dirname(resolve(file))) === "active" ? ".log" : extname(file).toLowerCase();
-  if (![".log", ".index", ".timeindex"].includes(kind))
-    throw new UserError("it is not a .log, .index or .timeindex file");
+  const folder = basename(dirname(resolve(file)));
+  const kind = folder === "active" ? ".log" : extname(file).toLowerCase();
+  const isPack = folder === "packs" && kind === "";
+  if (!isPack && ![".log", ".index", ".timeindex"].includes(kind))
+    throw new UserError("it is not a .log, .index or .timeindex file, nor in a folder named active or packs");
   if (!session.flags.json) await session.print(`Dumping ${file}`);
+  if (isPack) return dumpPack(session, file, withRecords);
   if (kind === ".log") {
     for await (const found of batchesIn(file)) await printBatch(session, file, found, withRecords);
     return;
@@ -50,17 +54,41 @@ async function dumpFile(session: Session, file: string, withRecords: boolean): P
   }
 }
 
-type Found = Readonly<{ position: number; batch: Batch; records: readonly LogRecord[] }>;
+/** Slices are independent, so a damaged one does not hide the others. */
+async function dumpPack(session: Session, file: string, withRecords: boolean): Promise<void> {
+  const { size } = await stat(file);
+  if (size > batchBytesMax) throw new UserError("it is too large to be a pack");
+  let damage: CorruptData | undefined;
+  for (const { topicId, partition, position, length } of parsePackHeader(await readFile(file)).slices) {
+    try {
+      for await (const found of batchesIn(file, position, position + length))
+        await printBatch(session, file, { ...found, slice: { topicId, partition } }, withRecords);
+    } catch (error) {
+      if (!(error instanceof CorruptData)) throw error;
+      damage ??= error;
+    }
+    if (position + length > size) damage ??= new CorruptData(`at byte ${size}: the pack is cut short`);
+  }
+  if (damage) throw damage;
+}
 
-async function* batchesIn(file: string): AsyncGenerator<Found, void> {
+type Found = Readonly<{
+  position: number;
+  batch: Batch;
+  records: readonly LogRecord[];
+  slice?: Readonly<{ topicId: string; partition: number }>;
+}>;
+
+async function* batchesIn(file: string, from = 0, end = Number.POSITIVE_INFINITY): AsyncGenerator<Found, void> {
   const handle = await open(file);
-  const read = async (position: number, length: number) => {
+  const read = async (position: number, wanted: number) => {
+    const length = Math.min(wanted, end - position);
     const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(length), 0, length, position);
     return buffer.subarray(0, bytesRead);
   };
-  let position = 0;
+  let position = from;
   try {
-    for (let start = await read(0, lengthEnd); start.length > 0; start = await read(position, lengthEnd)) {
+    for (let start = await read(from, lengthEnd); start.length > 0; start = await read(position, lengthEnd)) {
       const stated = start.length === lengthEnd ? lengthEnd + start.readInt32BE(lengthAt) : 0;
       const bytes = await read(position, Math.min(Math.max(stated, batchHeaderBytes), batchBytesMax));
       for (const batch of splitBatches(bytes)) yield { position, batch, records: decodeRecords(batch) };
@@ -78,6 +106,7 @@ function printBatch(session: Session, file: string, found: Found, withRecords: b
   const { position, batch } = found;
   const records = withRecords ? found.records : [];
   const header = {
+    ...found.slice,
     baseOffset: batch.baseOffset,
     lastOffset: batch.endOffset - 1,
     count: batch.count,

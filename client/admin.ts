@@ -9,6 +9,7 @@ import type {
   Group,
   GroupSummary,
   KeySummary,
+  LogFormat,
   NewKey,
   NewTopic,
   PartitionEvent,
@@ -71,6 +72,15 @@ export class Admin {
 
   async setBrokerState(id: number, state: "online" | "offline"): Promise<Broker> {
     return this.#send("PUT", route`/v1/brokers/${check("id", id, natural)}`, { body: { state } });
+  }
+
+  async describeFormat(): Promise<LogFormat> {
+    return this.#send("GET", "/v1/format");
+  }
+
+  /** Cannot be undone: an older release can then no longer run the log. */
+  async upgradeFormat(): Promise<LogFormat> {
+    return this.#send("POST", "/v1/format/upgrade", { repeat: "always" });
   }
 
   async createTopic(topic: NewTopic): Promise<Topic> {

@@ -46,6 +46,7 @@ const sendRules: Rules<Omit<ProduceOptions, "idempotencyKey">> = {
   // Kafka's -1 and the API's strings mean the same here.
   acks: { ...oneOf(0, 1, "all"), test: oneOf(0, 1, -1, "0", "1", "-1", "all").test },
   timeoutMs: wholeFrom(1),
+  idempotent: flag,
   compression: oneOf("gzip", "none"),
   ...retryRules,
 };

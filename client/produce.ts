@@ -3,7 +3,7 @@ import { partitionPath, topicPath } from "./admin.ts";
 import { gzip } from "./bytes.ts";
 import { CairnlogError, errorOfProblem, ProduceError, type Receipt, withWritten } from "./errors.ts";
 import type { EncodedRecord } from "./producer-record.ts";
-import type { RetryOptions } from "./retry.ts";
+import type { Repeat, RetryOptions } from "./retry.ts";
 import type { Call, Transport } from "./transport.ts";
 import type { Problem } from "./types.ts";
 
@@ -15,6 +15,11 @@ export type ProduceOptions = RetryOptions &
     acks?: Acks;
     /** By default a random one. Give your own to make a repeat from another process harmless too. */
     idempotencyKey?: string;
+    /**
+     * Default true. With false no key is sent, which saves a table item for each partition of a request. A request that
+     * may have been written is then not repeated.
+     */
+    idempotent?: boolean;
     /** How long the server waits for replicas. */
     timeoutMs?: number;
     /** Of the request. Default `gzip`. */
@@ -51,7 +56,7 @@ export async function append(
   records: readonly EncodedRecord[],
   options: AppendOptions,
 ): Promise<Appended> {
-  const call = await produceCall(partitionPath(topic, partition), records, options);
+  const call = await produceCall(partitionPath(topic, partition), listOf(records), options);
   const answer = await transport.request<Partial<Appended>>(call, options);
   if (answer.count !== records.length) throw unconfirmed();
   const { baseOffset = null, duplicate = false } = answer;
@@ -67,7 +72,7 @@ export async function produce(
   records: readonly EncodedRecord[],
   options: ProduceOptions,
 ): Promise<Receipt[]> {
-  const call = await produceCall(topicPath(topic), records, options);
+  const call = await produceCall(topicPath(topic), listOf(records), options);
   // What is known of each record, over all attempts. A retry repeats the whole request, as its key demands.
   const known: (Receipt | CairnlogError)[] = [];
   const learn = (index: number, news: Receipt | CairnlogError) => {
@@ -81,12 +86,14 @@ export async function produce(
     for (const [index, outcome] of outcomes.entries()) learn(index, outcome);
     const errors = known.filter((outcome) => outcome instanceof CairnlogError);
     const error = errors.find(({ retriable }) => retriable) ?? errors[0];
-    if (error) throw error;
+    // Without a key, a repeat would double the records that are stored, so it must count as doubtful.
+    const isPartlyStored = errors.length < known.length || errors.some(({ written }) => written === "maybe");
+    if (error) throw call.repeat === "never" && isPartlyStored ? withWritten(error, "maybe") : error;
     return known as Receipt[];
   }
 
   try {
-    return await transport.retry(attempt, "by-key", options);
+    return await transport.retry(attempt, call.repeat, options);
   } catch (error) {
     throw error instanceof CairnlogError ? new ProduceError(error, known) : error;
   }
@@ -117,23 +124,33 @@ async function attemptProduce(
   });
 }
 
-async function produceCall(path: string, records: readonly EncodedRecord[], options: AppendOptions): Promise<Call> {
-  const { acks, timeoutMs, expectedOffset, idempotencyKey = crypto.randomUUID() } = options;
+function listOf(records: readonly EncodedRecord[]): string {
+  if (records.length === 0) throw new CairnlogError("INVALID_REQUEST", "The list of records is empty.");
+  return `[${records.map((record) => record.json).join(",")}]`;
+}
+
+export async function produceCall(
+  path: string,
+  json: string,
+  options: AppendOptions,
+): Promise<Call & Readonly<{ repeat: Repeat }>> {
+  const { acks, timeoutMs, expectedOffset, idempotent = true, idempotencyKey = crypto.randomUUID() } = options;
   if (!/^[ -~]{1,255}$/.test(idempotencyKey)) {
     throw new CairnlogError("INVALID_REQUEST", "An idempotency key is 1 to 255 printable ASCII characters.");
   }
-  if (records.length === 0) throw new CairnlogError("INVALID_REQUEST", "The list of records is empty.");
-  const json = `[${records.map((record) => record.json).join(",")}]`;
+  if (!idempotent && options.idempotencyKey !== undefined) {
+    throw new CairnlogError("INVALID_REQUEST", "Give either an idempotencyKey or idempotent: false, not both.");
+  }
   const compress = options.compression !== "none" && json.length >= compressFromBytes;
   return {
     method: "POST",
     path: `${path}/records`,
     query: { encoding: "utf8", acks, timeoutMs, expectedOffset },
-    headers: { "idempotency-key": idempotencyKey, ...(compress && gzipHeaders) },
+    headers: { ...(idempotent && { "idempotency-key": idempotencyKey }), ...(compress && gzipHeaders) },
     body: compress ? await gzip(json) : new TextEncoder().encode(json),
-    repeat: "by-key",
+    repeat: idempotent ? "by-key" : "never",
   };
 }
 
-const unconfirmed = () =>
+export const unconfirmed = () =>
   new CairnlogError("UNEXPECTED_RESPONSE", "The answer does not confirm the records.", { written: "maybe" });

@@ -3,6 +3,7 @@ import { Admin } from "./admin.ts";
 import { CairnlogError, type Receipt, withWritten } from "./errors.ts";
 import { append, type ProduceOptions, requestBytesMax } from "./produce.ts";
 import { checkFits, type EncodedRecord, encodeRecord, type ProducerRecord, partitionFor } from "./producer-record.ts";
+import { type Outcome, sendTogether, sharedBytes } from "./shared-request.ts";
 import type { Transport } from "./transport.ts";
 import type { Topic } from "./types.ts";
 
@@ -14,7 +15,7 @@ export type ProducerOptions = Omit<ProduceOptions, "idempotencyKey"> &
     batchBytesMax?: number;
     /** `enqueue` waits while this much is unacknowledged. Default 16 MiB. */
     bufferBytesMax?: number;
-    /** Requests under way at a time, each to another partition. Default 8. */
+    /** Requests under way at a time, each for other partitions. Default 8. */
     requestsMax?: number;
     /**
      * After a batch has failed for good, `stop` (the default) fails the records behind it in its partition, and refuses
@@ -27,8 +28,8 @@ const defaults = { lingerMs: 10, batchBytesMax: 512 * 1024, bufferBytesMax: 16 *
 const defaultRetryMs = 120_000;
 /** How soon new partitions and a new `max.message.bytes` are noticed. */
 const topicAgeMsMax = 60_000;
-
-type Outcome = Readonly<{ baseOffset: number | null }> | Readonly<{ error: unknown }>;
+/** How soon an upgraded server is noticed. */
+const routeAgeMsMax = 600_000;
 
 class Batch {
   readonly partition: number;
@@ -38,6 +39,8 @@ class Batch {
   bytes = 0;
   /** A due batch still takes records while it waits its turn. */
   state: "lingering" | "due" | "sent" = "lingering";
+  /** Set once a request that it shared has been refused whole. */
+  goesAlone = false;
   timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(partition: number) {
@@ -48,7 +51,10 @@ class Batch {
   }
 }
 
-/** Batches records for one topic. Each partition has one request under way, so it gets them in the order of the calls. */
+/**
+ * Batches records for one topic. Partitions share requests, and each has one batch under way, so it gets its records in
+ * the order of the calls.
+ */
 export class Producer {
   readonly #transport: Transport;
   readonly #name: string;
@@ -60,6 +66,8 @@ export class Producer {
   #keylessTurn = Math.floor(Math.random() * limits.partitionsPerTopicMax);
   #bufferedBytes = 0;
   #requests = 0;
+  /** Until when the server is taken to lack the route for several partitions, as 0.1.0 does. */
+  #sendsAloneUntil = 0;
   #waitingForRoom: (() => void)[] = [];
   /** The first that `flush` has not yet reported. */
   #failure: Readonly<{ error: unknown }> | undefined;
@@ -169,32 +177,77 @@ export class Producer {
   #hurry(): void {
     for (const lane of this.#lanes.values()) {
       const last = lane.at(-1);
-      if (last) this.#release(last);
+      if (last) this.#endLinger(last);
     }
+    this.#dispatch();
   }
 
   #release(batch: Batch): void {
+    this.#endLinger(batch);
+    this.#dispatch();
+  }
+
+  #endLinger(batch: Batch): void {
     if (batch.state !== "lingering") return;
     clearTimeout(batch.timer);
     batch.state = "due";
     // Keyless records fill one partition's batch and then move on, as in Kafka.
     if (batch.records.some(({ key, partition }) => key === null && partition === undefined)) this.#keylessTurn++;
-    this.#dispatch();
   }
 
   #dispatch(): void {
     for (const [first] of this.#lanes.values()) {
       if (this.#requests >= this.#options.requestsMax) return;
-      if (first?.state === "due") void this.#deliver(first);
+      if (first?.state === "due") void this.#deliver(first, this.#companionsOf(first));
     }
   }
 
-  async #deliver(batch: Batch): Promise<void> {
-    batch.state = "sent";
+  /** The other partitions' next batches that fit the same request. As in Kafka, those still lingering go along too. */
+  #companionsOf(due: Batch): Batch[] {
+    if (due.goesAlone || Date.now() < this.#sendsAloneUntil) return [];
+    const bytesOf = (batch: Batch) => batch.bytes + batch.records.length * sharedBytes.perRecord;
+    let bytesLeft = requestBytesMax(this.#options.acks) - sharedBytes.envelope - bytesOf(due);
+    let recordsLeft = limits.recordsPerRequestMax - due.records.length;
+    const companions: Batch[] = [];
+    for (const [batch] of this.#lanes.values()) {
+      if (!batch || batch === due || batch.state === "sent" || batch.goesAlone) continue;
+      if (batch.records.length > recordsLeft || bytesOf(batch) > bytesLeft) continue;
+      companions.push(batch);
+      bytesLeft -= bytesOf(batch);
+      recordsLeft -= batch.records.length;
+    }
+    return companions;
+  }
+
+  async #deliver(due: Batch, companions: readonly Batch[]): Promise<void> {
+    const batches = [due, ...companions];
+    for (const batch of batches) {
+      this.#endLinger(batch);
+      batch.state = "sent";
+    }
     this.#requests++;
-    const request = append(this.#transport, this.#name, batch.partition, batch.records, this.#options);
-    const outcome: Outcome = await request.catch((error: unknown) => ({ error }));
+    if (companions.length > 0) await this.#sendTogether(batches);
+    else {
+      const request = append(this.#transport, this.#name, due.partition, due.records, this.#options);
+      this.#finish(due, await request.catch((error: unknown) => ({ error })));
+    }
     this.#requests--;
+    this.#dispatch();
+  }
+
+  async #sendTogether(batches: readonly Batch[]): Promise<void> {
+    const unsettled = new Set(batches);
+    const refusal = await sendTogether(this.#transport, this.#name, batches, this.#options, (batch, outcome) => {
+      unsettled.delete(batch);
+      this.#finish(batch, outcome);
+      // Another partition may be retried for long. The wait lets all that this answer frees share the next request.
+      queueMicrotask(() => this.#dispatch());
+    });
+    if (refusal?.code === "NOT_FOUND") this.#sendsAloneUntil = Date.now() + routeAgeMsMax;
+    for (const batch of unsettled) Object.assign(batch, { state: "due", goesAlone: true });
+  }
+
+  #finish(batch: Batch, outcome: Outcome): void {
     const behind = this.#lanes.get(batch.partition)?.slice(1) ?? [];
     this.#settle(batch, outcome);
     this.#wrote ||= mayHaveWritten(outcome);
@@ -208,7 +261,6 @@ export class Producer {
     this.#lanes.delete(batch.partition);
     if (behind.length > 0) this.#lanes.set(batch.partition, behind);
     for (const wake of this.#waitingForRoom.splice(0)) wake();
-    this.#dispatch();
   }
 
   #settle(batch: Batch, outcome: Outcome): void {

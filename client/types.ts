@@ -15,6 +15,9 @@ export type Broker = Readonly<{
   lastError: string | null;
 }>;
 
+/** The newest storage format that the log may write, and the newest that its release knows. */
+export type LogFormat = Readonly<{ format: number; newest: number }>;
+
 export type ReplicaState = Readonly<{ broker: number; logEndOffset: number; lagMs: number; damaged: boolean }>;
 
 export type PartitionState = Readonly<{

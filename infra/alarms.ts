@@ -1,16 +1,19 @@
 import { Duration } from "aws-cdk-lib";
 import { Alarm, ComparisonOperator, type IMetric, Metric, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
 import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
-import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { metricNamespace } from "../shared/lambda/settings.ts";
 import type { MetricName } from "../shared/ports/services.ts";
 import type { Options } from "./options.ts";
+import { type Queues, visibilitySeconds } from "./queues.ts";
 
 export type TroubleMetric = Exclude<MetricName, "SweepsCompleted" | "OldestTransactionSeconds">;
 
 /** Sweeps drift within their minute, so a shorter period would have gaps while the trouble lasts. */
 const periodMinutes = 2;
+
+/** A request that fails once, and is written at its next delivery, stays below this. */
+const queueAgeSecondsMax = 2 * visibilitySeconds;
 
 /** These are reported only while they are above zero. */
 export const troubles: Record<TroubleMetric, Readonly<{ forMinutes: number; meaning: string }>> = {
@@ -32,7 +35,7 @@ export function logMetric(logName: string, metricName: MetricName): Metric {
   });
 }
 
-export function createAlarms(parent: Construct, logName: string, deadLetters: IQueue, options: Options): Alarm[] {
+export function createAlarms(parent: Construct, logName: string, queues: Queues, options: Options): Alarm[] {
   const scope = new Construct(parent, "Alarms");
 
   function alarm(
@@ -41,11 +44,12 @@ export function createAlarms(parent: Construct, logName: string, deadLetters: IQ
     fires: "whenSeen" | "whenMissing",
     forMinutes: number,
     meaning: string,
+    threshold = 1,
   ) {
     const created = new Alarm(scope, name, {
       alarmDescription: `${meaning} Runbook: "${name}" in cairnlog's docs/operations.md.`,
       metric,
-      threshold: 1,
+      threshold,
       evaluationPeriods: forMinutes / periodMinutes,
       ...(fires === "whenSeen"
         ? { treatMissingData: TreatMissingData.NOT_BREACHING }
@@ -58,12 +62,15 @@ export function createAlarms(parent: Construct, logName: string, deadLetters: IQ
     return created;
   }
 
-  const waiting = deadLetters.metricApproximateNumberOfMessagesVisible({ period: Duration.minutes(periodMinutes) });
+  const period = Duration.minutes(periodMinutes);
+  const waiting = queues.deadLetters.metricApproximateNumberOfMessagesVisible({ period });
+  const age = queues.requests.metricApproximateAgeOfOldestMessage({ period });
   return [
     ...Object.entries(troubles).map(([name, { forMinutes, meaning }]) =>
       alarm(name, logMetric(logName, name as TroubleMetric), "whenSeen", forMinutes, meaning),
     ),
     alarm("DeadLetters", waiting, "whenSeen", 2, "An acks=0 request was accepted, but could not be written."),
+    alarm("QueueBacklog", age, "whenSeen", 4, "acks=0 requests wait too long to be written.", queueAgeSecondsMax),
     alarm("SweepStopped", logMetric(logName, "SweepsCompleted"), "whenMissing", 10, "No sweep has finished."),
   ];
 }

@@ -54,7 +54,7 @@ export class Cairnlog extends Construct {
     this.adminKey = adminKey;
     this.#queues = createQueues(this, options);
     this.deadLetterQueue = this.#queues.deadLetters;
-    this.alarms = options.alarms ? createAlarms(this, logName, this.deadLetterQueue, options) : [];
+    this.alarms = options.alarms ? createAlarms(this, logName, this.#queues, options) : [];
     this.#dashboard = options.dashboard ? new LogDashboard(this, logName, this.#queues) : undefined;
 
     const alone: Deployment = { logName, options, stores, peers: {} };

@@ -6,7 +6,7 @@ import { roles } from "./roles.ts";
 
 export type Queues = Readonly<{ requests: Queue; deadLetters: Queue }>;
 
-const visibilitySeconds = 6 * roles.worker.timeoutSeconds;
+export const visibilitySeconds = 6 * roles.worker.timeoutSeconds;
 
 /** A request is tried for an hour. Dead-lettering unblocks its partition, but gives up its place in the order. */
 const receivesMax = 3_600 / visibilitySeconds;

@@ -31,7 +31,7 @@ export function createWorker(scope: Construct, deployment: Deployment, { request
   const worker = new RoleFunction(scope, "Worker", "worker", deployment);
   allow(worker.role, ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], [requests.queueArn]);
   allowKey(worker.role, requests.encryptionMasterKey, "read");
-  // In a batch, the requests behind a failing one would use up their tries with it, and be dead-lettered untried.
+  // Ten is a FIFO queue's limit. The requests behind a failing one in its partition use up their tries with it.
   worker.function.addEventSourceMapping("Queue", {
     eventSourceArn: requests.queueArn,
     batchSize: 10,

@@ -18,6 +18,7 @@ export const limits = {
   recordsPerRequestMax: 10_000,
   /** From a Kafka producer. An uncompressed batch of Kafka's default size, 1 MiB, holds at most 150,000. */
   recordsPerBatchMax: 200_000,
+  topicsPerRequestMax: 100,
   jsonDepthMax: 200,
   /** In a body other than records. The largest that is valid, a poll with both lists full, has about 120,000. */
   jsonValuesMax: 200_000,

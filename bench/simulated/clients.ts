@@ -12,11 +12,11 @@ import type { Deployment } from "./deployment.ts";
 export type Target = Readonly<{ topic: string; partition: number }>;
 
 const uncompressed = { ...defaultConfig(3), "compression.type": "uncompressed" } as const;
-const delivery = { acks: "all", timeoutMs: limits.timeoutMsMax } as const;
+export const delivery = { acks: "all", timeoutMs: limits.timeoutMsMax } as const;
 /** A batch's header and one record's framing. */
 const framingBytes = 70;
 
-const recordOf = (batchBytes: number) => ({
+export const recordOf = (batchBytes: number) => ({
   key: null,
   value: new Uint8Array(Math.max(0, batchBytes - framingBytes)),
   headers: [],
@@ -26,18 +26,18 @@ const recordOf = (batchBytes: number) => ({
 export const payloadOf = (bytes: number, timestamp: number): Payload =>
   payloadOfRecords(uncompressed, [recordOf(bytes)], Math.floor(timestamp));
 
-/** As the partition's route does, with `acks=all` and an idempotency key. Gives the function's time. */
-export async function produceTo(aws: Deployment, { topic: name, partition }: Target, payload: Payload) {
+/** As the partition's route does, with `acks=all`. Gives the function's time. */
+export async function produceTo(aws: Deployment, { topic: name, partition }: Target, payload: Payload, withKey = true) {
   const work = async (ctx: Context) => {
     const { topic } = await requirePartition(ctx, name, partition);
-    const token = tokenFor("partition", ctx.random.text(16));
+    const token = withKey ? tokenFor("partition", ctx.random.text(16)) : undefined;
     const outcome = await deliver(ctx, { topic, partition, payload }, { ...delivery, token });
     if (outcome.kind === "failed") throw outcome.error;
   };
   return (await aws.request(work, () => payload.bytes.length, name)).tookMs;
 }
 
-/** The same through the topic's route, which also writes a routing record for the key. */
+/** The same through the topic's route, which also looks for a routing record of the key. */
 export async function produceByTopic(aws: Deployment, { topic: name, partition }: Target, bytes: number) {
   const work = async (ctx: Context) => {
     const topic = await requireTopic(ctx, name);
@@ -46,6 +46,21 @@ export async function produceByTopic(aws: Deployment, { topic: name, partition }
     if (share?.outcome.kind === "failed") throw share.outcome.error;
   };
   return (await aws.request(work, () => bytes, name)).tookMs;
+}
+
+/** One record to each of `partitions`, in one request. */
+export async function produceToEach(
+  ctx: Context,
+  name: string,
+  partitions: readonly number[],
+  bytesEach: number,
+  withKey = true,
+) {
+  const topic = await requireTopic(ctx, name);
+  const records = partitions.map((partition) => ({ ...recordOf(bytesEach), partition }));
+  const idempotencyKey = withKey ? ctx.random.text(16) : undefined;
+  const shares = await produceToTopic(ctx, { topic, records, ...delivery, idempotencyKey });
+  for (const { outcome } of shares) if (outcome.kind === "failed") throw outcome.error;
 }
 
 export async function fetchFrom(aws: Deployment, { topic, partition }: Target, offset: number, waitMs = 0) {

@@ -111,12 +111,45 @@ export const cost: Part = {
   },
 };
 
+export const events: Part = {
+  name: "events",
+  about: "the bill for 200 single events a second through a long-lived process, from counted calls",
+  async run() {
+    const traffic = {
+      bytesPerSecond: 200 * kibibyte,
+      batchBytes: kibibyte,
+      partitions: 6,
+      readers: 2,
+      windowMs: 1_000,
+    };
+    for (const [idempotencyKeys, dollarsMax] of [
+      [false, 130],
+      [true, 600],
+    ] as const) {
+      const workload = { ...defaultWorkload, ...traffic, idempotencyKeys };
+      // Garbage collection has begun by the end of the warm-up, and runs twice in what is counted.
+      const counted = await countTraffic(workload, 20 * minuteMs, 30 * minuteMs);
+      const bill = billOf(workload, counted);
+      const keys = idempotencyKeys ? "an idempotency key on each" : "no idempotency keys";
+      printTable(
+        `200 events of 1 KiB a second, 6 partitions, 2 readers, a 1 s window, ${keys}, simulated`,
+        rowsOf(bill, counted),
+      );
+      console.log(verdict(`$${dollarsMax}`, totalOf(bill) <= dollarsMax));
+      console.log(`"cairnlog cost" says $${modelled(workload).toFixed(2)}.`);
+    }
+  },
+};
+
 export const idle: Part = {
   name: "idle",
   about: "the bill with 100 partitions and no traffic, from counted calls",
   async run() {
     const workload = { ...defaultWorkload, bytesPerSecond: 0 };
-    for (const bytesEach of [kibibyte, defaultTuning.segmentBytesMax]) {
+    for (const [bytesEach, dollarsMax] of [
+      [kibibyte, 3.3],
+      [defaultTuning.segmentBytesMax, 4],
+    ] as const) {
       // A day includes the daily garbage collection.
       const counted = await countIdle(100, bytesEach, 24 * 60 * minuteMs);
       const bill = billOf(workload, counted);
@@ -124,7 +157,7 @@ export const idle: Part = {
         `Idle, 100 partitions of ${sizeOf(bytesEach)}, without their storage, simulated`,
         rowsOf(bill, counted),
       );
-      console.log(verdict("Under $4", totalOf(bill) < 4));
+      console.log(verdict(`$${dollarsMax.toFixed(2)}`, totalOf(bill) <= dollarsMax));
     }
   },
 };

@@ -1,7 +1,10 @@
 import { frontUnitsOf, memoryGib } from "../../cli/cost/usage.ts";
 import { createTopic } from "../../engine/admin/topics.ts";
+import { GroupCommit } from "../../engine/leader/group-commit/group-commit.ts";
 import { Keyring } from "../../engine/service/keyring.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
+import { mebibyte } from "../../shared/limits.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { readTopicAhead } from "../../shared/store/table/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
@@ -12,7 +15,7 @@ import { pumpControllerStream, pumpSweeps, pumpTasks } from "../../test/simulato
 import { RandomSource } from "../../test/simulator/kernel/random-source.ts";
 import { ItemLimits } from "./item-limits.ts";
 import { LatencyModel, type Storage } from "./latency-model.ts";
-import { Meter, writeUnitsOf } from "./meter.ts";
+import { Meter, processRole, writeUnitsOf } from "./meter.ts";
 
 export type Layout = Readonly<{
   storage: Storage;
@@ -20,6 +23,8 @@ export type Layout = Readonly<{
   /** Each stored byte stands for this many, so that hours of large batches fit in memory. */
   byteScale?: number;
 }>;
+
+const sliceCacheBytes = 64 * mebibyte;
 
 /** The simulator's cluster with AWS's latencies, limits and billing, and no faults. */
 export class Deployment extends Cluster {
@@ -33,7 +38,9 @@ export class Deployment extends Cluster {
   #key = "";
 
   constructor({ storage, direct, byteScale = 1 }: Layout) {
-    super({ direct, tuning: { segmentBytesMax: defaultTuning.segmentBytesMax / byteScale }, warm: true });
+    const { segmentBytesMax, sealAfterBytes } = defaultTuning;
+    const tuning = { segmentBytesMax: segmentBytesMax / byteScale, sealAfterBytes: sealAfterBytes / byteScale };
+    super({ direct, tuning, warm: true });
     this.byteScale = byteScale;
     this.latency = new LatencyModel(new RandomSource(1), storage);
     this.meter = new Meter(this.table, byteScale);
@@ -48,6 +55,19 @@ export class Deployment extends Cluster {
     pumpControllerStream(this, delivery("stream"));
     pumpTasks(this, delivery("laterInvoke"));
     pumpSweeps(this, delivery("laterInvoke"));
+  }
+
+  /** A long-lived process, which writes every copy itself. It is paid for by the hour, so only its calls are metered. */
+  startProcess(windowMs: number): Promise<Context> {
+    const started = new Promise<Context>((resolve) => {
+      const live = ({ followers: _, ...ports }: Context) => {
+        const ctx = { ...ports, caches: createCaches(undefined, sliceCacheBytes / this.byteScale) };
+        resolve({ ...ctx, groupCommit: new GroupCommit(ctx, { windowMs }) });
+        return new Promise(() => {});
+      };
+      this.spawn(super.invoke(processRole, live));
+    });
+    return this.run(started);
   }
 
   /** Also makes the scoped key that requests carry. */

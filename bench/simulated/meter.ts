@@ -10,6 +10,8 @@ export const writeUnitsOf = (item: Item | undefined): number => Math.ceil(bytesO
 const readUnitsOf = (items: readonly (Item | undefined)[]): number =>
   Math.max(1, Math.ceil(items.reduce((bytes, item) => bytes + bytesOf(item), 0) / 4096));
 
+export const processRole = "process";
+
 /** Counts calls as AWS bills them. */
 export class Meter {
   usage: Usage = { ...noUsage };
@@ -39,19 +41,25 @@ export class Meter {
     if (call.service === "objects") this.#countObjects(call, result);
     if (call.service !== "table") return 0;
     this.usage.tableCalls++;
+    if (call.caller.role === processRole) this.usage.processCalls++;
     return call.writes ? this.#countWrite(call) : this.#countRead(call, result);
   }
 
   /** What `stored` bytes of an object stand for. Only objects that hold records are scaled. */
   trueBytes(key: string, stored = 0): number {
-    return key.includes("/active/") || key.endsWith(".log") ? stored * this.#byteScale : stored;
+    return /^packs\/|\/active\/|\.log$/.test(key) ? stored * this.#byteScale : stored;
   }
 
-  #countObjects({ op, key, bytes }: Call, result: unknown): void {
-    if (op === "get") this.usage.objectReads++;
-    else if (op !== "delete") this.usage.objectWrites++;
-    this.usage.objectBytesWritten += this.trueBytes(key, bytes?.length);
-    if (result instanceof Uint8Array) this.usage.objectBytesRead += this.trueBytes(key, result.length);
+  #countObjects({ op, key, bytes, caller }: Call, result: unknown): void {
+    if (op === "delete") return;
+    const written = this.trueBytes(key, bytes?.length);
+    const read = result instanceof Uint8Array ? this.trueBytes(key, result.length) : 0;
+    this.usage[op === "get" ? "objectReads" : "objectWrites"]++;
+    this.usage.objectBytesWritten += written;
+    this.usage.objectBytesRead += read;
+    if (caller.role !== processRole) return;
+    this.usage.processCalls++;
+    this.usage.processBytes += written + read;
   }
 
   /** A query of the index is counted as consistent, which is twice what it costs. */

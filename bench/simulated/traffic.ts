@@ -1,9 +1,11 @@
 import { combine, type Usage } from "../../cli/cost/usage.ts";
 import { batchesPerSecond, type Workload } from "../../cli/cost/workload.ts";
 import { limits } from "../../shared/limits.ts";
+import type { Context } from "../../shared/ports/context.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
-import { fetchFrom, payloadOf, produceTo, type Target } from "./clients.ts";
+import { fetchFrom, payloadOf, produceTo, produceToEach, type Target } from "./clients.ts";
 import { Deployment } from "./deployment.ts";
+import { countProcessTraffic } from "./process-traffic.ts";
 
 const topic = "traffic";
 /** Large batches are stored at this size, and counted at their own. */
@@ -11,18 +13,23 @@ const storedBatchBytesMax = 4_096;
 
 /** What a second of the workload uses, counted after a warm-up. Batches come at an even pace. */
 export async function countTraffic(workload: Workload, warmUpMs: number, measureMs: number): Promise<Usage> {
-  const { storage, direct, batchBytes, partitions, fetchEveryMs } = workload;
+  if (workload.windowMs !== undefined) return countProcessTraffic(workload, warmUpMs, measureMs);
+  const { storage, direct, batchBytes, partitions, partitionsPerRequest, fetchEveryMs } = workload;
   const byteScale = Math.max(1, batchBytes / storedBatchBytesMax);
   const aws = new Deployment({ storage, direct, byteScale });
-  await aws.addTopic(topic, partitions, { "retention.ms": workload.retentionMs });
+  await aws.addTopic(topic, partitions, { "retention.ms": workload.retentionMs, "compression.type": "uncompressed" });
   aws.startBackground();
   let [produced, consumed] = [0, 0];
 
   async function keepProducing(): Promise<never> {
     for (;;) {
-      const target = { topic, partition: produced++ % partitions };
-      aws.spawn(produceTo(aws, target, payloadOf(batchBytes / byteScale, aws.now)));
-      await aws.sleep(1000 / batchesPerSecond(workload));
+      const target = { topic, partition: produced % partitions };
+      const chosen = Array.from({ length: partitionsPerRequest }, () => produced++ % partitions);
+      const toEach = (ctx: Context) =>
+        produceToEach(ctx, topic, chosen, batchBytes / byteScale, workload.idempotencyKeys);
+      if (chosen.length > 1) aws.spawn(aws.request(toEach, () => (chosen.length * batchBytes) / byteScale, topic));
+      else aws.spawn(produceTo(aws, target, payloadOf(batchBytes / byteScale, aws.now), workload.idempotencyKeys));
+      await aws.sleep((1000 * partitionsPerRequest) / batchesPerSecond(workload));
     }
   }
 

@@ -6,6 +6,7 @@ import { usageOf } from "../cost/model.ts";
 import { prices } from "../cost/prices.ts";
 import { batchesPerSecond, defaultWorkload, type Workload } from "../cost/workload.ts";
 import type { Session } from "../session.ts";
+import { UserError, usageExitCode } from "../user-error.ts";
 
 type Rate = Readonly<{ perSecond: number; of: "bytes" | "batches" }>;
 
@@ -19,6 +20,9 @@ type Flags = Readonly<{
   storage: Workload["storage"];
   direct?: boolean;
   functionUrl?: boolean;
+  partitionsPerRequest: number;
+  keys: boolean;
+  window?: number;
 }>;
 
 const bytesIn = new Map(
@@ -37,8 +41,8 @@ const bytesIn = new Map(
 );
 const msIn = new Map(Object.entries({ ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 36e5, d: 864e5, day: 864e5 }));
 
-/** A little under what one partition takes from 32 producers. */
-const batchesPerPartitionMax = 200;
+/** A little under what one partition takes from 32 producers, or from 250 through a long-lived process. */
+const batchesPerPartitionMax = (windowMs: number | undefined) => (windowMs === undefined ? 200 : 3_000);
 
 /** NaN unless `text` is a number and one of `units`. */
 function amountOf(text: string, units: ReadonlyMap<string, number>): number {
@@ -67,27 +71,39 @@ function rate(text: string): Rate {
 
 function workloadOf(flags: Flags): Workload {
   const bytesPerSecond = flags.rate.perSecond * (flags.rate.of === "bytes" ? 1 : flags.batchSize);
+  const { partitionsPerRequest, window: windowMs } = flags;
+  const partitionsNeeded = Math.ceil(bytesPerSecond / flags.batchSize / batchesPerPartitionMax(windowMs));
+  const partitions = flags.partitions ?? Math.max(partitionsPerRequest, partitionsNeeded);
+  if (partitionsPerRequest > partitions)
+    throw new UserError("--partitions-per-request is above --partitions.", usageExitCode);
+  if (partitionsPerRequest * flags.batchSize > limits.requestBytesMax)
+    throw new UserError("--partitions-per-request times --batch-size is above the 4MiB of one request.", usageExitCode);
   return {
     bytesPerSecond,
     batchBytes: flags.batchSize,
     retentionMs: flags.retention,
-    partitions: flags.partitions ?? Math.max(1, Math.ceil(bytesPerSecond / flags.batchSize / batchesPerPartitionMax)),
+    partitions,
     readers: flags.readers,
     fetchEveryMs: flags.fetchEvery,
     storage: flags.storage,
     direct: flags.direct === true,
     functionUrl: flags.functionUrl === true,
+    partitionsPerRequest,
+    idempotencyKeys: flags.keys,
+    windowMs,
   };
 }
 
 function notesOn(workload: Workload): string[] {
-  const { partitions, readers, fetchEveryMs, retentionMs } = workload;
+  const { partitions, readers, fetchEveryMs, retentionMs, windowMs } = workload;
   const notes = [`An estimate, at us-east-1 list prices of ${prices.asOf}, with no free tier or data transfer.`];
-  if (readers > 0 && fetchEveryMs === 0)
+  if (windowMs !== undefined)
+    notes.push("The process is one Fargate task of half a vCPU and 1 GiB, with no load balancer.");
+  else if (readers > 0 && fetchEveryMs === 0)
     notes.push("Lambda includes a fetch that is always waiting, for each reader and partition: see --fetch-every.");
   if (retentionMs > defaultWorkload.retentionMs) notes.push("Kinesis is priced with one day of retention.");
-  if (batchesPerSecond(workload) / partitions > batchesPerPartitionMax)
-    notes.push(`This needs more partitions: one takes about ${batchesPerPartitionMax} batches a second.`);
+  if (batchesPerSecond(workload) / partitions > batchesPerPartitionMax(windowMs))
+    notes.push(`This needs more partitions: one takes about ${batchesPerPartitionMax(windowMs)} batches a second.`);
   return notes;
 }
 
@@ -104,7 +120,9 @@ export function addCost(program: Command, session: Session): void {
     .command("cost")
     .description("estimate the monthly AWS bill, beside Kinesis and MSK Serverless")
     .addOption(parsed("--rate <rate>", "what is produced, in bytes (5GB/h) or in batches (50/s)", rate, "1MiB/s"))
-    .addOption(parsed("--batch-size <size>", "one request, after compression", batchSize, "1MiB"))
+    .addOption(
+      parsed("--batch-size <size>", "one request's records for one partition, after compression", batchSize, "1MiB"),
+    )
     .addOption(parsed("--retention <time>", "how long records are kept", duration, "1d"))
     .option("--partitions <count>", "how many share the rate (default: as few as can)", positive)
     .option("--readers <count>", "how many read everything", natural, 1)
@@ -112,6 +130,9 @@ export function addCost(program: Command, session: Session): void {
       new Option("--fetch-every <time>", "how often they fetch").argParser(duration).default(0, "always waiting"),
     )
     .addOption(choice("--storage <kind>", "the brokers' buckets", ["s3", "express"]).default("s3"))
+    .option("--partitions-per-request <count>", "how many partitions one request has a batch for", positive, 1)
+    .option("--no-keys", "without idempotency keys")
+    .option("--window <time>", "go through one long-lived process with this commit window, not Lambda", duration)
     .option("--direct", "with directReplication")
     .option("--function-url", "with a Function URL in place of the HTTP API")
     .addHelpText(
@@ -119,6 +140,7 @@ export function addCost(program: Command, session: Session): void {
       examples(
         "cost --rate 1MiB/s --batch-size 1MiB --retention 1d",
         "cost --rate 5000/d --batch-size 2KiB --retention 30d --fetch-every 1m",
+        "cost --rate 200/s --batch-size 1KiB --partitions 6 --readers 2 --window 1s --no-keys",
         "cost --rate 0 --partitions 100 --readers 0",
       ),
     )

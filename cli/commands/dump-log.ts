@@ -5,7 +5,7 @@ import type { Session } from "../session.ts";
 export function addDumpLog(program: Command, session: Session): void {
   program
     .command("dump-log <files...>")
-    .description("check and print .log, .index and .timeindex files, with no server")
+    .description("check and print .log, .index and .timeindex files and packs, with no server")
     .option("--no-records", "print only each batch's header")
     .addHelpText(
       "after",

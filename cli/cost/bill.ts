@@ -17,7 +17,7 @@ const logBytes = { perInvocation: 400, perRequest: 300 };
 const token = { bytes: 230, keptSeconds: (2 * defaultTuning.idempotenceWindowMs) / 1000 };
 /** Batches that have been sealed, and segments that have been merged, wait up to twice this long to be collected. */
 const garbageSeconds = (2 * defaultTuning.collectAfterMs) / 1000;
-const alarms = 8;
+const alarms = 9;
 
 /** Our bill for a workload that uses `perSecond`. */
 export function billOf(workload: Workload, perSecond: Usage): Bill {
@@ -26,7 +26,8 @@ export function billOf(workload: Workload, perSecond: Usage): Bill {
   const store = prices[workload.storage];
   const storedBytes =
     (replicas * workload.bytesPerSecond * workload.retentionMs) / 1000 + perSecond.objectBytesWritten * garbageSeconds;
-  const tableGib = (batchesPerSecond(workload) * token.keptSeconds * token.bytes) / gibibyte;
+  const tokensPerSecond = workload.idempotencyKeys ? batchesPerSecond(workload) : 0;
+  const tableGib = (tokensPerSecond * token.keptSeconds * token.bytes) / gibibyte;
   const requests = workload.functionUrl ? 0 : used.requests;
   const loggedBytes = used.invocations * logBytes.perInvocation + requests * logBytes.perRequest;
   return {
@@ -42,6 +43,7 @@ export function billOf(workload: Workload, perSecond: Usage): Bill {
     Lambda:
       used.invocations * lambda.invocation + (used.waitingGibSeconds + computingGibSeconds(used)) * lambda.gibSecond,
     "HTTP API": workload.functionUrl ? 0 : used.frontUnits * prices.frontUnit,
+    ...(workload.windowMs !== undefined && { Fargate: prices.process }),
     "CloudWatch logs": (loggedBytes / gibibyte) * cloudWatch.gibLogged,
     "CloudWatch alarms": alarms * cloudWatch.alarm,
     "CloudWatch metric": cloudWatch.metric,
@@ -51,8 +53,8 @@ export function billOf(workload: Workload, perSecond: Usage): Bill {
 }
 
 function computingGibSeconds(used: Usage): number {
-  const calls = used.invocations + used.tableCalls + used.objectWrites + used.objectReads;
-  const storeBytes = used.objectBytesWritten + used.objectBytesRead;
+  const calls = used.invocations + used.tableCalls + used.objectWrites + used.objectReads - used.processCalls;
+  const storeBytes = used.objectBytesWritten + used.objectBytesRead - used.processBytes;
   const movingMs = (used.frontBytes * cpu.msPerFrontMebibyte + storeBytes * cpu.msPerStoreMebibyte) / mebibyte;
   return (cpu.gib * (calls * cpu.msPerCall + movingMs)) / 1000;
 }

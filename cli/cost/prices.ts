@@ -9,6 +9,8 @@ export const prices = {
   lambda: { invocation: 0.2 / million, gibSecond: 0.0000133334 },
   frontUnit: 1 / million,
   cloudWatch: { gibLogged: 0.5, metric: 0.3, alarm: 0.1 },
+  /** Fargate on ARM, with half a vCPU and 1 GiB. */
+  process: 730 * (0.5 * 0.03238 + 0.00356),
   secret: 0.4,
   /** An estimate of what Lambda's empty receives come to. */
   polledQueue: 0.3,

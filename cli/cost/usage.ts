@@ -15,6 +15,9 @@ export const noUsage = {
   /** An HTTP API counts a request once for each 512 KiB. */
   frontUnits: 0,
   frontBytes: 0,
+  /** Of the calls and the object bytes above, those of a long-lived process, whose CPU is paid for by the hour. */
+  processCalls: 0,
+  processBytes: 0,
 };
 
 export type Usage = typeof noUsage;

@@ -1,7 +1,7 @@
 /** Steady traffic with `acks=all` to three replicas, spread evenly over the partitions. */
 export type Workload = Readonly<{
   bytesPerSecond: number;
-  /** One request, as sent and as stored. */
+  /** One request's records for one partition, as sent and as stored. */
   batchBytes: number;
   retentionMs: number;
   partitions: number;
@@ -12,6 +12,11 @@ export type Workload = Readonly<{
   storage: "s3" | "express";
   direct: boolean;
   functionUrl: boolean;
+  /** How many partitions one request has a batch for. They share a pack. */
+  partitionsPerRequest: number;
+  idempotencyKeys: boolean;
+  /** If set, producers and readers go through one long-lived process with this commit window, and not through Lambda. */
+  windowMs?: number | undefined;
 }>;
 
 export const defaultWorkload: Workload = {
@@ -24,6 +29,8 @@ export const defaultWorkload: Workload = {
   storage: "s3",
   direct: false,
   functionUrl: false,
+  partitionsPerRequest: 1,
+  idempotencyKeys: true,
 };
 
 export const replicas = 3;

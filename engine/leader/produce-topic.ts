@@ -93,9 +93,14 @@ export async function produceToTopics(
 ): Promise<PartitionOutcome[][]> {
   const deadline = new Deadline(ctx.clock, timeoutMs);
   for (const { topic, records } of parts) {
-    checkRecords(topic.config, records);
-    checkTimestamps(topic.config, records, ctx.clock.now());
-    checkPartitions(topic, records);
+    try {
+      checkRecords(topic.config, records);
+      checkTimestamps(topic.config, records, ctx.clock.now());
+      checkPartitions(topic, records);
+    } catch (error) {
+      if (parts.length === 1 || !(error instanceof LogError)) throw error;
+      throw new LogError(error.code, `For the topic ${topic.name}: ${error.message}`, error.facts);
+    }
   }
   const token = idempotencyKey === undefined ? undefined : tokenFor("topic", idempotencyKey);
   const routed = await mapLimited(parts, sendsAtOnce, async (part) => ({

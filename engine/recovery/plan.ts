@@ -1,6 +1,6 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import { type BrokerId, type Head, newHead } from "../../shared/protocol/head.ts";
+import { type BrokerId, type Head, newHead, type PartitionId } from "../../shared/protocol/head.ts";
 import { placeReplicas } from "../../shared/protocol/placement.ts";
 import { recoverHead } from "../../shared/protocol/recovery.ts";
 import { type Canary, whyBehind } from "../../shared/protocol/restore-guard.ts";
@@ -11,7 +11,7 @@ import { isPendingDeletion } from "../../shared/store/table/pending-deletions.ts
 import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { allTopics, collisionName } from "../../shared/store/table/topics.ts";
 import { attempt, StoreError } from "../../shared/store-error.ts";
-import { scanReplica, scanTopics, type TopicFolder } from "./scan.ts";
+import { scanPacks, scanReplica, scanTopics, type TopicFolder } from "./scan.ts";
 
 export type PartitionPlan = Readonly<{ head: Head; known: Head | undefined; unsealedObjects: number }>;
 
@@ -34,10 +34,12 @@ const partitionsAtOnce = 8;
 export async function planRecovery(ctx: Context): Promise<Plan> {
   const scans = await Promise.all(
     [...ctx.brokers.keys()].map(async (broker) => {
-      const found = await attempt(Promise.all([readCanary(ctx, broker), scanTopics(ctx, broker)]));
+      const found = await attempt(
+        Promise.all([readCanary(ctx, broker), scanTopics(ctx, broker), scanPacks(ctx, broker)]),
+      );
       return found instanceof StoreError
         ? { broker, reason: found.message }
-        : { broker, canary: found[0], folders: found[1] };
+        : { broker, canary: found[0], folders: found[1], slicesOf: found[2] };
     }),
   );
   const reachable = scans.filter((scan) => scan.folders !== undefined);
@@ -49,13 +51,12 @@ export async function planRecovery(ctx: Context): Promise<Plan> {
     inTable,
     reachable.flatMap(({ folders }) => folders),
   );
-  const brokers = reachable.map(({ broker }) => broker);
 
   const plans: TopicPlan[] = [];
   for (const topic of topics) {
     const numbers = Array.from({ length: topic.partitionCount }, (_, partition) => partition);
     const partitions = await mapLimited(numbers, partitionsAtOnce, (partition) =>
-      planPartition(ctx, brokers, topic, partition),
+      planPartition(ctx, reachable, topic, partition),
     );
     plans.push({
       topic,
@@ -102,7 +103,7 @@ async function chooseTopics(ctx: Context, inTable: readonly Topic[], folders: re
 
 async function planPartition(
   ctx: Context,
-  brokers: readonly BrokerId[],
+  brokers: readonly Readonly<{ broker: BrokerId; slicesOf(id: PartitionId): number }>[],
   topic: Topic,
   partition: number,
 ): Promise<PartitionPlan> {
@@ -110,7 +111,10 @@ async function planPartition(
   const now = ctx.clock.now();
   const [known, ...scans] = await Promise.all([
     findHead(ctx, id),
-    ...brokers.map((broker) => scanReplica(ctx, broker, id)),
+    ...brokers.map(async ({ broker, slicesOf }) => {
+      const scan = await scanReplica(ctx, broker, id);
+      return { ...scan, unsealed: scan.unsealed + slicesOf(id) };
+    }),
   ]);
   const replicationFactor = Math.min(topic.replicationFactor, ctx.brokers.size);
   const [placed = []] = placeReplicas([...ctx.brokers.values()], {

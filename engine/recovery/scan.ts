@@ -12,10 +12,13 @@ import { type Chunk, formatOf, type Manifest, parseList } from "../../shared/sto
 import {
   descriptionKey,
   manifestKey,
+  packsFolder,
+  parsePackKey,
   parseReplicaKey,
   partitionFolder,
   segmentKey,
 } from "../../shared/store/objects/object-keys.ts";
+import { readPackHeader } from "../../shared/store/objects/packs.ts";
 
 /** A topic's folder on one broker. Without a readable description there is no telling how to keep its records. */
 export type TopicFolder = Readonly<{ folder: string; topic: Topic | undefined }>;
@@ -27,7 +30,8 @@ const readsAtOnce = 16;
 
 export async function scanTopics(ctx: Context, broker: BrokerId): Promise<TopicFolder[]> {
   const objects = objectsOf(ctx, broker);
-  const folders = await listAll((cursor) => objects.listFolders("", cursor));
+  const listed = await listAll((cursor) => objects.listFolders("", cursor));
+  const folders = listed.filter((folder) => folder !== packsFolder);
   return mapLimited(folders, readsAtOnce, async (folder) => {
     const key = `${folder}topic.json`;
     const topic = ifSound(await objects.get(key), (bytes) => decodeDocument<Topic>("topic description", bytes));
@@ -36,6 +40,19 @@ export async function scanTopics(ctx: Context, broker: BrokerId): Promise<TopicF
       topic: topic && descriptionKey({ topic: topic.name, topicId: topic.id }) === key ? topic : undefined,
     };
   });
+}
+
+/** How many of the broker's packs have a slice of a partition. Like active objects, some may have been sealed. */
+export async function scanPacks(ctx: Context, broker: BrokerId): Promise<(id: PartitionId) => number> {
+  const objects = objectsOf(ctx, broker);
+  const ids = (await listAll((cursor) => objects.list(packsFolder, cursor))).flatMap((key) => parsePackKey(key) ?? []);
+  const counts = new Map<string, number>();
+  await mapLimited(ids, readsAtOnce, async (id) => {
+    for (const { topicId, partition } of (await readPackHeader(objects, id)) ?? []) {
+      counts.set(`${topicId}/${partition}`, (counts.get(`${topicId}/${partition}`) ?? 0) + 1);
+    }
+  });
+  return ({ topicId, partition }) => counts.get(`${topicId}/${partition}`) ?? 0;
 }
 
 export async function scanReplica(ctx: Context, broker: BrokerId, id: PartitionId): Promise<ReplicaScan> {

@@ -1,9 +1,12 @@
+import { mapLimited } from "../../shared/concurrency.ts";
+import { LogError, quote } from "../../shared/errors.ts";
 import type { Payload } from "../../shared/protocol/produce.ts";
-import type { Topic } from "../../shared/protocol/topic.ts";
+import { authorize, onTopic } from "../../shared/protocol/scopes.ts";
+import { checkTopicName, type Topic } from "../../shared/protocol/topic.ts";
 import { tokenFor } from "../../shared/store/table/tokens.ts";
 import { requirePartition, requireTopic } from "../../shared/store/table/topics.ts";
 import * as leader from "../leader/produce-topic.ts";
-import { operation, partitionScope, topicScope } from "./call.ts";
+import { type Call, operation, partitionScope, topicScope } from "./call.ts";
 
 // A request gives its records as a function, so that nothing is decoded for a topic that cannot take them.
 
@@ -36,3 +39,27 @@ export const produceToTopic = operation(topicScope("produce"), async ({ ctx }, t
   const topic = await requireTopic(ctx, target.topic);
   return leader.produceToTopic(ctx, { ...request, topic, records: request.records() });
 });
+
+export type NamedRecords = Readonly<{ topic: string; records: readonly leader.RoutedRecord[] }>;
+
+const lookUpsAtOnce = 32;
+
+/** The same for several topics. Nothing is written unless every one exists, and the caller may produce to it. */
+export async function produceToTopics(
+  { ctx, caller }: Call,
+  parts: readonly NamedRecords[],
+  delivery: Omit<TopicProduce, "records">,
+): Promise<leader.PartitionOutcome[][]> {
+  const named = new Set<string>();
+  for (const { topic } of parts) {
+    checkTopicName(topic);
+    authorize(caller, onTopic("produce", topic));
+    if (named.has(topic)) throw new LogError("INVALID_REQUEST", `The topic ${quote(topic)} is listed twice`);
+    named.add(topic);
+  }
+  const found = await mapLimited(parts, lookUpsAtOnce, async ({ topic, records }) => ({
+    topic: await requireTopic(ctx, topic),
+    records,
+  }));
+  return leader.produceToTopics(ctx, found, delivery);
+}

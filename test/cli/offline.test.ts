@@ -1,9 +1,10 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { encodeBatch, joinBatches, stampBatch } from "../../shared/kafka/batch.ts";
 import { buildIndexes } from "../../shared/kafka/indexes.ts";
 import { codecs } from "../../shared/kafka/record.ts";
+import { encodePack } from "../../shared/store/objects/packs.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { runCli } from "./run.ts";
 
@@ -38,6 +39,22 @@ test("dump-log prints a segment and both its indexes", async () => {
   expect(lines.map((line) => JSON.parse(line))).toMatchObject(
     codecs.map((codec, at) => ({ codec, records: [{ offset: 100 + at }] })),
   );
+});
+
+test("dump-log prints each slice of a pack, even after a damaged one", async () => {
+  const slices = [0, 1].map((partition) => ({ id: { topic: "t", topicId: "id", partition }, bytes: log }));
+  const { bytes, positions } = encodePack("pack", slices);
+  mkdirSync(join(folder, "packs"));
+  const whole = await runCli(["dump-log", save("packs/whole", bytes)]);
+  expect([whole.code, whole.out.match(/^topicId: id partition: 1 /gm).length]).toEqual([0, codecs.length]);
+  const damaged = await runCli([
+    "dump-log",
+    save("packs/damaged", Buffer.from(bytes).fill(9, positions[0] + 30, positions[0] + 31)),
+  ]);
+  expect([damaged.code, damaged.out.match(/partition: \d/g)]).toEqual([1, codecs.map(() => "partition: 1")]);
+  expect(damaged.err).toContain(`at byte ${positions[0]}`);
+  for (const length of [2, 20, positions[1]])
+    expect((await runCli(["dump-log", save("packs/cut", bytes.subarray(0, length))])).code).toBe(1);
 });
 
 test("dump-log prints what comes before damage, says where it is, and goes on to the next file", async () => {

@@ -46,7 +46,7 @@ test("records share a compressed request, and keys go where the server puts them
   const producer = cluster.client.producer(topic, { lingerMs: never });
   const sent = Promise.all(records.map((record) => producer.send(record)));
   await producer.flush();
-  expect(produces().map(({ headers }) => headers["content-encoding"])).toEqual(["gzip", "gzip", "gzip"]);
+  expect(produces().map(({ headers }) => headers["content-encoding"])).toEqual(["gzip"]);
   expect(await sent).toEqual(await cluster.direct.produce(await cluster.topic({ partitions: 3 }), records));
 });
 
@@ -70,7 +70,7 @@ test("lost requests and lost answers neither reorder nor double records", async 
   for (const value of numbers(200)) await producer.enqueue({ key: value, value });
   await producer.flush();
   const partitionOf = (value: string) => partitionForKey(Buffer.from(value), 2);
-  expect(count).toBeGreaterThan(10);
+  expect(count).toBeGreaterThan(5);
   expect(await cluster.values(topic)).toEqual(numbers(200).sort((a, b) => partitionOf(a) - partitionOf(b)));
 });
 
@@ -92,7 +92,7 @@ test("nothing overtakes a failed batch until flush has reported it", async () =>
 test("flush says no only when none of its records can be in the log", async () => {
   const topic = await cluster.topic({ partitions: 2 });
   cluster.front.rule = inTurn(isProduce, () => problem(403, "FORBIDDEN", "no"));
-  const producer = cluster.client.producer(topic, { lingerMs: never });
+  const producer = cluster.client.producer(topic, { batchBytesMax: 1, onFailure: "continue" });
   for (const partition of [0, 1]) await producer.enqueue({ partition, value: "x" });
   await expect(producer.flush()).rejects.toMatchObject({ code: "FORBIDDEN", written: "maybe" });
   expect(await cluster.values(topic)).toEqual(["x"]);

@@ -109,7 +109,7 @@ describe("with no props", () => {
   test("each alarm has a runbook entry", () => {
     const runbook = readFileSync(new URL("../../docs/operations.md", import.meta.url), "utf8");
     const alarms = resourcesOf(template, "AWS::CloudWatch::Alarm");
-    expect(alarms).toHaveLength(8);
+    expect(alarms).toHaveLength(9);
     for (const { Properties } of alarms) {
       expect(runbook).toContain(`### ${/Runbook: "(\w+)"/.exec(Properties.AlarmDescription)?.[1]}\n`);
       expect(Properties.TreatMissingData).toBe(
@@ -160,7 +160,7 @@ test("two logs fit in one stack, and share no output or metric", () => {
   });
   template.resourceCountIs("AWS::DynamoDB::Table", 2);
   template.resourceCountIs("AWS::Lambda::Function", 7 + 4);
-  template.resourcePropertiesCountIs("AWS::CloudWatch::Alarm", { AlarmActions: Match.anyValue() }, 8);
+  template.resourcePropertiesCountIs("AWS::CloudWatch::Alarm", { AlarmActions: Match.anyValue() }, 9);
   expect(Object.keys(template.findOutputs("*"))).toEqual(
     expect.arrayContaining(["LogCairnlogUrl", "AuditLogCairnlogUrl"]),
   );

@@ -48,6 +48,14 @@ describe.each(["Api", "Worker", "Follower2", "Controller", "Push", "Deploy"])("t
   });
 });
 
+test("the workload writes, reads and collects packs", () => {
+  const actions = (name: string) =>
+    new Set([...stack.calls.get(name)].filter((call) => call.includes("/packs/")).map((call) => call.split(" ")[0]));
+  for (const name of ["Api", "Worker", "Follower2"]) expect(actions(name), name).toContain("s3:PutObject");
+  for (const name of ["Api", "Push", "Controller"]) expect(actions(name), name).toContain("s3:GetObject");
+  expect(actions("Controller")).toContain("s3:DeleteObject");
+});
+
 test("a follower writes only under its own prefix, and only the controller deletes objects", () => {
   const resources = (name: string, action: string) =>
     deployedFunction(template, name).statements.flatMap((one) => (one.actions.includes(action) ? one.resources : []));

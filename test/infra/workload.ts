@@ -44,10 +44,15 @@ export async function exerciseEveryRole(stack: RecordedStack): Promise<void> {
       const records = [{ key: headers["idempotency-key"], value: acks === "1" ? "poison" : acks, partition: 0 }];
       await api.ok("POST", `/v1/topics/orders/records?acks=${acks}`, records, { headers });
     }
+    for (const acks of ["all", "0"]) {
+      const records = range(2).map((partition) => ({ key: "packed", value: acks, partition }));
+      await api.ok("POST", `/v1/records?acks=${acks}`, { topics: [{ topic: "orders", records }] });
+    }
     await runBackground();
     await api.readAll(P);
   }
 
+  await api.ok("POST", "/v1/format/upgrade");
   await traffic();
   await api.maintain(P);
   for (const id of [1, 2, 3]) {

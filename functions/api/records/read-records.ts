@@ -32,29 +32,32 @@ class RecordFault extends Error {}
 export function readRecords(body: Buffer, mediaType: string, encoding: Encoding): RoutedRecord[] {
   const text = asUtf8(body);
   const scanner = new JsonScanner(text);
-  const byLine = mediaType === ndjsonType;
   const records: RoutedRecord[] = [];
-  /** Where the record being read begins. */
-  let start: number | undefined;
-
   function readOne(): void {
     checkRecordCount(records.length + 1);
-    scanner.nextKind();
-    start = scanner.position;
-    records.push(recordOf(readFields(scanner), encoding));
-    start = undefined;
+    records.push(readRecord(scanner, text, encoding, () => `records[${records.length}]`));
   }
-
   try {
-    if (byLine) readLines(scanner, text, readOne);
+    if (mediaType === ndjsonType) readLines(scanner, text, readOne);
     else readDocument(scanner, text, readOne);
   } catch (error) {
-    const where = start === undefined ? "" : `records[${records.length}] (line ${lineAt(text, start)})`;
-    if (error instanceof RecordFault) throw new LogError("INVALID_RECORD", `${where} ${error.message}`);
-    throw error instanceof JsonFault ? invalidJson(text, error, where || undefined) : error;
+    throw error instanceof JsonFault ? invalidJson(text, error) : error;
   }
   checkRecordCount(records.length);
   return records;
+}
+
+/** The record that `scanner` is at. A refusal gives its `name` and line. */
+export function readRecord(scanner: JsonScanner, text: Buffer, encoding: Encoding, name: () => string): RoutedRecord {
+  scanner.nextKind();
+  const start = scanner.position;
+  try {
+    return recordOf(readFields(scanner), encoding);
+  } catch (error) {
+    const where = `${name()} (line ${lineAt(text, start)})`;
+    if (error instanceof RecordFault) throw new LogError("INVALID_RECORD", `${where} ${error.message}`);
+    throw error instanceof JsonFault ? invalidJson(text, error, where) : error;
+  }
 }
 
 function readLines(scanner: JsonScanner, text: Buffer, readOne: () => void): void {

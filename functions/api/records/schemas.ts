@@ -52,6 +52,14 @@ export const recordBodies = {
   [ndjsonType]: z.string().describe("One record a line."),
 };
 
+/** For the document alone, like `newRecord`. */
+export const topicsBody = z.strictObject({
+  topics: z
+    .array(z.strictObject({ topic: z.string(), records: newRecords }))
+    .min(1)
+    .max(limits.topicsPerRequestMax),
+});
+
 export const topicResults = z
   .object({
     results: z
@@ -65,3 +73,7 @@ export const topicResults = z
       .describe("One for each record, in request order."),
   })
   .meta({ id: "ProduceResults" });
+
+export const resultsByTopic = z
+  .object({ topics: z.array(z.object({ topic: z.string(), ...topicResults.shape })).describe("In request order.") })
+  .meta({ id: "ProduceResultsByTopic" });

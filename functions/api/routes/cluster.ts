@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { listBrokers, setBrokerState } from "../../../engine/service/brokers.ts";
+import { describeFormat, upgradeLog } from "../../../engine/service/format.ts";
 import { listPartitions } from "../../../engine/service/partitions.ts";
 import { healthIssues } from "../../../shared/protocol/health.ts";
 import { route } from "../http/route.ts";
@@ -17,7 +18,36 @@ const broker = z
   })
   .meta({ id: "Broker" });
 
+const logFormat = z
+  .object({
+    format: z.int().describe("The newest storage format that may be written."),
+    newest: z.int().describe("The newest that this release knows."),
+  })
+  .meta({ id: "LogFormat" });
+
 export const clusterRoutes = [
+  route({
+    method: "GET",
+    path: "/v1/format",
+    operationId: "describeFormat",
+    tag,
+    summary: "Show the log's storage format",
+    response: logFormat,
+    needs: describeFormat.needs,
+    handle: (call) => describeFormat(call, {}),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/format/upgrade",
+    operationId: "upgradeFormat",
+    tag,
+    summary: "Allow the newest storage format",
+    description: "It cannot be undone, and an older release can then no longer run the log. A repeat changes nothing.",
+    audited: true,
+    response: logFormat,
+    needs: upgradeLog.needs,
+    handle: (call) => upgradeLog(call, {}),
+  }),
   route({
     method: "GET",
     path: "/v1/brokers",

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { payloadOfBatches, payloadOfRecords } from "../../../engine/leader/payload.ts";
 import type { Acks, PartitionOutcome, RoutedRecord } from "../../../engine/leader/produce-topic.ts";
-import { produceToPartition, produceToTopic } from "../../../engine/service/produce.ts";
+import { produceToPartition, produceToTopic, produceToTopics } from "../../../engine/service/produce.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Telemetry } from "../../../shared/ports/services.ts";
@@ -13,7 +13,17 @@ import { route } from "../http/route.ts";
 import { type Encoding, natural, partitionPath, topicPath } from "../http/schemas.ts";
 import { idempotencyKeyIn, producedResponse } from "../records/producing.ts";
 import { readRecords } from "../records/read-records.ts";
-import { batchType, binary, produceHeaders, produceQuery, recordBodies, topicResults } from "../records/schemas.ts";
+import { readTopics } from "../records/read-topics.ts";
+import {
+  batchType,
+  binary,
+  produceHeaders,
+  produceQuery,
+  recordBodies,
+  resultsByTopic,
+  topicResults,
+  topicsBody,
+} from "../records/schemas.ts";
 
 const acksByName = { "0": 0, "1": 1, all: "all", "-1": "all" } as const;
 const queuedLimit = { bytesMax: limits.queuedRequestBytesMax, name: "512 KiB, with acks=0" };
@@ -121,28 +131,66 @@ const toTopic = route({
       timeoutMs: query.timeoutMs,
       idempotencyKey,
     });
-    return answerTopic(call.ctx.telemetry, params.topic, partitions);
+    return answer(call.ctx.telemetry, params.topic, partitions, { results: resultsOf(partitions) });
   },
 });
 
-function answerTopic(telemetry: Telemetry, topic: string, partitions: readonly PartitionOutcome[]): Response {
+const toTopics = route({
+  method: "POST",
+  path: "/v1/records",
+  operationId: "produceToTopics",
+  tag: "Records",
+  summary: "Append records to several topics",
+  description:
+    "Needs `produce` on each topic. This is not a transaction: each partition takes all of its records or none. When " +
+    "some fail the answer is 207; when all do, it is the first one's problem, with `topics`.",
+  produces: true,
+  query: produceQuery,
+  headers: produceHeaders,
+  rawBodies: { "application/json": topicsBody },
+  response: resultsByTopic,
+  otherAnswers: { 202: { "application/json": resultsByTopic }, 207: { "application/json": resultsByTopic } },
+  needs: "anyKey",
+  async handle({ request, lease, readBody, query, ...call }) {
+    const acks = acksByName[query.acks];
+    const idempotencyKey = idempotencyKeyIn(request);
+    const parts = readTopics(await readBody(bodyLimit(acks)), query.encoding);
+    for (const { records } of parts) lease.add(memoryOfRecords(records));
+    const outcomes = await produceToTopics(call, parts, { acks, timeoutMs: query.timeoutMs, idempotencyKey });
+    const topics = parts.map(({ topic }, index) => ({ topic, results: resultsOf(outcomes[index] ?? []) }));
+    const failedTopic = topics.find(({ results }) => results.some(({ error }) => error))?.topic;
+    return answer(call.ctx.telemetry, failedTopic, outcomes.flat(), { topics });
+  },
+});
+
+const problemIn = ({ partition, outcome }: PartitionOutcome): Problem | undefined =>
+  outcome.kind === "failed" ? problemOf(outcome.error.with({ partition })) : undefined;
+
+/** One topic's results, in the order of its records. */
+function resultsOf(partitions: readonly PartitionOutcome[]) {
   const results: z.output<typeof topicResults>["results"] = [];
-  const problems: Problem[] = [];
-  for (const { partition, indexes, outcome } of partitions) {
-    const problem = outcome.kind === "failed" ? problemOf(outcome.error.with({ partition })) : undefined;
+  for (const share of partitions) {
+    const { partition, indexes, outcome } = share;
+    const problem = problemIn(share);
     const error = problem && { ...problem, detail: shortened(problem.detail) };
-    if (problem) problems.push(problem);
     for (const [nth, index] of indexes.entries()) {
-      results[index] = {
-        partition,
-        offset: outcome.kind === "written" ? outcome.baseOffset + nth : undefined,
-        error,
-      };
+      results[index] = { partition, offset: outcome.kind === "written" ? outcome.baseOffset + nth : undefined, error };
     }
   }
+  return results;
+}
+
+/** `body` goes out as a success, as a 207, or inside the first problem. `topic` names that problem's in the log. */
+function answer(
+  telemetry: Telemetry,
+  topic: string | undefined,
+  partitions: readonly PartitionOutcome[],
+  body: object,
+): Response {
+  const problems = partitions.flatMap((share) => problemIn(share) ?? []);
   const outcomes = partitions.map(({ outcome }) => outcome);
   const [first] = problems;
-  if (!first) return producedResponse({ results }, outcomes[0]?.kind === "queued" ? 202 : 200, outcomes);
+  if (!first) return producedResponse(body, outcomes[0]?.kind === "queued" ? 202 : 200, outcomes);
   const fields = {
     topic,
     failed: problems.length,
@@ -151,10 +199,10 @@ function answerTopic(telemetry: Telemetry, topic: string, partitions: readonly P
     cause: first.detail,
   };
   telemetry.log("warn", "A produce failed on some partitions", fields);
-  if (problems.length < partitions.length) return producedResponse({ results }, 207, outcomes);
+  if (problems.length < partitions.length) return producedResponse(body, 207, outcomes);
   // `written` speaks for the whole request, so one doubtful partition makes it doubtful.
   const written = problems.some((problem) => problem.written === "maybe") ? "maybe" : "no";
-  return problemResponse({ ...first, written, results });
+  return problemResponse({ ...first, written, ...body });
 }
 
 function shortened(detail: string): string {
@@ -163,4 +211,4 @@ function shortened(detail: string): string {
   return characters.join("");
 }
 
-export const produceRoutes = [toPartition, toTopic];
+export const produceRoutes = [toPartition, toTopic, toTopics];

@@ -16,8 +16,8 @@ export type ProduceOptions = RetryOptions &
     /** By default a random one. Give your own to make a repeat from another process harmless too. */
     idempotencyKey?: string;
     /**
-     * Default true. With false no key is sent, which saves a table item for each partition of a request. A request that
-     * may have been written is then not repeated.
+     * Default true. With false no key is sent, which saves a long-lived server a table item for each batch. A request
+     * that may have been written is then not repeated.
      */
     idempotent?: boolean;
     /** How long the server waits for replicas. */

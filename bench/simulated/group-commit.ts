@@ -10,7 +10,7 @@ import { batchBytes } from "./load.ts";
 const producers = 250;
 const perSecondMin = 3_000;
 const warmUpMs = 3_000;
-const measureMs = 20_000;
+const measureMs = 10_000;
 
 /** Each producer keeps `inFlight` batches under way, in sequence, as a Kafka client does. */
 async function runProducers(windowMs: number, inFlight: number): Promise<Row> {
@@ -63,8 +63,7 @@ export const groupCommit: Part = {
       "objects.put"
     ];
     console.log(`One request for 12 partitions makes ${puts} PUTs. ${verdict("3", puts === 3)}`);
-    const rows: Row[] = [];
-    for (const windowMs of [250, 50]) for (const inFlight of [5, 1]) rows.push(await runProducers(windowMs, inFlight));
+    const rows = [await runProducers(250, 5), await runProducers(250, 1), await runProducers(50, 1)];
     printTable(`One partition on S3, ${producers} idempotent producers of 1 KiB batches, simulated`, rows);
   },
 };

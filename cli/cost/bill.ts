@@ -26,7 +26,8 @@ export function billOf(workload: Workload, perSecond: Usage): Bill {
   const store = prices[workload.storage];
   const storedBytes =
     (replicas * workload.bytesPerSecond * workload.retentionMs) / 1000 + perSecond.objectBytesWritten * garbageSeconds;
-  const tokensPerSecond = workload.idempotencyKeys ? batchesPerSecond(workload) : 0;
+  // Without a key, a function draws a token of its own.
+  const tokensPerSecond = workload.idempotencyKeys || workload.windowMs === undefined ? batchesPerSecond(workload) : 0;
   const tableGib = (tokensPerSecond * token.keptSeconds * token.bytes) / gibibyte;
   const requests = workload.functionUrl ? 0 : used.requests;
   const loggedBytes = used.invocations * logBytes.perInvocation + requests * logBytes.perRequest;

@@ -1,10 +1,14 @@
 // The fixed numbers here are averages of calls counted in the simulator. test/calls/ checks that the two still agree.
+
 import { limits, mebibyte } from "../../shared/limits.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
+import { packsPerSecond, throughProcess } from "./process.ts";
 import { combine, frontUnitsOf, memoryGib, type Usage } from "./usage.ts";
 import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
 
-const { spillAtEntries, sealAfterEntries, sealAfterMs, mergeFanIn, segmentBytesMax } = defaultTuning;
+/** As the sealing of a replica reads them. Importing the figure would load the codecs at every start. */
+const activeObjectsAtOnce = 48;
+const { spillAtEntries, sealAfterBytes, sealAfterEntries, sealAfterMs, mergeFanIn, segmentBytesMax } = defaultTuning;
 
 /** Mean seconds of waiting. */
 const waits = {
@@ -18,14 +22,23 @@ const waits = {
 
 /** What the workload uses each second, background work included. */
 export function usageOf(workload: Workload): Usage {
-  const { partitions, readers } = workload;
-  const rate = batchesPerSecond(workload) / partitions;
+  const { partitions, partitionsPerRequest, readers, windowMs } = workload;
+  const batches = batchesPerSecond(workload);
+  const rate = batches / partitions;
+  const uploads = windowMs === undefined ? batches / partitionsPerRequest : packsPerSecond(workload, windowMs);
+  const entries = Math.min(rate, uploads);
+  const requests =
+    windowMs === undefined
+      ? combine([uploads, producing(workload, rate)], [partitions * readers, reading(workload, rate)])
+      : throughProcess(workload, uploads, entries);
+  // An upload for one partition is no pack. Collecting a pack begins by reading its header.
+  const packs = Math.min(uploads, Math.max(0, partitions * entries - uploads));
   return combine(
     [1, sweeping(workload)],
     [partitions, scrubbing(workload)],
-    [partitions * rate, producing(workload, rate)],
-    [partitions, maintenance(workload, rate)],
-    [partitions * readers, reading(workload, rate)],
+    [1, requests],
+    [partitions, maintenance(workload, entries)],
+    [packs, { objectReads: 1 }],
   );
 }
 
@@ -37,39 +50,47 @@ function lookUps(requestsPerSecond: number, secondsEach: number): number {
   return 2 * Math.min(1, betweenRequests) + Math.min(1, betweenRequests / 3);
 }
 
-/** For one batch. `rate` is a partition's batches a second. */
+/** For one request to a function. `rate` is a partition's batches a second. */
 function producing(workload: Workload, rate: number): Usage {
-  const { batchBytes, direct } = workload;
+  const { direct, partitionsPerRequest: batches, idempotencyKeys } = workload;
+  const bytes = batches * workload.batchBytes;
   const store = waits[workload.storage];
-  const transfer = (store.perMebibyte * batchBytes) / mebibyte;
-  const followers = direct ? 0 : replicas - 1;
-  const upload = store.slowestPut + transfer + (direct ? 0 : waits.invoke);
+  const transfer = (store.perMebibyte * bytes) / mebibyte;
+  // The function itself writes to each broker that leads one of the partitions.
+  const followers = direct ? 0 : Math.max(0, replicas - batches);
+  const upload = store.slowestPut + transfer + (followers > 0 ? waits.invoke : 0);
   // On a busy partition the head is read again near the end of the upload, and the token too if the tail has spilled.
   const looksAgain = Math.min(1, rate * upload) + Math.min(1, (rate * upload) / spillAtEntries);
-  const firstLooks = lookUps(batchesPerSecond(workload), 2 * upload);
+  const firstLooks = lookUps(batchesPerSecond(workload) / batches, 2 * upload);
   const seconds = upload + waits.write + (firstLooks / 2) * waits.read;
   return combine(
-    [1, { requests: 1, frontUnits: frontUnitsOf(batchBytes), frontBytes: batchBytes }],
+    [1, { requests: 1, frontUnits: frontUnitsOf(bytes), frontBytes: bytes }],
     [1, { invocations: 1, waitingGibSeconds: memoryGib.other * seconds }],
     [followers, { invocations: 1, waitingGibSeconds: memoryGib.other * (store.put + transfer) }],
-    [replicas, { objectWrites: 1, objectBytesWritten: batchBytes }],
-    [2 + firstLooks + looksAgain, tableReads(1)],
-    // The append, to a head of one or two kilobytes, and the token's item.
-    [1, { tableCalls: 2, tableWriteUnits: 2.65 }],
+    [replicas, { objectWrites: 1, objectBytesWritten: bytes }],
+    [firstLooks + batches * (1 + looksAgain), tableReads(1)],
+    // Each partition's token, and the routing record that the topic's route looks for.
+    [idempotencyKeys ? batches + Math.min(1, batches - 1) : 0, tableReads(1)],
+    // The append, to a head of one or two kilobytes, and the token's item. Without a key, a function draws a token.
+    [batches, { tableCalls: 2, tableWriteUnits: batches > 1 ? 2.95 : 2.65 }],
     // The spill writes a page and the head, and the page is collected.
-    [1 / spillAtEntries, { tableCalls: 3, tableWriteUnits: 5, waitingGibSeconds: memoryGib.other * 0.03 }],
+    [batches / spillAtEntries, { tableCalls: 3, tableWriteUnits: 5 }],
+    [1 / spillAtEntries, { waitingGibSeconds: memoryGib.other * 0.03 }],
   );
 }
 
-/** For each second of a partition: the stream, sealing, merging, trimming and collecting. */
+/** For each second of a partition: the stream, sealing, merging, trimming and collecting. `rate` is its entries. */
 function maintenance(workload: Workload, rate: number): Usage {
   if (rate === 0) return combine();
   const store = waits[workload.storage];
-  const bytesPerSecond = rate * workload.batchBytes;
+  const bytesPerSecond = workload.bytesPerSecond / workload.partitions;
   const followerRuns = workload.direct ? 0 : replicas - 1;
   const byTime = rate / (1 + (rate * sealAfterMs) / 1000);
   // A maintenance run seals all that has arrived since the last one, so longer runs happen less often.
-  const runs = Math.max(byTime, Math.min(rate / sealAfterEntries, 1 / (20 * store.put)));
+  const runs = Math.max(
+    byTime,
+    Math.min(Math.max(rate / sealAfterEntries, bytesPerSecond / sealAfterBytes), 1 / (20 * store.put)),
+  );
   const fullSegments = bytesPerSecond / segmentBytesMax;
   const seals = Math.max(runs, fullSegments);
   const rewrites = Math.min(3, Math.log(seals / fullSegments) / Math.log(mergeFanIn));
@@ -89,11 +110,11 @@ function maintenance(workload: Workload, rate: number): Usage {
     [1, controller(2 * store.slowestPut + 3 * store.get)],
   );
   return combine(
-    [1 / (0.3 + 1 / rate), { invocations: 1 }],
+    [Math.min(rate, 1 / (0.3 + 0.5 / rate)), { invocations: 1 }],
     [runs, { invocations: 1, tableCalls: 14, tableWriteUnits: 9, tableReadUnits: 11, ...controller(0.1) }],
     [seals + merges + trims, committing],
     [seals + merges, building],
-    [rate + merges * mergeFanIn, { objectReads: 1, ...controller(store.get / 8) }],
+    [rate + merges * mergeFanIn, { objectReads: 1, ...controller(store.get / activeObjectsAtOnce) }],
     [
       garbageCollections,
       { objectWrites: replicas, objectReads: replicas, ...tableReads(10), ...controller(6 * store.put) },
@@ -121,7 +142,7 @@ function reading(workload: Workload, rate: number): Usage {
     [1, { requests: 1, frontUnits: frontUnitsOf(bytes), frontBytes: bytes, objectBytesRead: bytes }],
     [1, { invocations: 1, waitingGibSeconds: memoryGib.other * seconds }],
     // What has been sealed is read many batches at a time.
-    [Math.min(batches, sealAfterEntries), { objectReads: 1 }],
+    [Math.min(batches, sealAfterEntries, sealAfterBytes / workload.batchBytes), { objectReads: 1 }],
     [looks + lookUps(fetches, seconds), tableReads(1)],
   );
   return combine([fetches, fetch]);

@@ -5,6 +5,7 @@ import { usageOf } from "../../cli/cost/model.ts";
 import { defaultWorkload } from "../../cli/cost/workload.ts";
 
 const minute = 60_000;
+const throughProcess = { bytesPerSecond: 6 * 1024, batchBytes: 1024, partitions: 3, readers: 2, windowMs: 2_000 };
 
 /** The total within 5%, and each item within 10% or a hundredth of the total. */
 function expectAgreement(workload, counted) {
@@ -33,6 +34,21 @@ test.each([
     1,
     9,
   ],
+  [
+    "requests for four partitions, with no keys",
+    {
+      bytesPerSecond: 4096,
+      batchBytes: 4096,
+      partitions: 4,
+      partitionsPerRequest: 4,
+      idempotencyKeys: false,
+      fetchEveryMs: 20_000,
+    },
+    20,
+    30,
+  ],
+  ["a long-lived process", { ...throughProcess, idempotencyKeys: false }, 20, 30],
+  ["a long-lived process, with keys", throughProcess, 20, 30],
 ])("the model agrees with counted calls for %s", async (_, changes, warmUpMinutes, minutes) => {
   const workload = { ...defaultWorkload, ...changes };
   expectAgreement(workload, await countTraffic(workload, warmUpMinutes * minute, minutes * minute));

@@ -127,8 +127,8 @@ export const events: Part = {
       [true, 600],
     ] as const) {
       const workload = { ...defaultWorkload, ...traffic, idempotencyKeys };
-      // Garbage collection has begun by the end of the warm-up, and runs twice in what is counted.
-      const counted = await countTraffic(workload, 20 * minuteMs, 30 * minuteMs);
+      // Garbage collection has begun by the end of the warm-up, and what is counted is one of its periods.
+      const counted = await countTraffic(workload, 16 * minuteMs, defaultTuning.collectAfterMs);
       const bill = billOf(workload, counted);
       const keys = idempotencyKeys ? "an idempotency key on each" : "no idempotency keys";
       printTable(

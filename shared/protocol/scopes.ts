@@ -42,6 +42,11 @@ export function authorizeSomeAdmin(caller: Principal): void {
   throw new LogError("FORBIDDEN", "This needs an admin scope");
 }
 
+export function authorizeSomeProduce(caller: Principal): void {
+  if (caller.scopes.some(({ action }) => action === "produce" || action === "admin")) return;
+  throw new LogError("FORBIDDEN", "This needs a produce scope");
+}
+
 /** Also right when `wanted` is itself a pattern, because no scope ends in `**`. */
 function covers(held: string, wanted: string): boolean {
   return held.endsWith("*") ? wanted.startsWith(held.slice(0, -1)) : held === wanted;

@@ -59,6 +59,9 @@ const clientTypes = {
   createKey: { response: gives("createKey"), body: takes("createKey", 0) },
   listKeys: { response: page("keys", "listKeys") },
   deleteKey: {},
+  produceToTopics: { response: "{ topics: { topic: string; results: ProduceResult[] }[] }" },
+  describeFormat: { response: 'Awaited<ReturnType<Admin["describeFormat"]>>' },
+  upgradeFormat: { response: 'Awaited<ReturnType<Admin["upgradeFormat"]>>' },
 };
 
 /** Fields that a schema leaves open. A topic's settings have one type, which the server and the client both import. */

@@ -99,11 +99,11 @@ describe("with no props", () => {
     }
   });
 
-  test("a queued request is received alone, and tried for an hour", () => {
+  test("queued requests are received ten at a time, and tried for an hour", () => {
     const [{ Properties }] = resourcesOf(template, "AWS::SQS::Queue").filter(({ id }) => id.startsWith("LogQueue"));
     expect(Properties.VisibilityTimeout * Properties.RedrivePolicy.maxReceiveCount).toBe(3_600);
     const FunctionName = { Ref: deployedFunction(template, "Worker").id };
-    template.hasResourceProperties("AWS::Lambda::EventSourceMapping", { FunctionName, BatchSize: 1 });
+    template.hasResourceProperties("AWS::Lambda::EventSourceMapping", { FunctionName, BatchSize: 10 });
   });
 
   test("each alarm has a runbook entry", () => {

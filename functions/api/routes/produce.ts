@@ -150,7 +150,7 @@ const toTopics = route({
   rawBodies: { "application/json": topicsBody },
   response: resultsByTopic,
   otherAnswers: { 202: { "application/json": resultsByTopic }, 207: { "application/json": resultsByTopic } },
-  needs: "anyKey",
+  needs: "someProduce",
   async handle({ request, lease, readBody, query, ...call }) {
     const acks = acksByName[query.acks];
     const idempotencyKey = idempotencyKeyIn(request);

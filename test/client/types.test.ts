@@ -60,8 +60,8 @@ const clientTypes = {
   listKeys: { response: page("keys", "listKeys") },
   deleteKey: {},
   produceToTopics: { response: "{ topics: { topic: string; results: ProduceResult[] }[] }" },
-  describeFormat: { response: 'Awaited<ReturnType<Admin["describeFormat"]>>' },
-  upgradeFormat: { response: 'Awaited<ReturnType<Admin["upgradeFormat"]>>' },
+  describeFormat: { response: gives("describeFormat") },
+  upgradeFormat: { response: gives("upgradeFormat") },
 };
 
 /** Fields that a schema leaves open. A topic's settings have one type, which the server and the client both import. */

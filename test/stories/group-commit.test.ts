@@ -176,13 +176,21 @@ story(
   },
 );
 
-story("a batch waits behind one of its lane that is undecided", { guards: ["lane: held"] }, async (log) => {
-  const [process, lane] = [new Process(log), {}];
-  once(log.cluster, at.append, { kind: "delay", until: log.cluster.sleep(50) });
-  const answers = [process.begin("a"), process.begin("b", { lane, expectedOffset: 0 }), process.begin("c", { lane })];
-  assert.deepEqual(await log.answers(...answers), [0, "OFFSET_MISMATCH no", 1]);
-  assert.equal(log.head.tail.length, 2);
-});
+story(
+  "a batch waits behind one of its lane that is undecided",
+  { guards: ["lane: held"], tuning: uncached },
+  async (log) => {
+    const { cluster } = log;
+    const [process, lane] = [new Process(log), {}];
+    once(cluster, isUpload, { kind: "delay", until: cluster.sleep(120) });
+    const first = process.begin("x", { ...keyed("x"), timeoutMs: 200 });
+    await cluster.runFor(10);
+    const later = [process.begin("x", { ...keyed("x"), lane }), process.begin("b", { lane })];
+    await cluster.runFor(100);
+    once(cluster, at.headRead, { kind: "delayReply", until: cluster.sleep(200) });
+    assert.deepEqual(await log.answers(first, ...later), ["REQUEST_TIMED_OUT no", 0, 1]);
+  },
+);
 
 story("a full buffer refuses a producer's batch, and its next one does not pass as the first", {}, async (log) => {
   const process = new Process(log, { bufferBytesMax: 1 });

@@ -6,6 +6,7 @@ import type { AssignorName } from "../../shared/protocol/groups/assignors.ts";
 import {
   type Group,
   groupLimits,
+  hasClassicMembers,
   isExpired,
   type Member,
   type ResetPolicy,
@@ -41,7 +42,10 @@ export async function joinGroup(ctx: Context, request: JoinRequest): Promise<Mem
   checkGroupName(name);
   const topics = await mapLimited([...new Set(request.topics)], callsAtOnceMax, (topic) => requireTopic(ctx, topic));
   return contend(ctx, name, async () => {
-    const group = (await findView(ctx, name))?.group ?? (await findOrCreateGroup(ctx, name));
+    const stored = await findOrCreateGroup(ctx, name);
+    // Kafka's members may all have expired.
+    const group = hasClassicMembers(stored) ? (await findView(ctx, name))?.group : stored;
+    if (!group) return again;
     checkNoClassicMembers(group, "none can join over HTTP");
     const members = (await readMemberList(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
     const assignor = chooseAssignor({ group, members }, request.assignor);

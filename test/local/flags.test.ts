@@ -10,16 +10,22 @@ function parse(line, env = {}) {
 }
 
 test("the defaults", () => {
-  expect(parse("")).toEqual({ port: 8080, host: "127.0.0.1", data: ".cairnlog", brokers: 3, logLevel: "warn" });
+  expect(parse("")).toEqual({
+    ...{ port: 8080, host: "127.0.0.1", data: ".cairnlog", brokers: 3, logLevel: "warn" },
+    ...{ kafka: true, autoCreateTopics: true },
+  });
 });
 
 test("every flag reaches the server", () => {
   const line = `--port=0 --host ::1 --data d --brokers 5 --endpoint http://127.0.0.1:1 --table t --bucket b --log-level info
     --cors-origins HTTP://localhost:3000/,* --consumer h.mjs --topics a,b --topics c --group g --batch-size 7
-    --starting-position latest --retry-attempts 0 --dead-letter-topic dead --header-bytes signed`;
+    --starting-position latest --retry-attempts 0 --dead-letter-topic dead --header-bytes signed
+    --kafka-port 0 --advertised-host k --default-partitions 4 --no-auto-create-topics --tls-cert c --tls-key p`;
   expect(parse(line.replaceAll("\n", ""), { CAIRNLOG_ADMIN_KEY: "secret\r\n" })).toEqual({
     ...{ port: 0, host: "::1", data: "d", brokers: 5, endpoint: "http://127.0.0.1:1", table: "t", bucket: "b" },
     ...{ logLevel: "info", corsOrigins: ["http://localhost:3000", "*"], adminKey: "secret" },
+    ...{ kafka: true, kafkaPort: 0, advertisedHost: "k", defaultPartitions: 4, autoCreateTopics: false },
+    ...{ tlsCert: "c", tlsKey: "p" },
     consumer: {
       ...{ module: "h.mjs", topics: ["a", "b", "c"], group: "g", batchSize: 7 },
       ...{ startingPosition: "latest", retryAttempts: 0, deadLetterTopic: "dead", headerBytes: "signed" },
@@ -42,6 +48,8 @@ test.each([
   ["--endpoint 127.0.0.1:4566", /--endpoint.*must be a URL/],
   ["--prot 1", /unknown option '--prot'/],
   ["8080", /too many arguments/],
+  ["--advertised-host k:9092", /--advertised-host.*without a port/],
+  ["--no-kafka --kafka-port 1", /--kafka-port needs the Kafka ports/],
   ["--bucket b", "--bucket needs --endpoint"],
   ["--batch-size 5", "--batch-size needs --consumer"],
   ["--header-bytes signed", "--header-bytes needs --consumer"],

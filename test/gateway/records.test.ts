@@ -131,7 +131,7 @@ test("waiters share one read of the head for each change", async () => {
   const { client, ctx } = await withTopic();
   const { id } = await requirePartition(ctx, "t", 0);
   const get = vi.fn((key) => ctx.table.get(key));
-  let changed;
+  let changed = () => {};
   const watch = vi.fn(() => ({ next: () => new Promise((resolve) => (changed = resolve)), close() {} }));
   const heads = new SharedHeads({ ...ctx, table: { get }, watcher: { watch } });
   const waiters = Array.from({ length: 50 }, () => heads.watch([id]));

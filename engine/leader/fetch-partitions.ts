@@ -11,6 +11,7 @@ import { headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import type { Lease } from "../../shared/work-budget.ts";
 import { type Fetched, fetchFromHead, noReplicaAnswered, type PartitionRead } from "./fetch.ts";
+import type { Isolation } from "./isolation.ts";
 import { LongPoll } from "./long-poll.ts";
 import type { SharedHeads } from "./shared-heads.ts";
 
@@ -20,6 +21,8 @@ export type PartitionFetch = Readonly<{
   /** The epoch of the fetch that gave `offset`. With it, a truncation below `offset` is LOG_TRUNCATED. */
   leaderEpoch?: number;
   currentLeaderEpoch?: number;
+  isolation?: Isolation;
+  unfiltered?: boolean;
   maxBytes: number;
 }>;
 
@@ -184,8 +187,11 @@ class FetchResponse {
     const isWhole = taken.length === result.batches.length;
     const nextOffset = isWhole ? result.nextOffset : (taken.at(-1)?.endOffset ?? result.startOffset);
     const { startOffset } = earlier ?? result;
-    this.results[index] = { ...result, startOffset, nextOffset, batches: [...(earlier?.batches ?? []), ...taken] };
-    this.#mustAnswer ||= nextOffset < result.highWatermark;
+    const batches = [...(earlier?.batches ?? []), ...taken];
+    const byMarker = new Map([...(earlier?.aborted ?? []), ...result.aborted].map((each) => [each.lastOffset, each]));
+    this.results[index] = { ...result, startOffset, nextOffset, batches, aborted: [...byMarker.values()] };
+    const readsAll = this.#request.partitions[index]?.isolation === "read_uncommitted";
+    this.#mustAnswer ||= nextOffset < (readsAll ? result.highWatermark : result.lastStableOffset);
   }
 
   #take(batches: readonly Batch[], partitionRoom: number): Batch[] {

@@ -3,6 +3,7 @@ import { decodeRecords } from "../../shared/kafka/batch.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { endOf, epochAt } from "../../shared/protocol/epoch-history.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
+import { lastStableOffset } from "../../shared/protocol/stability.ts";
 import { findSegments, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { skipByTime } from "../../shared/store/objects/segments.ts";
@@ -18,7 +19,7 @@ import { checkLeaderEpoch } from "./leader-epoch.ts";
 type Search = Readonly<{ offset: number; timestamp?: number }>;
 
 /** A number is a time. */
-export type OffsetQuery = "earliest" | "latest" | "maxTimestamp" | number;
+export type OffsetQuery = "earliest" | "latest" | "lastStable" | "maxTimestamp" | number;
 
 /** `timestamp` is the record's, when the offset was found by time. */
 export type FoundOffset = Readonly<{ offset: number; timestamp?: number; leaderEpoch?: number }>;
@@ -56,6 +57,10 @@ export async function findOffset(ctx: Context, id: PartitionId, query: OffsetQue
     withFreshHead(ctx, id, async (head): Promise<FoundOffset | undefined> => {
       checkLeaderEpoch(head, currentLeaderEpoch);
       if (query === "latest") return { offset: head.hw, leaderEpoch: head.leaderEpoch };
+      if (query === "lastStable") {
+        const offset = lastStableOffset(head);
+        return { offset, leaderEpoch: epochAt(head, offset) };
+      }
       const search =
         query === "earliest"
           ? { offset: head.visibleStart }

@@ -7,7 +7,7 @@ import { errorCodes } from "../../shared/kafka/wire/error-codes.ts";
 import type { ResponseOf } from "../../shared/kafka/wire/schema.ts";
 import { handler, serviceCall } from "../context.ts";
 import { readErrorCodeOf } from "./read-errors.ts";
-import { type ItemOf, ifGiven } from "./shapes.ts";
+import { type ItemOf, ifGiven, isolationOf } from "./shapes.ts";
 
 type Answer = ItemOf<ItemOf<ResponseOf<typeof Fetch>, "responses">, "partitions">;
 
@@ -21,6 +21,8 @@ export const fetch = handler(Fetch, async (request, call) => {
       offset: fetchOffset,
       currentLeaderEpoch: ifGiven(currentLeaderEpoch),
       maxBytes: partitionMaxBytes,
+      isolation: isolationOf(request.isolationLevel),
+      unfiltered: true,
     })),
   );
   const results = await fetchPartitions(serviceCall(call), {
@@ -43,8 +45,14 @@ export const fetch = handler(Fetch, async (request, call) => {
 
 function answerOf(result: Fetched | LogError): Answer {
   if (result instanceof LogError) return { errorCode: readErrorCodeOf(result), highWatermark: -1, records: [] };
-  const { highWatermark, logStartOffset } = result;
-  return { highWatermark, lastStableOffset: highWatermark, logStartOffset, records: recordsOf(result) };
+  const { highWatermark, lastStableOffset, logStartOffset, aborted } = result;
+  return {
+    highWatermark,
+    lastStableOffset,
+    logStartOffset,
+    abortedTransactions: aborted.map(({ producerId, firstOffset }) => ({ producerId, firstOffset })),
+    records: recordsOf(result),
+  };
 }
 
 /** A consumer moves only by batches, so an empty one takes it past the offsets that compaction emptied. */

@@ -4,7 +4,7 @@ import { ListOffsets, OffsetForLeaderEpoch } from "../../shared/kafka/wire/apis.
 import { handler, serviceCall } from "../context.ts";
 import { KafkaError } from "../errors.ts";
 import { readErrorCodeOf } from "./read-errors.ts";
-import { ifGiven, mapPartitions, mapTopics } from "./shapes.ts";
+import { ifGiven, isolationOf, mapPartitions, mapTopics } from "./shapes.ts";
 
 const specialTimestamps = new Map<number, OffsetQuery>([
   [-1, "latest"],
@@ -12,7 +12,8 @@ const specialTimestamps = new Map<number, OffsetQuery>([
   [-3, "maxTimestamp"],
 ]);
 
-function queryOf(timestamp: number): OffsetQuery {
+function queryOf(timestamp: number, isolationLevel: number): OffsetQuery {
+  if (timestamp === -1 && isolationOf(isolationLevel) === "read_committed") return "lastStable";
   const query = timestamp >= 0 ? timestamp : specialTimestamps.get(timestamp);
   if (query === undefined) throw new KafkaError("UNSUPPORTED_VERSION", `The timestamp ${timestamp} has no meaning`);
   return query;
@@ -24,7 +25,12 @@ export const listOffsets = handler(ListOffsets, async (request, call) => ({
     partitions: await mapPartitions(partitions, async ({ partitionIndex, timestamp, currentLeaderEpoch }) => {
       try {
         const target = { topic: name, partition: partitionIndex };
-        const found = await findOffset(serviceCall(call), target, queryOf(timestamp), ifGiven(currentLeaderEpoch));
+        const found = await findOffset(
+          serviceCall(call),
+          target,
+          queryOf(timestamp, request.isolationLevel),
+          ifGiven(currentLeaderEpoch),
+        );
         return { partitionIndex, ...found };
       } catch (error) {
         return { partitionIndex, errorCode: readErrorCodeOf(error) };

@@ -1,4 +1,5 @@
 // Helpers for the shape that most of Kafka's messages have: a list of topics, each with a list of partitions.
+import type { Isolation } from "../../engine/leader/isolation.ts";
 import { mapLimited } from "../../shared/concurrency.ts";
 
 /** An element of one of a message's lists. */
@@ -19,3 +20,5 @@ export function mapPartitions<P, R>(partitions: readonly P[], answer: (partition
 
 /** Kafka writes "not given" as a negative number. */
 export const ifGiven = (value: number): number | undefined => (value < 0 ? undefined : value);
+
+export const isolationOf = (level: number): Isolation => (level === 0 ? "read_uncommitted" : "read_committed");

@@ -50,9 +50,14 @@ export async function kafkaClient(bootstrapServers, options) {
       const { responses } = await client.send(Produce, { acks: -1, timeoutMs: 20_000, topicData, ...request });
       return responses[0].partitionResponses[0];
     },
-    async fetch(fetchOffset, { maxWaitMs = 0, currentLeaderEpoch = -1 } = {}) {
+    async fetch(fetchOffset, { maxWaitMs = 0, currentLeaderEpoch = -1, isolationLevel = 0 } = {}) {
       const partitions = [{ partition: 0, fetchOffset, currentLeaderEpoch, partitionMaxBytes: 1 << 20 }];
-      const { responses } = await client.send(Fetch, { maxWaitMs, minBytes: 1, topics: [{ topic: "t", partitions }] });
+      const { responses } = await client.send(Fetch, {
+        maxWaitMs,
+        isolationLevel,
+        minBytes: 1,
+        topics: [{ topic: "t", partitions }],
+      });
       return responses[0].partitions[0];
     },
   });

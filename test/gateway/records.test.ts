@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { SharedHeads } from "../../engine/leader/shared-heads.ts";
+import { addToTransaction, endTransaction, initProducer } from "../../engine/transactions/coordinator.ts";
 import { LogError } from "../../shared/errors.ts";
 import { splitBatches } from "../../shared/kafka/batch.ts";
 import { codecs } from "../../shared/kafka/record.ts";
@@ -16,9 +17,9 @@ async function withTopic(topic = {}, options = {}) {
   return { ...server, client };
 }
 
-async function offsetAt(client, timestamp) {
+async function offsetAt(client, timestamp, isolationLevel = 0) {
   const topics = [{ name: "t", partitions: [{ partitionIndex: 0, timestamp }] }];
-  return (await client.send(apis.ListOffsets, { replicaId: -1, topics })).topics[0].partitions[0];
+  return (await client.send(apis.ListOffsets, { replicaId: -1, isolationLevel, topics })).topics[0].partitions[0];
 }
 
 test("batches in every codec are read back over Kafka and over HTTP", async () => {
@@ -126,6 +127,32 @@ test("a batch of 30,000 records is compacted and read over HTTP, and a consumer 
     { timeout: 8_000 },
   );
 }, 30_000);
+
+test("read_committed stops at an open transaction, and is then told that it was aborted", async () => {
+  const { client, ctx } = await withTopic();
+  const { id } = await requirePartition(ctx, "t", 0);
+  const call = { ctx, deadline: new Deadline(ctx.clock, 20_000) };
+  const producer = await initProducer(call, { name: "x", timeoutMs: 60_000 });
+  await addToTransaction(call, producer, { partitions: [id], cursors: [] });
+  await client.produce(batchOf(["plain"]));
+  const { producerId, epoch: producerEpoch } = producer;
+  const edit = (bytes) => {
+    bytes.writeInt16BE(0x10, 21);
+    bytes.fill(0, 51, 57).writeBigInt64BE(BigInt(producerId), 43);
+  };
+  const payload = { bytes: batchOf(["open"], { edit }), count: 1, maxTimestamp: 1_000, digest: "" };
+  const sequence = { producerId, producerEpoch, firstSequence: 0 };
+  const append = { id, payload, sequence, acks: "all", timeoutMs: 20_000, transaction: { name: "x" } };
+  expect(await ctx.groupCommit.append(append)).toMatchObject({ kind: "written" });
+
+  expect(valuesOf(await client.fetch(0))).toEqual(["plain", "open"]);
+  const committed = await client.fetch(0, { isolationLevel: 1 });
+  expect([valuesOf(committed), committed.lastStableOffset, committed.highWatermark]).toEqual([["plain"], 1, 2]);
+  expect((await offsetAt(client, -1, 1)).offset).toBe(1);
+  const waiting = client.fetch(1, { isolationLevel: 1, maxWaitMs: 20_000 });
+  await endTransaction(call, producer, "abort");
+  expect(await waiting).toMatchObject({ lastStableOffset: 3, abortedTransactions: [{ producerId, firstOffset: 1 }] });
+});
 
 test("waiters share one read of the head for each change", async () => {
   const { client, ctx } = await withTopic();

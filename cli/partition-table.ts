@@ -13,4 +13,5 @@ export const partitionColumns = {
   "HIGH-WATERMARK": (state: PartitionState) => state.highWatermark,
   "LOG-END": (state: PartitionState) => state.logEndOffset,
   DAMAGED: ({ replicas }: PartitionState) => replicas.filter(({ damaged }) => damaged).map(({ broker }) => broker),
+  "LAST-STABLE": (state: PartitionState) => state.lastStableOffset,
 };

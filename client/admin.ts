@@ -20,6 +20,7 @@ import type {
   Segment,
   Topic,
   TopicSummary,
+  Transaction,
 } from "./types.ts";
 
 export const topicPath = (topic: string): string => route`/v1/topics/${check("topic", topic, text)}`;
@@ -160,6 +161,15 @@ export class Admin {
   /** Seals, and applies retention and compaction. `done` is false if time ran out first. */
   async maintain(topic: string, partition: number): Promise<PartitionState & Readonly<{ done: boolean }>> {
     return this.#send("POST", `${partitionPath(topic, partition)}/maintenance`, { repeat: "always" });
+  }
+
+  async listTransactions(): Promise<Transaction[]> {
+    return this.#list("/v1/transactions", "transactions");
+  }
+
+  /** Aborts the producer's open transaction, which it then cannot commit. */
+  async abortTransaction(producerId: number): Promise<Transaction> {
+    return this.#send("POST", route`/v1/transactions/${check("producerId", producerId, natural)}/abort`);
   }
 
   async listGroups(): Promise<GroupSummary[]> {

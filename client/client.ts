@@ -1,5 +1,5 @@
 import { Admin } from "./admin.ts";
-import { check, checkOptions, invalidArgument, isObject, list, text } from "./checks.ts";
+import { callback, check, checkOptions, invalidArgument, isObject, list, text } from "./checks.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";
 import type { Receipt } from "./errors.ts";
 import { type FetchOptions, fetchRecords } from "./fetch.ts";
@@ -14,11 +14,15 @@ import {
   produceRules,
   producerRules,
   topicConsumerRules,
+  transactionRules,
+  transactRules,
 } from "./options.ts";
+import { type ProcessOptions, type Processor, processRecords } from "./process.ts";
 import { type Appended, type AppendOptions, append, type ProduceOptions, produce } from "./produce.ts";
 import { Producer, type ProducerOptions } from "./producer.ts";
 import { encodeRecord, type ProducerRecord } from "./producer-record.ts";
 import { TopicConsumer, type TopicConsumerOptions } from "./topic-consumer.ts";
+import { type Transacted, type TransactionRequest, type TransactOptions, transact } from "./transact.ts";
 import { Transport, type TransportOptions } from "./transport.ts";
 import type { Fetched } from "./types.ts";
 
@@ -100,5 +104,20 @@ export class CairnlogClient {
       "topics",
     ]);
     return new GroupConsumer(this.#transport, member);
+  }
+
+  /** One request that appends records to any topics and moves a group's offsets: all of it, or none. */
+  async transact(request: TransactionRequest, options: TransactOptions = {}): Promise<Transacted> {
+    const checked = checkOptions("transact()", request, transactionRules);
+    return transact(this.#transport, checked, checkOptions("transact()", options, transactRules));
+  }
+
+  /**
+   * Reads in a group, and commits what `processor` returns together with the offsets, so that each input yields its
+   * output exactly once. It runs until `signal`, `stopAtEnd` or `limit` ends it, and rejects if `processor` throws.
+   */
+  async process(options: ProcessOptions, processor: Processor): Promise<void> {
+    const checked = checkOptions("process()", options, groupConsumerRules, ["group", "topics"]);
+    return processRecords(this.#transport, checked, check("The processor", processor, callback));
   }
 }

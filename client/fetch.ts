@@ -2,7 +2,7 @@ import { partitionPath } from "./admin.ts";
 import { ConsumedRecord } from "./consumed-record.ts";
 import type { RetryOptions } from "./retry.ts";
 import type { Transport } from "./transport.ts";
-import type { Fetched } from "./types.ts";
+import type { Fetched, Isolation } from "./types.ts";
 
 export type FetchOptions = RetryOptions &
   Readonly<{
@@ -16,6 +16,8 @@ export type FetchOptions = RetryOptions &
     replica?: number;
     /** From the fetch that gave `offset`. If the log was cut below it since, the error is `LOG_TRUNCATED`. */
     leaderEpoch?: number;
+    /** Default `read_committed`. */
+    isolation?: Isolation;
   }>;
 
 export async function fetchRecords(
@@ -24,8 +26,8 @@ export async function fetchRecords(
   partition: number,
   options: FetchOptions,
 ): Promise<Fetched<ConsumedRecord>> {
-  const { offset, maxRecords, maxBytes, waitMs, replica, leaderEpoch } = options;
-  const query = { encoding: "utf8", offset, maxRecords, maxBytes, waitMs, replica, leaderEpoch };
+  const { offset, maxRecords, maxBytes, waitMs, replica, leaderEpoch, isolation } = options;
+  const query = { encoding: "utf8", offset, maxRecords, maxBytes, waitMs, replica, leaderEpoch, isolation };
   const path = `${partitionPath(topic, partition)}/records`;
   const fetched = await transport.request<Fetched>({ method: "GET", path, query }, options);
   return { ...fetched, records: fetched.records.map((wire) => new ConsumedRecord({ topic, partition }, wire)) };

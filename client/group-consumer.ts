@@ -1,19 +1,15 @@
-import { Admin } from "./admin.ts";
 import { ConsumedRecord } from "./consumed-record.ts";
 import { type Consumer, defaultMaxRecords, longPollMs, type ReadOptions } from "./consumer.ts";
 import { CairnlogError } from "./errors.ts";
-import { type JoinOptions, labelOf, Membership, type Polled } from "./membership.ts";
-import type { RetryOptions } from "./retry.ts";
+import { endingPollMs, GroupEnds } from "./group-ends.ts";
+import { type JoinOptions, Membership, type Polled } from "./membership.ts";
 import type { Transport } from "./transport.ts";
-import type { Position } from "./types.ts";
 
 /** With `stopAtEnd`, it ends once the group as a whole has reached the ends, or is paused. */
 export type GroupConsumerOptions = ReadOptions & JoinOptions;
 
 /** For the last commit, and again for leaving. */
 const partingMs = 10_000;
-/** While it waits for the end, another member may be the one to reach it. */
-const endingPollMs = 500;
 
 /**
  * A member of a group for as long as its loop runs. What the loop was given counts as processed once it asks for more.
@@ -57,7 +53,7 @@ export class GroupConsumer implements Consumer {
     let failed = false;
     this.#running = true;
     try {
-      const ends = stopAtEnd ? await this.#ends() : undefined;
+      const ends = stopAtEnd ? await GroupEnds.read(this.#transport, this.#options) : undefined;
       let waitMs = 0;
       while (left > 0 && !signal?.aborted) {
         if (!member || member.expired) {
@@ -69,7 +65,8 @@ export class GroupConsumer implements Consumer {
           left -= records.length;
           yield records;
         }
-        if (ends && (polled.paused || (await this.#reached(ends, member, polled, patient)))) break;
+        if (ends && (polled.paused || (await ends.areReached(member.processed, polled.records.length === 0, patient))))
+          break;
         waitMs = Math.min(member.heartbeatMs, ends ? endingPollMs : longPollMs);
       }
     } catch (error) {
@@ -82,9 +79,7 @@ export class GroupConsumer implements Consumer {
   }
 
   async *#handOut(member: Membership, polled: Polled, portion: number): AsyncGenerator<ConsumedRecord[], void> {
-    const heartbeats = setInterval(() => member.heartbeat(), member.heartbeatMs);
-    // A loop that was abandoned must not keep the process alive.
-    Object(heartbeats).unref?.();
+    const stopHeartbeats = member.startHeartbeats();
     try {
       for (let at = 0; at < polled.records.length; at += portion) {
         // Handlers that never await starve the timer.
@@ -100,43 +95,14 @@ export class GroupConsumer implements Consumer {
         if (member.owns(position)) member.advance(position, position.offset);
       }
     } finally {
-      clearInterval(heartbeats);
+      stopHeartbeats();
       this.#inHand = undefined;
     }
-  }
-
-  /** The high watermark of each partition that holds records. */
-  async #ends(): Promise<Map<string, number>> {
-    const ends = new Map<string, number>();
-    for (const topic of this.#options.topics) {
-      const { partitions } = await new Admin(this.#transport, this.#options).describeTopic(topic);
-      for (const { partition, logStartOffset, highWatermark } of partitions) {
-        if (logStartOffset < highWatermark) ends.set(labelOf({ topic, partition }), highWatermark);
-      }
-    }
-    return ends;
-  }
-
-  /** Strikes off the ends that have been reached, here or by other members. */
-  async #reached(ends: Map<string, number>, member: Membership, polled: Polled, retry: RetryOptions): Promise<boolean> {
-    const strike = (position: Position, end = ends.get(labelOf(position)) ?? 0) => {
-      if (position.offset >= end) ends.delete(labelOf(position));
-    };
-    for (const position of member.processed) strike(position);
-    if (ends.size > 0 && polled.records.length === 0) {
-      const { offsets } = await new Admin(this.#transport, retry).describeGroup(this.#options.group);
-      for (const committed of offsets) {
-        strike(committed);
-        // A cut can leave the log shorter than it was.
-        strike(committed, committed.highWatermark);
-      }
-    }
-    return ends.size === 0;
   }
 }
 
 /** A last commit that fails is thrown, unless it would hide the error that ended the loop. */
-async function part(member: Membership, quietly: boolean): Promise<void> {
+export async function part(member: Membership, quietly: boolean): Promise<void> {
   const briefly = () => ({ retryMs: quietly ? 0 : partingMs / 2, signal: AbortSignal.timeout(partingMs) });
   try {
     await member.commit(briefly());

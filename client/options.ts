@@ -1,4 +1,5 @@
 // What each call's options may hold. The API judges its own upper limits.
+
 import {
   abortSignal,
   atLeast,
@@ -6,6 +7,7 @@ import {
   date,
   either,
   flag,
+  list,
   listOf,
   natural,
   notNull,
@@ -25,8 +27,10 @@ import type { AppendOptions, ProduceOptions } from "./produce.ts";
 import type { ProducerOptions } from "./producer.ts";
 import type { RetryOptions } from "./retry.ts";
 import type { TopicConsumerOptions } from "./topic-consumer.ts";
+import type { TransactionRequest, TransactOptions } from "./transact.ts";
 
 const logEnds = oneOf("earliest", "latest");
+const isolation = oneOf("read_committed", "read_uncommitted");
 
 export const retryRules: Rules<RetryOptions> = { retryMs: atLeast(0), onRetry: callback, signal: abortSignal };
 
@@ -55,6 +59,15 @@ export const produceRules: Rules<ProduceOptions> = { idempotencyKey: notNull(tex
 
 export const appendRules: Rules<AppendOptions> = { expectedOffset: notNull(natural), ...produceRules };
 
+export const transactionRules: Rules<TransactionRequest> = { records: list, group: object };
+
+export const transactRules: Rules<TransactOptions> = {
+  idempotencyKey: produceRules.idempotencyKey,
+  timeoutMs: sendRules.timeoutMs,
+  compression: sendRules.compression,
+  ...retryRules,
+};
+
 export const producerRules: Rules<ProducerOptions> = {
   lingerMs: timerMs(0),
   batchBytesMax: atLeast(1),
@@ -71,6 +84,7 @@ export const fetchRules: Rules<FetchOptions> = {
   waitMs: natural,
   replica: notNull(natural),
   leaderEpoch: natural,
+  isolation,
   ...retryRules,
 };
 
@@ -78,6 +92,7 @@ const readRules: Rules<ReadOptions> = {
   stopAtEnd: flag,
   limit: { ...natural, test: (value) => natural.test(value) || value === Number.POSITIVE_INFINITY },
   maxRecords: wholeFrom(1),
+  isolation,
   onReset: callback,
   ...retryRules,
 };
@@ -95,5 +110,6 @@ export const groupConsumerRules: Rules<GroupConsumerOptions> = {
   assignor: oneOf("range", "roundrobin", "sticky"),
   sessionTimeoutMs: wholeFrom(1),
   reset: oneOf("earliest", "latest", "none"),
+  instanceId: text,
   ...readRules,
 };

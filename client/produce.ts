@@ -56,7 +56,7 @@ export async function append(
   records: readonly EncodedRecord[],
   options: AppendOptions,
 ): Promise<Appended> {
-  const call = await produceCall(partitionPath(topic, partition), listOf(records), options);
+  const call = await produceCall(`${partitionPath(topic, partition)}/records`, listOf(records), options);
   const answer = await transport.request<Partial<Appended>>(call, options);
   if (answer.count !== records.length) throw unconfirmed();
   const { baseOffset = null, duplicate = false } = answer;
@@ -72,7 +72,7 @@ export async function produce(
   records: readonly EncodedRecord[],
   options: ProduceOptions,
 ): Promise<Receipt[]> {
-  const call = await produceCall(topicPath(topic), listOf(records), options);
+  const call = await produceCall(`${topicPath(topic)}/records`, listOf(records), options);
   // What is known of each record, over all attempts. A retry repeats the whole request, as its key demands.
   const known: (Receipt | CairnlogError)[] = [];
   const learn = (index: number, news: Receipt | CairnlogError) => {
@@ -144,7 +144,7 @@ export async function produceCall(
   const compress = options.compression !== "none" && json.length >= compressFromBytes;
   return {
     method: "POST",
-    path: `${path}/records`,
+    path,
     query: { encoding: "utf8", acks, timeoutMs, expectedOffset },
     headers: { ...(idempotent && { "idempotency-key": idempotencyKey }), ...(compress && gzipHeaders) },
     body: compress ? await gzip(json) : new TextEncoder().encode(json),

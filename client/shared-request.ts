@@ -80,7 +80,7 @@ async function ask(transport: Transport, topic: string, shares: readonly Share[]
     records.map(({ json }) => `{"partition":${partition},${json.slice(1)}`),
   );
   const call = await produceCall(
-    "/v1",
+    "/v1/records",
     `{"topics":[{"topic":${JSON.stringify(topic)},"records":[${records.join()}]}]}`,
     options,
   );

@@ -2,7 +2,7 @@ import { timeMistake } from "../shared/protocol/groups/offset-or-time.ts";
 import { Admin } from "./admin.ts";
 import { invalidArgument, isDate } from "./checks.ts";
 import type { ConsumedRecord } from "./consumed-record.ts";
-import { type Consumer, defaultMaxRecords, longPollMs, type ReadOptions } from "./consumer.ts";
+import { type Consumer, defaultMaxRecords, endOf, longPollMs, type ReadOptions } from "./consumer.ts";
 import { CairnlogError, hasCode } from "./errors.ts";
 import { fetchRecords } from "./fetch.ts";
 import { unknownPartition } from "./producer-record.ts";
@@ -34,7 +34,8 @@ type Cursor = {
   end: number;
   offset: number | "earliest" | Date;
   leaderEpoch?: number;
-  highWatermark: number;
+  /** How far the partition could be read when it was last seen. */
+  readable: number;
 };
 
 /** What finished work leaves for the loop to do. It never rejects, so no failure waits unhandled on a slow reader. */
@@ -126,7 +127,7 @@ class Run {
     const longPoll = !this.#options.stopAtEnd && this.#cursors.size <= fetchesMax;
     for (const cursor of this.#cursors) {
       if (this.#fetching.size >= fetchesMax) break;
-      const behind = typeof cursor.offset !== "number" || cursor.offset < cursor.highWatermark;
+      const behind = typeof cursor.offset !== "number" || cursor.offset < cursor.readable;
       const unchecked = cursor.leaderEpoch === undefined;
       if (this.#fetching.has(cursor) || !(behind || unchecked || longPoll || this.#options.stopAtEnd)) continue;
       this.#fetching.add(cursor);
@@ -140,12 +141,14 @@ class Run {
     return this.#steps.shift()?.() ?? [];
   }
 
-  #add({ partition, logStartOffset, highWatermark, leaderEpoch }: PartitionState, from: Start): void {
-    const end = this.#options.stopAtEnd ? highWatermark : Number.POSITIVE_INFINITY;
+  #add(state: PartitionState, from: Start): void {
+    const { partition, logStartOffset, leaderEpoch } = state;
+    const readable = endOf(state, this.#options.isolation);
+    const end = this.#options.stopAtEnd ? readable : Number.POSITIVE_INFINITY;
     const nothingToRead = from === "latest" || from === end || (from === "earliest" && logStartOffset === end);
     if (this.#options.stopAtEnd && nothingToRead) return;
-    const start = from === "latest" ? { offset: highWatermark, leaderEpoch } : { offset: from };
-    this.#cursors.add({ partition, end, highWatermark, ...start });
+    const start = from === "latest" ? { offset: readable, leaderEpoch } : { offset: from };
+    this.#cursors.add({ partition, end, readable, ...start });
   }
 
   #launch(work: Promise<Step>): void {
@@ -161,11 +164,11 @@ class Run {
   }
 
   async #fetch(cursor: Cursor, waitMs: number): Promise<Step> {
-    const { topic, maxRecords = defaultMaxRecords } = this.#options;
+    const { topic, isolation, maxRecords = defaultMaxRecords } = this.#options;
     const { partition, leaderEpoch } = cursor;
     if (isDate(cursor.offset)) {
       const found = await new Admin(this.#transport, this.#patient).offsetForTime(topic, partition, cursor.offset);
-      cursor.offset = found ?? cursor.highWatermark;
+      cursor.offset = found ?? cursor.readable;
     }
     const request = {
       ...this.#patient,
@@ -174,6 +177,7 @@ class Run {
       maxRecords,
       maxBytes: fetchBytesMax,
       waitMs,
+      isolation,
     };
     let records: readonly ConsumedRecord[] = [];
     try {
@@ -181,8 +185,8 @@ class Run {
       records = fetched.records.filter(({ offset }) => offset < cursor.end);
       cursor.offset = fetched.nextOffset;
       cursor.leaderEpoch = fetched.leaderEpoch;
-      cursor.highWatermark = fetched.highWatermark;
-      if (this.#options.stopAtEnd) cursor.end = Math.min(cursor.end, fetched.highWatermark);
+      cursor.readable = endOf(fetched, isolation);
+      if (this.#options.stopAtEnd) cursor.end = Math.min(cursor.end, cursor.readable);
     } catch (error) {
       this.#relocate(cursor, error);
     }
@@ -216,7 +220,8 @@ class Run {
     return () => {
       this.#watching = false;
       for (const cursor of this.#cursors) {
-        cursor.highWatermark = partitions[cursor.partition]?.highWatermark ?? cursor.highWatermark;
+        const state = partitions[cursor.partition];
+        if (state) cursor.readable = endOf(state, this.#options.isolation);
       }
       if (!this.#options.partitions) {
         for (const added of partitions.slice(this.#partitionCount)) this.#add(added, "earliest");

@@ -28,6 +28,8 @@ export type PartitionState = Readonly<{
   isr: readonly number[];
   osr: readonly number[];
   logStartOffset: number;
+  /** The first offset of the oldest open transaction, or else the high watermark. */
+  lastStableOffset: number;
   highWatermark: number;
   logEndOffset: number;
   /** In assignment order. */
@@ -193,7 +195,25 @@ export type WireRecord = Readonly<{
 export type Fetched<R = WireRecord> = Readonly<{
   records: readonly R[];
   nextOffset: number;
+  lastStableOffset: number;
   highWatermark: number;
   logStartOffset: number;
   leaderEpoch: number;
+}>;
+
+/** `read_uncommitted` also gives the records of open and aborted transactions. */
+export type Isolation = "read_committed" | "read_uncommitted";
+
+/** One that has not finished. */
+export type Transaction = Readonly<{
+  producerId: number;
+  producerEpoch: number;
+  /** Null for a transaction that was sent in one request. */
+  transactionalId: string | null;
+  state: "open" | "committing" | "aborting";
+  startedAt: number;
+  /** If it is still open then, it is aborted. */
+  expiresAt: number;
+  partitions: readonly TopicPartition[];
+  groups: readonly string[];
 }>;

@@ -174,4 +174,17 @@ export interface ConsumerProps {
    * @default "unsigned"
    */
   readonly headerBytes?: "unsigned" | "signed";
+
+  /**
+   * The handler may return a list of records for these topics. They are committed in one transaction with its offset,
+   * so each input yields its output exactly once.
+   * @default - the return value is ignored
+   */
+  readonly outputTopics?: readonly string[];
+
+  /**
+   * `read_uncommitted` also delivers the records of open and aborted transactions.
+   * @default "read_committed"
+   */
+  readonly isolation?: "read_committed" | "read_uncommitted";
 }

@@ -26,7 +26,8 @@ export class Push extends RoleFunction {
 
   /** What it adds lives in the handler's stack, which may then depend on the log's without a cycle. */
   attach(handler: IFunction, props: ConsumerProps): Construct {
-    for (const name of [props.group, ...props.topics]) checkLiteral("A consumer's group or topic", name);
+    for (const name of [props.group, ...props.topics, ...(props.outputTopics ?? [])])
+      checkLiteral("A consumer's group or topic", name);
     const consumer = {
       ...props,
       topics: [...props.topics],

@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { limits } from "../shared/limits.ts";
 import { headerByteForms } from "../shared/protocol/groups/consumer.ts";
+import { isolations } from "../shared/protocol/stability.ts";
 import { defaultKafkaPort, type ServerOptions, type Settings, serverDefaults } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import { logLevels } from "./telemetry.ts";
@@ -78,6 +79,10 @@ export function addServerFlags(command: Command): Command {
     .addOption(new Option("--starting-position <where>", "where it begins").choices(["earliest", "latest"]))
     .option("--retry-attempts <count>", "how often a failed call of it is repeated", count(0))
     .option("--dead-letter-topic <name>", "where records go that it keeps failing on", someText)
+    .option("--output-topics <list>", "commit the records that it returns for these topics, exactly once", commaList)
+    .addOption(
+      new Option("--isolation <level>", "whether it gets records of open and aborted transactions").choices(isolations),
+    )
     .addOption(
       new Option("--header-bytes <form>", "signed gives it header bytes as Amazon MSK does").choices(headerByteForms),
     );
@@ -102,6 +107,8 @@ export function serverOptionsOf(flags: ServerFlags, env = process.env): ServerOp
     retryAttempts,
     deadLetterTopic,
     headerBytes: flags.headerBytes,
+    outputTopics: flags.outputTopics,
+    isolation: flags.isolation,
   };
   const { kafka, kafkaPort, advertisedHost, defaultPartitions, autoCreateTopics, tlsCert, tlsKey } = flags;
   if (kafka === false) {

@@ -16,7 +16,7 @@ export async function loadHandler(module: string, clock: Clock): Promise<Handler
   if (typeof handler !== "function") throw new Error(`${path} exports no function named handler`);
 
   return {
-    async invoke({ event, timeoutMs }): Promise<HandlerOutcome> {
+    async invoke({ event, timeoutMs, wantsResult }): Promise<HandlerOutcome> {
       const deadline = new Deadline(clock, timeoutMs);
       const context = {
         functionName: parse(path).name,
@@ -25,7 +25,8 @@ export async function loadHandler(module: string, clock: Clock): Promise<Handler
       };
       try {
         const result = await deadline.race(Promise.resolve(handler(JSON.parse(event), context)));
-        return result === timedOut ? { kind: "failed", error: `Timed out after ${timeoutMs} ms` } : { kind: "handled" };
+        if (result === timedOut) return { kind: "failed", error: `Timed out after ${timeoutMs} ms` };
+        return { kind: "handled", ...(wantsResult && { result: Buffer.from(JSON.stringify(result) ?? "null") }) };
       } catch (error) {
         // As Lambda would, in the handler's own log.
         console.error(error);

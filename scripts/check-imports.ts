@@ -12,6 +12,7 @@ const rows = [
   ["engine/controller", "engine/push", "engine/recovery"],
   ["engine/groups", "engine/admin"],
   ["engine/segments", "engine/transactions"],
+  ["engine/records"],
   ["engine/leader", "engine/repair"],
   ["engine/isr"],
   ["engine/follower"],

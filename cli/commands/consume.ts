@@ -3,8 +3,9 @@ import type { ConsumedRecord } from "../../client/consumed-record.ts";
 import type { Consumer, ReadOptions } from "../../client/consumer.ts";
 import { GroupConsumer } from "../../client/group-consumer.ts";
 import { type Start, TopicConsumer } from "../../client/topic-consumer.ts";
-import type { PositionReset } from "../../client/types.ts";
+import type { Isolation, PositionReset } from "../../client/types.ts";
 import { timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
+import { isolations } from "../../shared/protocol/stability.ts";
 import { chosenPartitions, examples, naturals, positive, separator, start } from "../arguments.ts";
 import { recordLine } from "../record-line.ts";
 import type { Session } from "../session.ts";
@@ -19,6 +20,7 @@ type Flags = Readonly<{
   count?: number;
   keySeparator?: string;
   null: string;
+  isolation?: Isolation;
 }>;
 
 const maxRecords = 5_000;
@@ -45,6 +47,11 @@ export function addConsume(program: Command, session: Session): void {
     .option("-n, --count <number>", "stop after this many records", positive)
     .option("-K, --key-separator <text>", "print the key and this before each value", separator)
     .option("--null <text>", "what to print for a tombstone or a missing key", "")
+    .addOption(
+      new Option("--isolation <level>", "whether to print records of open and aborted transactions").choices(
+        isolations,
+      ),
+    )
     .addHelpText(
       "after",
       examples(
@@ -80,6 +87,7 @@ async function open(session: Session, topic: string, flags: Flags, signal: Abort
   const options: ReadOptions = {
     maxRecords,
     stopAtEnd: flags.exit,
+    isolation: flags.isolation,
     limit: flags.count,
     retryMs: flags.exit ? exitRetryMs : undefined,
     signal,

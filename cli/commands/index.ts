@@ -14,6 +14,7 @@ import { addReassign } from "./reassign.ts";
 import { addRecover } from "./recover.ts";
 import { addServe } from "./serve.ts";
 import { addTopics } from "./topics.ts";
+import { addTransactions } from "./transactions.ts";
 import { addUpgrade } from "./upgrade.ts";
 
 /** In the order of the help. All load at every start, so each imports the server or an SDK only inside its action. */
@@ -24,6 +25,7 @@ export const commands: readonly ((program: Command, session: Session) => void)[]
   addProduce,
   addConsume,
   addGroups,
+  addTransactions,
   addPartitions,
   addBrokers,
   addKeys,

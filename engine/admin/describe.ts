@@ -2,6 +2,7 @@ import { mapLimited } from "../../shared/concurrency.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { assignedTo, type BrokerId, type Head, type PartitionId, replicaOn } from "../../shared/protocol/head.ts";
 import { type HealthIssue, healthIssuesOf } from "../../shared/protocol/health.ts";
+import { lastStableOffset } from "../../shared/protocol/stability.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { readCatalog } from "../../shared/store/objects/manifests.ts";
 import { segmentKey } from "../../shared/store/objects/object-keys.ts";
@@ -22,6 +23,7 @@ export type PartitionState = Readonly<{
   isr: BrokerId[];
   osr: BrokerId[];
   logStartOffset: number;
+  lastStableOffset: number;
   highWatermark: number;
   logEndOffset: number;
   replicas: Readonly<{ broker: BrokerId; logEndOffset: number; lagMs: number; damaged: boolean }>[];
@@ -172,6 +174,7 @@ async function stateOf(ctx: Context, head: Head): Promise<PartitionState> {
     isr: assignedTo(head).filter((broker) => head.isr.includes(broker)),
     osr: assignedTo(head).filter((broker) => !head.isr.includes(broker)),
     logStartOffset: head.visibleStart,
+    lastStableOffset: lastStableOffset(head),
     highWatermark: head.hw,
     logEndOffset: head.logEnd,
     replicas: await Promise.all(replicas),

@@ -4,13 +4,14 @@ import type { Context } from "../../shared/ports/context.ts";
 import type { OffsetReset, Position } from "../../shared/protocol/groups/cursor.ts";
 import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import { type Isolation, readableEnd } from "../../shared/protocol/stability.ts";
 import { type Fetched, fetchFromHead, recordsOf } from "../leader/fetch.ts";
 
 export const startOf = (head: Head): Position => ({ offset: head.visibleStart, leaderEpoch: head.leaderEpoch });
 
 /** False when the head alone shows that the position is valid and that nothing follows it. */
-export const needsFetch = (head: Head, { offset, leaderEpoch }: Position): boolean =>
-  offset < head.hw || offset > head.logEnd || leaderEpoch !== head.leaderEpoch;
+export const needsFetch = (head: Head, { offset, leaderEpoch }: Position, isolation?: Isolation): boolean =>
+  offset < readableEnd(head, isolation) || offset > head.logEnd || leaderEpoch !== head.leaderEpoch;
 
 export type Reading = Readonly<{
   head: Head;
@@ -18,6 +19,7 @@ export type Reading = Readonly<{
   policy: ResetPolicy;
   maxRecords: number;
   maxBytes: number;
+  isolation?: Isolation;
 }>;
 
 /** `from` is where the fetch began: after `offsetReset`, if the position asked for is no longer in the log. */
@@ -27,12 +29,15 @@ export type Followed = Readonly<{ fetched: Fetched; from: Position; offsetReset?
 const resetsMax = 2;
 
 /** Fetches from a group's position. If an unclean election or retention has removed it, it is reset first. */
-export async function follow(ctx: Context, { head, from, policy, maxRecords, maxBytes }: Reading): Promise<Followed> {
+export async function follow(
+  ctx: Context,
+  { head, from, policy, maxRecords, maxBytes, isolation }: Reading,
+): Promise<Followed> {
   let position = from;
   let offsetReset: OffsetReset | undefined;
   for (let resets = 0; ; resets++) {
     try {
-      const fetched = await fetchFromHead(ctx, head, { ...position, maxRecords, maxBytes });
+      const fetched = await fetchFromHead(ctx, head, { ...position, maxRecords, maxBytes, isolation });
       return { fetched, from: position, offsetReset };
     } catch (error) {
       const next = error instanceof LogError && resets < resetsMax ? resetAfter(error, position, policy) : undefined;

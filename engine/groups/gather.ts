@@ -1,12 +1,15 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { type ErrorCode, LogError } from "../../shared/errors.ts";
 import type { LogRecord } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Cursor, OffsetReset, Position } from "../../shared/protocol/groups/cursor.ts";
 import type { ResetPolicy } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import type { Isolation } from "../../shared/protocol/stability.ts";
 import { refuseIfFrozen } from "../../shared/store/table/restore-guard.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { fillingMsMax, readHeads, readPartitions, resultOf } from "../leader/fetch-partitions.ts";
+import { hurryIfHeldUp } from "../leader/isolation.ts";
 import { labelOf, type TopicPartition } from "./commit.ts";
 import { type Followed, follow, needsFetch, type Reading, takeRecords } from "./follow.ts";
 
@@ -18,6 +21,8 @@ export type Source = Readonly<{ cursor: Cursor; from: Partial<Position> }>;
 
 /** `position` is where the next poll reads from. It is missing if there was none and the head could not be read. */
 export type Outcome = Source & {
+  /** Where this poll began to read, if it read at all. */
+  startOffset?: number;
   position?: Position;
   offsetReset?: OffsetReset;
   problem?: Readonly<{ code: ErrorCode; detail: string }>;
@@ -29,6 +34,7 @@ export type Gathering = Readonly<{
   /** Shared among the partitions that are read together. */
   maxBytes: number;
   policy: ResetPolicy;
+  isolation?: Isolation;
   deadline: Deadline;
 }>;
 
@@ -64,24 +70,28 @@ async function findReady(ctx: Context, outcomes: readonly Outcome[], gathering: 
   const needHeads = outcomes.filter(({ position }) => !position || gathering.maxRecords > 0);
   const ids = needHeads.map(({ cursor }) => cursor.id);
   const heads = await readHeads(ctx, ids, gathering.deadline);
-  return needHeads.flatMap((outcome, at) => {
+  const found = needHeads.flatMap((outcome, at): Ready[] => {
     const head = heads[at];
     if (head instanceof LogError) outcome.problem = problemOf(head);
     if (!head || head instanceof LogError) return [];
     const { offset = head.visibleStart, leaderEpoch = head.leaderEpoch } = outcome.from;
     outcome.position = { offset, leaderEpoch };
-    return needsFetch(head, outcome.position) ? { outcome, head, from: outcome.position } : [];
+    return [{ outcome, head, from: outcome.position }];
   });
+  const isReady = ({ head, from }: Ready) => needsFetch(head, from, gathering.isolation);
+  const idle = found.filter((each) => !isReady(each));
+  await mapLimited(idle, fetchesAtOnceMax, ({ head, from }) => hurryIfHeldUp(ctx, head, from.offset));
+  return found.filter(isReady);
 }
 
 const problemOf = ({ code, message }: LogError) => ({ code, detail: message });
 
 /** False once the response is full. */
 async function readWave(ctx: Context, wave: readonly Ready[], gathering: Gathering): Promise<boolean> {
-  const { sink, policy, deadline } = gathering;
+  const { sink, policy, isolation, deadline } = gathering;
   const shares = sharesOf(wave, gathering.maxRecords - sink.count);
   const maxBytes = Math.floor(gathering.maxBytes / wave.length);
-  const readings = wave.map((ready) => ({ ...ready, policy, maxBytes, maxRecords: shares.get(ready) ?? 1 }));
+  const readings = wave.map((ready) => ({ ...ready, policy, isolation, maxBytes, maxRecords: shares.get(ready) ?? 1 }));
   const results = await followAll(ctx, readings, deadline);
   let hasRoom = true;
   for (const [at, { outcome, head, maxRecords }] of readings.entries()) {
@@ -94,6 +104,7 @@ async function readWave(ctx: Context, wave: readonly Ready[], gathering: Gatheri
       outcome.problem = problemOf(result);
     } else if (result) {
       outcome.offsetReset = result.offsetReset;
+      outcome.startOffset = result.from.offset;
       outcome.position = takeRecords(result.fetched, maxRecords, (record) => {
         hasRoom &&= sink.add(record, { topic, partition });
         return hasRoom;

@@ -4,6 +4,7 @@ import type { MemberId } from "../../shared/protocol/groups/assignment.ts";
 import {
   expiresAt,
   type Group,
+  instanceOf,
   isExpired,
   type Member,
   pushMemberId,
@@ -32,16 +33,22 @@ export type MemberSession = Readonly<{
 /** Reading the member list of a group this small costs one read unit, the same as reading one member. */
 const smallGroupMax = 16;
 
-const unknownMember = (group: string, memberId: MemberId) =>
-  new LogError(
+/** A member that was replaced must not join again, or the two would take turns to replace each other. */
+function unknownMember(name: string, memberId: MemberId, group: Group | undefined): LogError {
+  const instance = instanceOf(memberId);
+  if (instance !== undefined && group?.members.some((id) => id !== memberId && instanceOf(id) === instance)) {
+    return new LogError("FENCED_INSTANCE_ID", `Another member has joined with the instance id ${quote(instance)}`);
+  }
+  return new LogError(
     "UNKNOWN_MEMBER_ID",
-    `The group ${quote(group)} has no member ${quote(memberId)}. If its session expired, join again`,
+    `The group ${quote(name)} has no member ${quote(memberId)}. If its session expired, join again`,
   );
+}
 
 /** Finds the caller's member without renewing its session. */
 export async function findSession(ctx: Context, call: MemberCall): Promise<MemberSession> {
   const group = call.memberId === pushMemberId ? undefined : await findGroup(ctx, call.group);
-  if (!group?.members.includes(call.memberId)) throw unknownMember(call.group, call.memberId);
+  if (!group?.members.includes(call.memberId)) throw unknownMember(call.group, call.memberId, group);
   const session = await readSession(ctx, group, call.memberId);
   for (const topic of topicNamesOf(session.member)) call.checkTopic?.(topic);
   return followTopics(ctx, session);
@@ -68,7 +75,7 @@ async function settleSession(ctx: Context, group: Group, memberId: MemberId): Pr
 
 function sessionAmong(group: Group, members: readonly Member[], memberId: MemberId): MemberSession {
   const member = members.find(({ id }) => id === memberId);
-  if (!member) throw unknownMember(group.name, memberId);
+  if (!member) throw unknownMember(group.name, memberId, group);
   return { group, member, nextExpiry: Math.min(...members.filter((other) => other !== member).map(expiresAt)) };
 }
 
@@ -91,7 +98,7 @@ export async function renew(
 ): Promise<MemberSession> {
   if (ctx.clock.now() - session.member.renewedAt < afterMs) return session;
   const member = await renewMember(ctx, session.group, session.member);
-  if (!member) throw unknownMember(session.group.name, session.member.id);
+  if (!member) throw unknownMember(session.group.name, session.member.id, session.group);
   // A large group's member list is read only with each heartbeat, however fast its members poll.
   return session.group.members.length > smallGroupMax
     ? checkMembers(ctx, session.group, member.id)
@@ -106,7 +113,7 @@ export async function refreshSession(ctx: Context, earlier: MemberSession): Prom
   const session = await renew(ctx, earlier, waitingRenewalMs(earlier.member));
   const { member } = session;
   const group = await findGroup(ctx, session.group.name);
-  if (!group?.members.includes(member.id)) throw unknownMember(session.group.name, member.id);
+  if (!group?.members.includes(member.id)) throw unknownMember(session.group.name, member.id, group);
   const isQuiet = group.generation === session.group.generation && ctx.clock.now() < session.nextExpiry;
   return followTopics(ctx, isQuiet ? session : await checkMembers(ctx, group, member.id));
 }

@@ -7,12 +7,15 @@ import {
   type Group,
   groupLimits,
   hasClassicMembers,
+  instanceOf,
   isExpired,
   type Member,
+  memberIdFor,
   type ResetPolicy,
   topicNamesOf,
 } from "../../shared/protocol/groups/group.ts";
 import { checkGroupName } from "../../shared/protocol/groups/name.ts";
+import { readableEnd } from "../../shared/protocol/stability.ts";
 import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { findOrCreateGroup } from "../../shared/store/table/groups.ts";
@@ -33,12 +36,14 @@ export type JoinRequest = Readonly<{
   assignor?: AssignorName;
   sessionTimeoutMs: number;
   reset: ResetPolicy;
+  /** Kafka's `group.instance.id`. The member takes the place of an earlier one with the same. */
+  instanceId?: string;
 }>;
 
 const memberIdLength = 16;
 
 export async function joinGroup(ctx: Context, request: JoinRequest): Promise<MemberId> {
-  const { group: name, reset, sessionTimeoutMs } = request;
+  const { group: name, reset, sessionTimeoutMs, instanceId } = request;
   checkGroupName(name);
   const topics = await mapLimited([...new Set(request.topics)], callsAtOnceMax, (topic) => requireTopic(ctx, topic));
   return contend(ctx, name, async () => {
@@ -47,16 +52,18 @@ export async function joinGroup(ctx: Context, request: JoinRequest): Promise<Mem
     const group = hasClassicMembers(stored) ? (await findView(ctx, name))?.group : stored;
     if (!group) return again;
     checkNoClassicMembers(group, "none can join over HTTP");
-    const members = (await readMemberList(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
+    const live = (await readMemberList(ctx, group)).filter((member) => !isExpired(member, ctx.clock.now()));
+    const replaced = live.filter(({ id }) => instanceId !== undefined && instanceOf(id) === instanceId);
+    const members = live.filter((member) => !replaced.includes(member));
     const assignor = chooseAssignor({ group, members }, request.assignor);
     checkRoom({ group, members }, topics);
     if (reset === "latest") {
-      const subscribed = members.flatMap(topicNamesOf);
+      const subscribed = live.flatMap(topicNamesOf);
       const unread = topics.filter((topic) => !subscribed.includes(topic.name));
       await startAtEnd(ctx, group, unread);
     }
     const member: Member = {
-      id: ctx.random.text(memberIdLength),
+      id: memberIdFor(instanceId, ctx.random.text(memberIdLength)),
       topics: topics.map(({ name, id }) => ({ name, id })),
       assignor,
       reset,
@@ -65,6 +72,7 @@ export async function joinGroup(ctx: Context, request: JoinRequest): Promise<Mem
       generation: 0,
     };
     try {
+      await mapLimited(replaced, callsAtOnceMax, ({ id }) => removeMember(ctx, group, id));
       await putMember(ctx, group, member);
       const settled = await settleGroup(ctx, name);
       if (settled) checkNoClassicMembers(settled.group, "none can join over HTTP");
@@ -114,11 +122,11 @@ export async function startAtEnd(ctx: Context, group: Group, topics: readonly To
   );
   const unset = (await readCursors(ctx, group, ids)).filter((cursor) => !cursor.committed);
   await mapLimited(unset, callsAtOnceMax, async (seen) => {
-    const { hw, leaderEpoch } = await readHead(ctx, seen.id);
+    const head = await readHead(ctx, seen.id);
     await changeCursor(ctx, group, seen, (cursor) =>
       cursor.committed || cursor.version !== seen.version
         ? undefined
-        : { ...cursor, committed: { offset: hw, leaderEpoch } },
+        : { ...cursor, committed: { offset: readableEnd(head), leaderEpoch: head.leaderEpoch } },
     );
   });
 }

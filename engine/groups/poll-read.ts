@@ -1,6 +1,12 @@
+import { mapLimited } from "../../shared/concurrency.ts";
+import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type Cursor, isCurrent, type SentOffset, unknownEpoch } from "../../shared/protocol/groups/cursor.ts";
+import type { Isolation } from "../../shared/protocol/stability.ts";
+import { callsAtOnceMax } from "../../shared/store/table/cursors.ts";
 import type { Deadline } from "../../shared/waiting.ts";
+import { resultOf } from "../leader/fetch-partitions.ts";
+import { settlePending } from "../transactions/offsets.ts";
 import { byPartition, labelOf, type TopicPartition } from "./commit.ts";
 import { gather, type Outcome, type RecordSink, type Source } from "./gather.ts";
 import type { MemberCall } from "./member-session.ts";
@@ -14,6 +20,7 @@ export type PollRequest<Sink extends RecordSink> = MemberCall &
     /** The most bytes of batches to read at once. */
     maxBytes: number;
     waitMs: number;
+    isolation?: Isolation;
     /** When to stop reading, counted from the start of the poll. */
     timeoutMs: number;
     signal?: AbortSignal;
@@ -24,25 +31,44 @@ export type PollRequest<Sink extends RecordSink> = MemberCall &
 /** What one pass over a member's partitions found. */
 export type PollRead<Sink> = MemberCursors & Readonly<{ sink: Sink; outcomes: readonly Outcome[] }>;
 
+/** Keeps most of a poll's time for reading. */
+const settlingShare = 0.25;
+
 export async function readOwned<Sink extends RecordSink>(
   ctx: Context,
-  { session, cursors }: MemberCursors,
+  { session, cursors: found }: MemberCursors,
   request: PollRequest<Sink>,
   deadline: Deadline,
 ): Promise<PollRead<Sink>> {
   const positions = byPartition(request.positions);
+  const maxRecords = session.group.paused ? 0 : request.maxRecords;
+  const cursors = maxRecords === 0 ? found : await settleOwned(ctx, { session, cursors: found }, deadline);
   const owned = cursors.filter((cursor) => isOwnedBy(session, cursor));
   const sources = owned.map((cursor) => sourceOf(cursor, positions.get(labelOf(cursor.id))));
   const sink = request.openSink(owned.map((cursor) => cursor.id));
-  const maxRecords = session.group.paused ? 0 : request.maxRecords;
-  const outcomes = await gather(ctx, sources, {
+  // Reading from an offset that a transaction may be about to move would process the same records twice.
+  const stable = sources.filter(({ cursor }) => !cursor.pending);
+  const { maxBytes, isolation } = request;
+  const read = await gather(ctx, stable, {
     sink,
     maxRecords,
-    maxBytes: request.maxBytes,
+    maxBytes,
     policy: session.member.reset,
+    isolation,
     deadline,
   });
+  const outcomes = sources.flatMap((source) => (source.cursor.pending ? source : (read.shift() ?? [])));
   return { session, cursors, sink, outcomes };
+}
+
+/** A transaction that cannot be ended now keeps its offset pending, and holds up no other partition. */
+function settleOwned(ctx: Context, { session, cursors }: MemberCursors, deadline: Deadline): Promise<Cursor[]> {
+  const settling = deadline.share(settlingShare);
+  return mapLimited(cursors, callsAtOnceMax, async (cursor) => {
+    if (!cursor.pending || !isOwnedBy(session, cursor)) return cursor;
+    const settled = await resultOf(settling, () => settlePending(ctx, session.group, cursor, settling));
+    return settled instanceof LogError ? cursor : settled;
+  });
 }
 
 function sourceOf(cursor: Cursor, position: SentOffset | undefined): Source {

@@ -36,7 +36,8 @@ export async function waitForData<Sink extends RecordSink>(
 
 function keysToWatch({ session, cursors }: MemberCursors): Key[] {
   const { group } = session;
-  const keyOf = (cursor: Cursor) => (isOwnedBy(session, cursor) ? headKey(cursor.id) : cursorKey(group, cursor.id));
+  const keyOf = (cursor: Cursor) =>
+    isOwnedBy(session, cursor) && !cursor.pending ? headKey(cursor.id) : cursorKey(group, cursor.id);
   return [groupKey(group.name), ...(group.paused ? [] : cursors.map(keyOf))];
 }
 

@@ -17,6 +17,8 @@ export type Polled<Sink> = Readonly<{
   assignment: TopicPartition[];
   records: Sink;
   positions: (TopicPartition & Position & Readonly<{ fence: string }>)[];
+  /** How far this poll moved in each partition, as a transaction commits it. */
+  consumed: (TopicPartition & Position & Readonly<{ from: number; fence: string }>)[];
   resets: (TopicPartition & OffsetReset)[];
   /** Commits that were not made. */
   rejected: TopicPartition[];
@@ -48,6 +50,11 @@ export async function poll<Sink extends RecordSink>(ctx: Context, request: PollR
     positions: last.outcomes.flatMap(({ cursor, position }) =>
       // A heartbeat reports no resets. So it leaves out a position with a reset pending, or the member would miss it.
       position && !(isHeartbeat && cursor.untold) ? { ...nameOf(cursor.id), ...position, fence: fenceOf(cursor) } : [],
+    ),
+    consumed: last.outcomes.flatMap(({ cursor, position, startOffset: from }) =>
+      position && from !== undefined && position.offset > from
+        ? { ...nameOf(cursor.id), from, ...position, fence: fenceOf(cursor) }
+        : [],
     ),
     resets,
     rejected: rejected.map(nameOf),

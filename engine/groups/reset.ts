@@ -13,6 +13,7 @@ import {
 import { type Group, groupLimits } from "../../shared/protocol/groups/group.ts";
 import { checkGroupName } from "../../shared/protocol/groups/name.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
+import { readableEnd } from "../../shared/protocol/stability.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
@@ -77,10 +78,11 @@ async function resetCursor(ctx: Context, group: Group, seen: Cursor, position: P
 
 /** The nearest offset that the log holds. A time is clamped to the start if records since then may have been deleted. */
 async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{ position: Position; clamped: Clamp }> {
-  const { visibleStart, hw, leaderEpoch } = await readHead(ctx, id);
+  const head = await readHead(ctx, id);
+  const { visibleStart, hw, leaderEpoch } = head;
   const at = (offset: number, clamped: Clamp = null) => ({ position: { offset, leaderEpoch }, clamped });
   if (to === "earliest") return at(visibleStart);
-  if (to === "latest") return at(hw);
+  if (to === "latest") return at(readableEnd(head));
   if ("offset" in to) {
     if (to.offset < visibleStart) return at(visibleStart, "start");
     return to.offset > hw ? at(hw, "end") : at(to.offset);
@@ -92,7 +94,11 @@ async function locate(ctx: Context, id: PartitionId, to: ResetTarget): Promise<{
 }
 
 /** A group lists every topic that it has offsets in, which is how they are found again. */
-async function groupWithTopics(ctx: Context, name: string, partitions: readonly TopicPartition[]): Promise<Settled> {
+export async function groupWithTopics(
+  ctx: Context,
+  name: string,
+  partitions: readonly TopicPartition[],
+): Promise<Settled> {
   checkGroupName(name);
   const topics = partitions.map(({ topic }) => topic);
   const group = await findOrCreateGroup(ctx, name);

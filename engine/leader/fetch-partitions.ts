@@ -6,12 +6,12 @@ import { type Batch, CorruptData } from "../../shared/kafka/record.ts";
 import { mebibyte } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
+import type { Isolation } from "../../shared/protocol/stability.ts";
 import { withJoinedReads } from "../../shared/store/objects/joined-reads.ts";
 import { headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import type { Lease } from "../../shared/work-budget.ts";
 import { type Fetched, fetchFromHead, noReplicaAnswered, type PartitionRead } from "./fetch.ts";
-import type { Isolation } from "./isolation.ts";
 import { LongPoll } from "./long-poll.ts";
 import type { SharedHeads } from "./shared-heads.ts";
 

@@ -5,7 +5,12 @@ import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, type Head, type PartitionId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
-import { type AbortedTransaction, lastStableOffset } from "../../shared/protocol/stability.ts";
+import {
+  type AbortedTransaction,
+  type Isolation,
+  lastStableOffset,
+  readableEnd,
+} from "../../shared/protocol/stability.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { checkBrokerIsKnown } from "../../shared/store/table/brokers.ts";
 import { headKey } from "../../shared/store/table/heads.ts";
@@ -17,7 +22,7 @@ import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-rea
 import type { Wanted } from "../replicas/read-replica.ts";
 import { readReplica } from "../replicas/read-replica.ts";
 import { abortedIn } from "../replicas/transactions.ts";
-import { hiddenBy, hurryIfHeldUp, type Isolation, readableEnd } from "./isolation.ts";
+import { hiddenBy, hurryIfHeldUp } from "./isolation.ts";
 import { checkLeaderEpoch } from "./leader-epoch.ts";
 import { LongPoll } from "./long-poll.ts";
 

@@ -3,17 +3,9 @@ import type { Batch } from "../../shared/kafka/record.ts";
 import { abortedBy } from "../../shared/kafka/transactions.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { type AbortedTransaction, lastStableOffset } from "../../shared/protocol/stability.ts";
+import type { AbortedTransaction } from "../../shared/protocol/stability.ts";
 import { claimCheck } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
-
-export const isolations = ["read_committed", "read_uncommitted"] as const;
-
-export type Isolation = (typeof isolations)[number];
-
-/** The offset that a reader may read up to. */
-export const readableEnd = (head: Head, isolation: Isolation = "read_committed"): number =>
-  isolation === "read_committed" ? lastStableOffset(head) : head.hw;
 
 /** For readers that do not filter for themselves, as Kafka's clients do. */
 export function hiddenBy(aborted: readonly AbortedTransaction[]): (batch: Batch) => boolean {

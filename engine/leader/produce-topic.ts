@@ -92,16 +92,7 @@ export async function produceToTopics(
   { acks, timeoutMs, idempotencyKey }: Pick<TopicRequest, "acks" | "timeoutMs" | "idempotencyKey">,
 ): Promise<PartitionOutcome[][]> {
   const deadline = new Deadline(ctx.clock, timeoutMs);
-  for (const { topic, records } of parts) {
-    try {
-      checkRecords(topic.config, records);
-      checkTimestamps(topic.config, records, ctx.clock.now());
-      checkPartitions(topic, records);
-    } catch (error) {
-      if (parts.length === 1 || !(error instanceof LogError)) throw error;
-      throw new LogError(error.code, `For the topic ${topic.name}: ${error.message}`, error.facts);
-    }
-  }
+  checkParts(ctx, parts);
   const token = idempotencyKey === undefined ? undefined : tokenFor("topic", idempotencyKey);
   const routed = await mapLimited(parts, sendsAtOnce, async (part) => ({
     ...part,
@@ -117,7 +108,21 @@ export async function produceToTopics(
   );
 }
 
-async function route(ctx: Context, part: TopicRecords, token: string | undefined): Promise<PartitionBatch[]> {
+export function checkParts(ctx: Context, parts: readonly TopicRecords[]): void {
+  for (const { topic, records } of parts) {
+    try {
+      checkRecords(topic.config, records);
+      checkTimestamps(topic.config, records, ctx.clock.now());
+      checkPartitions(topic, records);
+    } catch (error) {
+      if (parts.length === 1 || !(error instanceof LogError)) throw error;
+      throw new LogError(error.code, `For the topic ${topic.name}: ${error.message}`, error.facts);
+    }
+  }
+}
+
+/** Splits a topic's records by partition. With a token, a repeat is split in the same way. */
+export async function route(ctx: Context, part: TopicRecords, token?: string): Promise<PartitionBatch[]> {
   const { partitionCount } = part.topic;
   if (token !== undefined) return splitAsRecorded(ctx, part, token);
   return split(ctx, part, partitionCount, Math.floor(ctx.random.fraction() * partitionCount));
@@ -129,6 +134,7 @@ function checkPartitions({ name, partitionCount }: Topic, records: readonly Rout
   throw new LogError(
     "UNKNOWN_TOPIC_OR_PARTITION",
     `records[${index}] names partition ${records[index]?.partition}, and ${name} has 0 to ${partitionCount - 1}`,
+    { partition: records[index]?.partition },
   );
 }
 

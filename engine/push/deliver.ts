@@ -15,6 +15,7 @@ import { follow, needsFetch, type Reading, startOf, takeRecords } from "../group
 import { sendDeadLetter } from "./dead-letter.ts";
 import { KafkaEvent } from "./event.ts";
 import { isDue, Lease } from "./lease.ts";
+import { commitOutput, outputOf } from "./output.ts";
 import type { PushContext } from "./ports.ts";
 
 /** A run begins steps for this long. `pushRunOverheadMs` allows for that, and for its last fetch and dead letter. */
@@ -68,7 +69,7 @@ export async function deliver(ctx: PushContext, consumer: Consumer, id: Partitio
 
   // Records that arrived while this run held the lease started no other run, so check for them now.
   const last = await readGroupAndHead(ctx, consumer, id);
-  if (last && isDue(lease.cursor, last.head, ctx.clock.now())) {
+  if (last && isDue(consumer, lease.cursor, last.head, ctx.clock.now())) {
     await ctx.pushTasks.start({ kind: "deliver", group: consumer.group, partition: id });
   }
 }
@@ -87,8 +88,14 @@ async function readGroupAndHead(
 /** One batch. After `abandon` the handler may still be running, so the lease is left to run out. */
 async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop" | "abandon"> {
   const { ctx, consumer, lease } = run;
+  if (lease.cursor.pending && !(await lease.settle())) {
+    await recordFailure(run, "A transaction is still committing the group's offset");
+    return "go on";
+  }
+  // Settling reads the cursor again, and another run may have taken it.
+  if (!lease.isHeld) return "stop";
   const position = lease.cursor.committed ?? startOf(head);
-  if (!needsFetch(head, position)) return "stop";
+  if (!needsFetch(head, position, consumer.isolation)) return "stop";
   const batch = await readBatch(run, head, position).catch(asLogError);
   if (batch instanceof LogError) {
     await recordFailure(run, `The partition cannot be read: ${batch.message}`);
@@ -105,10 +112,37 @@ async function step(run: Run, head: Head): Promise<"go on" | "throttled" | "stop
       if (outcome.failure === "unknown") return "abandon";
       return outcome.failure === "throttled" ? "throttled" : "go on";
     }
-    if (outcome.kind === "failed" && !(await deadLetterIfPoison(run, event, outcome.error))) return "go on";
+    const result = outcome.kind === "handled" ? await commitResult(run, outcome.result, next) : outcome;
+    if (result.kind === "done") return "go on";
+    if (result.kind === "failed" && !(await deadLetterIfPoison(run, event, result.error))) return "go on";
   }
   await lease.record((cursor) => movedTo(cursor, next));
   return "go on";
+}
+
+/** `handled` if the handler returned no records, and the offset is still to be committed. */
+async function commitResult(
+  run: Run,
+  result: Uint8Array | undefined,
+  next: Position,
+): Promise<HandlerOutcome | Readonly<{ kind: "done" }>> {
+  const { ctx, consumer, group, lease } = run;
+  if (!consumer.outputTopics || !result) return { kind: "handled" };
+  const { cursor } = lease;
+  let failure: LogError | undefined;
+  try {
+    const output = await outputOf(ctx, consumer.outputTopics, result);
+    if ("refusal" in output) return { kind: "failed", error: output.refusal };
+    if (output.batches.length === 0) return { kind: "handled" };
+    await commitOutput(ctx, { group, cursor, next }, output.batches);
+  } catch (error) {
+    failure = asLogError(error);
+  }
+  // Whatever the answer was, the cursor tells whether the transaction committed.
+  await lease.settle();
+  const isStuck = lease.isHeld && lease.cursor.committed?.offset === cursor.committed?.offset;
+  if (failure && isStuck) await recordFailure(run, `The handler's records could not be committed: ${failure.message}`);
+  return { kind: "done" };
 }
 
 /** Undefined when the position had to be reset. The reset is stored before any record is delivered. */
@@ -118,7 +152,13 @@ async function readBatch(
   from: Position,
 ): Promise<Readonly<{ event: KafkaEvent; next: Position }> | undefined> {
   const maxRecords = Math.min(consumer.batchSize, lease.cursor.suspect?.batchSize ?? Infinity);
-  const reading = { from, policy: "earliest", maxRecords, maxBytes: fetchBytesMax } as const;
+  const reading = {
+    from,
+    policy: "earliest",
+    maxRecords,
+    maxBytes: fetchBytesMax,
+    isolation: consumer.isolation,
+  } as const;
   const followed = await within(ctx.clock, fetchMsMax, followFromNewHead(ctx, head.id, reading));
   if (followed === timedOut) throw new LogError("REQUEST_TIMED_OUT", "no replica answered in time");
   const { fetched, offsetReset } = followed;
@@ -140,9 +180,13 @@ async function followFromNewHead(ctx: PushContext, id: PartitionId, reading: Omi
   return follow(ctx, { ...reading, head: await readHead(ctx, id) });
 }
 
-async function call(ctx: PushContext, { target, timeoutMs }: Consumer, event: KafkaEvent): Promise<HandlerOutcome> {
+async function call(
+  ctx: PushContext,
+  { target, timeoutMs, outputTopics }: Consumer,
+  event: KafkaEvent,
+): Promise<HandlerOutcome> {
   if (event.isTooLarge) return { kind: "failed", error: `The record's event would pass ${ctx.eventBytesMax} bytes` };
-  return ctx.handlers.invoke({ target, timeoutMs, event: event.toString() });
+  return ctx.handlers.invoke({ target, timeoutMs, event: event.toString(), wantsResult: outputTopics !== undefined });
 }
 
 /** Counts a refusal. True if that made one record poison, and it is now in the dead-letter topic. */

@@ -5,18 +5,25 @@ import { type Cursor, released } from "../../shared/protocol/groups/cursor.ts";
 import type { Group } from "../../shared/protocol/groups/group.ts";
 import { afterFailure } from "../../shared/protocol/groups/retry.ts";
 import type { Head } from "../../shared/protocol/head.ts";
-import { changeCursor } from "../../shared/store/table/cursors.ts";
+import { readableEnd } from "../../shared/protocol/stability.ts";
+import { changeCursor, readCursor } from "../../shared/store/table/cursors.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { needsFetch, startOf } from "../groups/follow.ts";
+import { settlePending } from "../transactions/offsets.ts";
 
 /** Time to fetch a batch without having to renew the lease before calling the handler. */
 const leaseSpareMs = 10_000;
 
+const settleMsMax = 5_000;
+
 const isLeased = (cursor: Cursor, now: number): boolean => (cursor.leaseUntil ?? 0) > now;
 
 /** Whether a run that began now would have something to do. */
-export function isDue(cursor: Cursor, head: Head, now: number): boolean {
+export function isDue({ isolation }: Consumer, cursor: Cursor, head: Head, now: number): boolean {
   if (isLeased(cursor, now) || (cursor.failure?.retryAt ?? 0) > now) return false;
-  return cursor.committed ? needsFetch(head, cursor.committed) : head.hw > head.visibleStart;
+  return cursor.committed
+    ? needsFetch(head, cursor.committed, isolation)
+    : readableEnd(head, isolation) > head.visibleStart;
 }
 
 /**
@@ -25,6 +32,7 @@ export function isDue(cursor: Cursor, head: Head, now: number): boolean {
  */
 export class Lease {
   readonly #ctx: Context;
+  readonly #consumer: Consumer;
   readonly #group: Group;
   readonly #owner: string;
   readonly #callMsMax: number;
@@ -32,6 +40,7 @@ export class Lease {
 
   constructor(ctx: Context, consumer: Consumer, group: Group, cursor: Cursor) {
     this.#ctx = ctx;
+    this.#consumer = consumer;
     this.#group = group;
     this.#owner = `push-${ctx.random.text(12)}`;
     this.#callMsMax = consumer.timeoutMs + handlerCallSlackMs;
@@ -49,7 +58,8 @@ export class Lease {
   async take(head: Head): Promise<void> {
     const { generation } = this.#group;
     await this.#change((cursor) => {
-      if (cursor.generation > generation || !isDue(cursor, head, this.#ctx.clock.now())) return undefined;
+      if (cursor.generation > generation || !isDue(this.#consumer, cursor, head, this.#ctx.clock.now()))
+        return undefined;
       // Commit the starting position, so that records which retention deletes before delivery are reported.
       const committed = cursor.committed ?? startOf(head);
       const taken = this.#renewed({ ...released(cursor, generation), owner: this.#owner, committed });
@@ -74,6 +84,14 @@ export class Lease {
   async coversCall(): Promise<boolean> {
     const remainingMs = (this.#cursor.leaseUntil ?? 0) - this.#ctx.clock.now();
     return remainingMs >= this.#callMsMax || this.record((cursor) => cursor);
+  }
+
+  /** Reads the cursor again after a transaction, and ends one that is overdue. False while an offset is still pending. */
+  async settle(): Promise<boolean> {
+    const deadline = new Deadline(this.#ctx.clock, settleMsMax);
+    const cursor = await readCursor(this.#ctx, this.#group, this.#cursor.id);
+    this.#cursor = await settlePending(this.#ctx, this.#group, cursor, deadline);
+    return !this.#cursor.pending;
   }
 
   async release(): Promise<void> {

@@ -6,6 +6,7 @@ import type { Consumer } from "../../shared/protocol/groups/consumer.ts";
 import type { Cursor } from "../../shared/protocol/groups/cursor.ts";
 import { type Group, partitionsOf, pushMemberId, targetOf } from "../../shared/protocol/groups/group.ts";
 import type { Head } from "../../shared/protocol/head.ts";
+import { isolations, readableEnd } from "../../shared/protocol/stability.ts";
 import { callsAtOnceMax, readCursors } from "../../shared/store/table/cursors.ts";
 import { findGroup, groupKey } from "../../shared/store/table/groups.ts";
 import { isHeadKey } from "../../shared/store/table/head-item.ts";
@@ -51,7 +52,10 @@ function advancedHeads(changes: readonly TableChange[]): Head[] {
   for (const { before, after } of changes) {
     if (!isHeadKey(after)) continue;
     const [earlier, head] = [before && decodeHead(before), decodeHead(after)];
-    if (head.hw !== (earlier?.hw ?? 0) || head.leaderEpoch !== (earlier?.leaderEpoch ?? 0)) heads.set(after.pk, head);
+    const hasRecords = isolations.some(
+      (level) => readableEnd(head, level) !== (earlier ? readableEnd(earlier, level) : 0),
+    );
+    if (hasRecords || head.leaderEpoch !== (earlier?.leaderEpoch ?? 0)) heads.set(after.pk, head);
   }
   return [...heads.values()];
 }
@@ -67,7 +71,7 @@ async function wake(ctx: PushContext, consumer: Consumer, group: Group, heads: r
   const pushed = heads.filter((head) => isPushed(consumer, group, head.id));
   const ids = pushed.map((head) => head.id);
   const cursors = await readCursors(ctx, group, ids);
-  const due = cursors.filter((cursor, at) => pushed[at] && isDue(cursor, pushed[at], ctx.clock.now()));
+  const due = cursors.filter((cursor, at) => pushed[at] && isDue(consumer, cursor, pushed[at], ctx.clock.now()));
   await mapLimited(due, callsAtOnceMax, ({ id }) =>
     ctx.pushTasks.start({ kind: "deliver", group: group.name, partition: id }),
   );

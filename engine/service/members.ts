@@ -15,7 +15,7 @@ type MemberName = GroupName & Readonly<{ memberId: string }>;
 
 export type Poll<Sink extends RecordSink> = Pick<
   PollRequest<Sink>,
-  "commit" | "positions" | "maxRecords" | "waitMs" | "openSink"
+  "commit" | "positions" | "maxRecords" | "waitMs" | "isolation" | "openSink"
 >;
 
 /** After its reads, a poll still has to renew the session and store any offset resets. */

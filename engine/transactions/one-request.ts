@@ -1,6 +1,6 @@
 // A whole transaction at once, for HTTP callers and push handlers, which keep no session.
 import { asLogError, LogError } from "../../shared/errors.ts";
-import { producerIdFrom } from "../../shared/hash.ts";
+import { producerIdFrom, shortHash } from "../../shared/hash.ts";
 import { joinBatches, splitBatches } from "../../shared/kafka/batch.ts";
 import { asTransactional } from "../../shared/kafka/batch-header.ts";
 import type { Context } from "../../shared/ports/context.ts";
@@ -43,6 +43,10 @@ export type TransactRequest = Readonly<{
 
 /** `written` has one range for each of the batches that first committed under this name, in their order. */
 export type Transacted = Readonly<{ written: readonly WrittenRange[]; duplicate: boolean }>;
+
+/** A caller's keys are its own, so one caller cannot abort another's transaction or learn its offsets. */
+export const nameFor = (caller: string, key: string): string =>
+  `request/${shortHash(32, JSON.stringify([caller, key]))}`;
 
 /** Each round ends an earlier attempt, or passes over another name with the same hash. */
 const roundsMax = 6;

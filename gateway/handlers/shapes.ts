@@ -1,6 +1,7 @@
 // Helpers for the shape that most of Kafka's messages have: a list of topics, each with a list of partitions.
-import type { Isolation } from "../../engine/leader/isolation.ts";
+
 import { mapLimited } from "../../shared/concurrency.ts";
+import type { Isolation } from "../../shared/protocol/stability.ts";
 
 /** An element of one of a message's lists. */
 export type ItemOf<Parent, List extends keyof Parent> =

@@ -13,14 +13,14 @@ export const createHandlerClient = (config: LambdaClientConfig = {}) =>
 
 /** Calls users' functions and waits for them. Never resent: push delivery does its own retries. */
 export const lambdaHandlers = (client: LambdaClient): Handlers => ({
-  async invoke({ target, event, timeoutMs }) {
+  async invoke({ target, event, timeoutMs, wantsResult }) {
     const deadline = new Deadline(systemClock, timeoutMs + handlerCallSlackMs);
     const { FunctionError, Payload } = await callAws(
       { what: "Calling the handler", deadline, resend: "never" },
       (options) => client.send(new InvokeCommand({ FunctionName: target, Payload: event }), options),
     );
     // A handler that throws or times out still answers 200.
-    if (FunctionError === undefined) return { kind: "handled" };
+    if (FunctionError === undefined) return { kind: "handled", ...(wantsResult && { result: Payload }) };
     return { kind: "failed", error: describeError(Payload?.transformToString() ?? "") || FunctionError };
   },
 });

@@ -1,6 +1,7 @@
 import type { PartitionId } from "../protocol/head.ts";
 
-export type HandlerOutcome = Readonly<{ kind: "handled" } | { kind: "failed"; error: string }>;
+/** `result` is the return value in JSON, if it was asked for. */
+export type HandlerOutcome = Readonly<{ kind: "handled"; result?: Uint8Array } | { kind: "failed"; error: string }>;
 
 /** Users' functions. */
 export interface Handlers {
@@ -9,7 +10,9 @@ export interface Handlers {
    * about the records; if its failure is `unknown`, the handler may still be running. Settles within `timeoutMs` plus
    * `handlerCallSlackMs`.
    */
-  invoke(call: Readonly<{ target: string; event: string; timeoutMs: number }>): Promise<HandlerOutcome>;
+  invoke(
+    call: Readonly<{ target: string; event: string; timeoutMs: number; wantsResult?: boolean }>,
+  ): Promise<HandlerOutcome>;
 }
 
 /** Lambda gives a cold start ten seconds that do not count against the handler's timeout. */

@@ -3,7 +3,7 @@ import { LogError } from "../errors.ts";
 export const actions = ["describe", "produce", "consume", "admin"] as const;
 export type Action = (typeof actions)[number];
 
-/** `resource` is `topic:NAME` or `group:NAME`, either with a trailing `*`, or `*`. */
+/** `resource` is `topic:NAME`, `group:NAME` or `transaction:NAME`, each also with a trailing `*`, or `*`. */
 export type Scope = Readonly<{ action: Action; resource: string }>;
 
 /** Who is calling. */
@@ -18,6 +18,7 @@ export type Principal = Readonly<{
 
 export const onTopic = (action: Action, name: string): Scope => ({ action, resource: `topic:${name}` });
 export const onGroup = (action: Action, name: string): Scope => ({ action, resource: `group:${name}` });
+export const onTransaction = (action: Action, id: string): Scope => ({ action, resource: `transaction:${id}` });
 export const onEverything = (action: Action): Scope => ({ action, resource: "*" });
 
 export const administrator: Principal = { id: "admin", scopes: [onEverything("admin")] };

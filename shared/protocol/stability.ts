@@ -88,3 +88,11 @@ export function truncateStability({ stability, hw }: Head, logEnd: number): Stab
   const ending = stability.ending.filter(([, marker]) => marker < logEnd);
   return { open: firstOffset < logEnd ? { firstOffset, deadline } : null, ending, isStale: false };
 }
+
+export const isolations = ["read_committed", "read_uncommitted"] as const;
+
+export type Isolation = (typeof isolations)[number];
+
+/** The offset that a reader may read up to. */
+export const readableEnd = (head: Head, isolation: Isolation = "read_committed"): number =>
+  isolation === "read_committed" ? lastStableOffset(head) : head.hw;

@@ -13,3 +13,5 @@ export function parseTime(text: string): number | undefined {
   const time = Date.parse(`${local}${zoneHours}:${zoneMinutes}`);
   return time >= 0 ? time : undefined;
 }
+
+export const timeForms = "epoch milliseconds, or an ISO 8601 time with a zone such as 2026-01-01T00:00:00Z";

@@ -50,6 +50,9 @@ const clientTypes = {
     response: `{ offsets: ${gives("setGroupOffsets")} }`,
     body: `{ memberId?: string; offsets: ${takes("setGroupOffsets", 1)} }`,
   },
+  transact: { response: "Transacted" },
+  listTransactions: { response: page("transactions", "listTransactions") },
+  abortTransaction: { response: gives("abortTransaction") },
   listBrokers: { response: page("brokers", "listBrokers") },
   setBrokerState: { response: gives("setBrokerState"), body: `{ state: ${takes("setBrokerState", 1)} }` },
   listPartitions: {
@@ -72,7 +75,7 @@ const narrowed = {
 };
 
 const preamble = `
-import type { Admin, Appended, ConfigChanges, Fetched, FetchOptions, Problem, RetryOptions, TopicConfig } from "@/index.ts";
+import type { Admin, Appended, ConfigChanges, Fetched, FetchOptions, Problem, RetryOptions, TopicConfig, Transacted } from "@/index.ts";
 import type { JoinOptions, Polled, PollRequest } from "@/membership.ts";
 import type { ProduceResult } from "@/produce.ts";
 // Marks each field, so that an optional one that only one side has is a difference too.

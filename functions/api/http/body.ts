@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { gunzipSync } from "node:zlib";
 import { LogError, quote } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
+import { invalidJson, lineAt } from "../../../shared/text/json-errors.ts";
 import { JsonFault, JsonScanner } from "../../../shared/text/json-scanner.ts";
 import { type Lease, memoryOfBody } from "../../../shared/work-budget.ts";
 
@@ -102,16 +103,6 @@ function firstLineNotUtf8(body: Buffer): number {
   const mended = Buffer.from(body.toString());
   const position = body.findIndex((byte, index) => byte !== mended[index]);
   return lineAt(body, position === -1 ? body.length : position);
-}
-
-export function lineAt(body: Buffer, position: number): number {
-  let line = 1;
-  for (let at = 0; at < position; at++) if (body[at] === 0x0a) line++;
-  return line;
-}
-
-export function invalidJson(body: Buffer, { message, position }: JsonFault, subject = "The body"): LogError {
-  return invalid(`${subject} is not valid JSON: ${message}, on line ${lineAt(body, position)} (byte ${position})`);
 }
 
 /** An empty body reads as `{}`. */

@@ -1,7 +1,9 @@
 import * as z from "zod";
+import { encodings } from "../../../engine/records/json-record.ts";
 import { limits } from "../../../shared/limits.ts";
+import { isolations } from "../../../shared/protocol/stability.ts";
 import { checkTopicName, topicNameLengthMax } from "../../../shared/protocol/topic.ts";
-import { parseTime, timeMax } from "../../../shared/text/time.ts";
+import { parseTime, timeForms, timeMax } from "../../../shared/text/time.ts";
 
 export const natural = z.int().min(0);
 export const brokerId = z.int().meta({ examples: [1] });
@@ -15,8 +17,6 @@ export const topicName = z
 
 export const topicPath = z.object({ topic: topicName });
 export const partitionPath = topicPath.extend({ partition: z.int().meta({ examples: [0] }) });
-
-export const timeForms = "epoch milliseconds, or an ISO 8601 time with a zone such as 2026-01-01T00:00:00Z";
 
 /** Parses to epoch milliseconds. */
 export const time = z
@@ -36,9 +36,6 @@ export const nextCursor = z.string().optional().describe("Present while more may
 
 export const waitMs = natural.max(limits.waitMsMax).default(0).describe("How long to wait for a first record.");
 
-export const encodings = ["json", "utf8", "base64"] as const;
-export type Encoding = (typeof encodings)[number];
-
 export const encoding = z
   .enum(encodings)
   .default("json")
@@ -54,3 +51,8 @@ export const fetchedRecord = z.object({
   headers: z.array(recordHeader),
   encoding: z.literal("base64").optional().describe("Set when the record does not fit the encoding asked for."),
 });
+
+export const isolation = z
+  .enum(isolations)
+  .default("read_committed")
+  .describe("`read_uncommitted` also gives the records of open and aborted transactions.");

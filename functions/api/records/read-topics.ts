@@ -1,12 +1,12 @@
 import { checkRecordCount } from "../../../engine/leader/payload.ts";
 import type { RoutedRecord } from "../../../engine/leader/produce-topic.ts";
+import { type Encoding, readRecord } from "../../../engine/records/json-record.ts";
 import type { NamedRecords } from "../../../engine/service/produce.ts";
 import { LogError, quote } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
+import { invalidJson } from "../../../shared/text/json-errors.ts";
 import { JsonFault, JsonScanner } from "../../../shared/text/json-scanner.ts";
-import { asUtf8, invalidJson } from "../http/body.ts";
-import type { Encoding } from "../http/schemas.ts";
-import { readRecord } from "./read-records.ts";
+import { asUtf8 } from "../http/body.ts";
 
 const form = '{"topics": [{"topic": "NAME", "records": [...]}]}';
 

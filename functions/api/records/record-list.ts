@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
+import type { Encoding } from "../../../engine/records/json-record.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
 import { textOf } from "../../../shared/text/decode.ts";
 import { isJsonValue } from "../../../shared/text/json-scanner.ts";
 import { responseWeightMax, weigh } from "../http/limits.ts";
 import { jsonResponse } from "../http/respond.ts";
-import type { Encoding } from "../http/schemas.ts";
 
 type Source = Readonly<{ topic: string; partition: number }>;
 

@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { encodings } from "../../../engine/records/json-record.ts";
 import { limits } from "../../../shared/limits.ts";
 import { problemSchema } from "../http/problem.ts";
-import { encoding, encodings, natural, time } from "../http/schemas.ts";
+import { encoding, natural, time } from "../http/schemas.ts";
 import { ndjsonType } from "./read-records.ts";
 
 export const batchType = "application/vnd.cairnlog.batch";
@@ -31,7 +32,7 @@ export const produceHeaders = z.object({
 const text = z.string().nullable();
 
 /** For the document alone: `readRecords` does the reading, since a value's source text must survive it. */
-const newRecord = z
+export const newRecord = z
   .strictObject({
     key: text.optional(),
     value: z.unknown().nonoptional().describe("Null is a tombstone."),

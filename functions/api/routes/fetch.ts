@@ -5,7 +5,7 @@ import { joinBatches } from "../../../shared/kafka/batch.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { respond } from "../http/respond.ts";
 import { route } from "../http/route.ts";
-import { brokerId, encoding, fetchedRecord, natural, partitionPath, waitMs } from "../http/schemas.ts";
+import { brokerId, encoding, fetchedRecord, isolation, natural, partitionPath, waitMs } from "../http/schemas.ts";
 import { RecordList } from "../records/record-list.ts";
 import { batchType, binary } from "../records/schemas.ts";
 
@@ -18,7 +18,7 @@ export const fetchRoute = route({
   description:
     `With \`Accept: ${batchType}\` the body is whole Kafka v2 batches, so skip the records before the header ` +
     "`Cairnlog-Start-Offset`. The other fields are then the headers `Cairnlog-Next-Offset`, " +
-    "`Cairnlog-High-Watermark`, `Cairnlog-Log-Start-Offset` and `Cairnlog-Leader-Epoch`.",
+    "`Cairnlog-Last-Stable-Offset`, `Cairnlog-High-Watermark`, `Cairnlog-Log-Start-Offset` and `Cairnlog-Leader-Epoch`.",
   params: partitionPath,
   query: z.object({
     offset: z
@@ -31,11 +31,13 @@ export const fetchRoute = route({
     leaderEpoch: natural
       .optional()
       .describe("From the fetch that gave this `offset`. A truncation below it is LOG_TRUNCATED."),
+    isolation,
     encoding,
   }),
   response: z.object({
     records: z.array(fetchedRecord),
     nextOffset: natural,
+    lastStableOffset: natural.describe("`read_committed` reads up to here."),
     highWatermark: natural,
     logStartOffset: natural,
     leaderEpoch: natural,
@@ -58,14 +60,14 @@ function wantsBatches(request: Request): boolean {
 }
 
 function asJson(fetched: Fetched, list: RecordList): Response {
-  const { highWatermark, logStartOffset, leaderEpoch } = fetched;
+  const { lastStableOffset, highWatermark, logStartOffset, leaderEpoch } = fetched;
   let { nextOffset } = fetched;
   for (const record of recordsOf(fetched)) {
     if (list.add(record)) continue;
     nextOffset = record.offset;
     break;
   }
-  return list.toResponse({ nextOffset, highWatermark, logStartOffset, leaderEpoch });
+  return list.toResponse({ nextOffset, lastStableOffset, highWatermark, logStartOffset, leaderEpoch });
 }
 
 function asBatches(fetched: Fetched): Response {
@@ -73,6 +75,7 @@ function asBatches(fetched: Fetched): Response {
     "content-type": batchType,
     "cairnlog-start-offset": String(fetched.startOffset),
     "cairnlog-next-offset": String(fetched.nextOffset),
+    "cairnlog-last-stable-offset": String(fetched.lastStableOffset),
     "cairnlog-high-watermark": String(fetched.highWatermark),
     "cairnlog-log-start-offset": String(fetched.logStartOffset),
     "cairnlog-leader-epoch": String(fetched.leaderEpoch),

@@ -6,7 +6,7 @@ import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { groupLimits, resetPolicies } from "../../../shared/protocol/groups/group.ts";
 import { responseWeightMax } from "../http/limits.ts";
 import { type Route, route } from "../http/route.ts";
-import { encoding, fetchedRecord, natural, topicName, waitMs } from "../http/schemas.ts";
+import { encoding, fetchedRecord, isolation, natural, topicName, waitMs } from "../http/schemas.ts";
 import { RecordList } from "../records/record-list.ts";
 import {
   groupPath,
@@ -21,15 +21,15 @@ import {
 
 const tag = "Groups";
 
-/** More than a partition's entries in `assignment` and `positions` weigh, beside its topic's name. */
-const partitionFrameWeight = 200;
+/** More than a partition's entries in `assignment`, `positions` and `consumed` weigh, beside its topic's name. */
+const partitionFrameWeight = 340;
 
 /** What the response limit leaves for fields around the records. */
 const fieldsWeightFree = 200_000;
 
 /** Leaves room for a long assignment. No byte of a record weighs more than two. */
 function recordBytesBeside(assignment: readonly TopicPartition[]): number | undefined {
-  const weight = assignment.reduce((sum, { topic }) => sum + partitionFrameWeight + 2 * topic.length, 0);
+  const weight = assignment.reduce((sum, { topic }) => sum + partitionFrameWeight + 3 * topic.length, 0);
   return weight <= fieldsWeightFree ? undefined : Math.max(1, (responseWeightMax - weight) / 2);
 }
 
@@ -56,6 +56,11 @@ export const memberRoutes: readonly Route[] = [
         .enum(resetPolicies)
         .default("earliest")
         .describe("Where to start in a new topic, and where to go on when a position is no longer in the log."),
+      instanceId: z
+        .string()
+        .regex(/^[A-Za-z0-9._-]{1,128}$/, "must be 1 to 128 letters, digits, dots, underscores or hyphens")
+        .optional()
+        .describe("Takes the place of an earlier member with the same, which then gets FENCED_INSTANCE_ID."),
     }),
     response: z.object({ memberId: z.string() }),
     handle: async (call) => ({ memberId: await joinGroup(call, call.params, call.body) }),
@@ -81,6 +86,7 @@ export const memberRoutes: readonly Route[] = [
           .default(500)
           .describe("With 0 the poll only commits and renews the session, and gives up no partition."),
         waitMs,
+        isolation,
       })
       .prefault({}),
     response: z.object({
@@ -89,6 +95,9 @@ export const memberRoutes: readonly Route[] = [
       assignment: z.array(topicPartition),
       records: z.array(fetchedRecord.extend(topicPartition.shape)),
       positions: z.array(position),
+      consumed: z
+        .array(position.extend({ from: natural }))
+        .describe("How far this poll moved in each partition, in the form of a transaction's `offsets`."),
       resets: z
         .array(topicPartition.extend(offsetReset.shape))
         .describe("Positions that moved by other means than reading."),

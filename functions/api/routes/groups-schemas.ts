@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { labelOf } from "../../../engine/groups/commit.ts";
+import { labelOf, type TopicPartition } from "../../../engine/groups/commit.ts";
 import { errorCodes, LogError } from "../../../shared/errors.ts";
 import { assignorNames } from "../../../shared/protocol/groups/assignors.ts";
 import { resetReasons } from "../../../shared/protocol/groups/cursor.ts";
@@ -7,7 +7,7 @@ import { groupLimits } from "../../../shared/protocol/groups/group.ts";
 import { checkGroupName, unescapeGroupName } from "../../../shared/protocol/groups/name.ts";
 import { natural, topicName } from "../http/schemas.ts";
 
-const groupName = z
+export const groupName = z
   .string()
   .overwrite(unescapeGroupName)
   .check(({ value }) => checkGroupName(value))
@@ -26,25 +26,28 @@ export const topicPartition = z.object({ topic: z.string(), partition: natural }
 
 const fence = z.string().min(1).max(64);
 
+export const sentOffset = z.strictObject({
+  topic: topicName,
+  partition: natural,
+  offset: natural.describe("The next offset to read."),
+  leaderEpoch: natural.optional().describe("As a poll gave it. With it, a truncation is always noticed."),
+  fence: fence.optional().describe("As a poll gave it. With it, an offset from before a reset is always refused."),
+});
+
+export const onePerPartition = <Item extends z.ZodType<TopicPartition>>(item: Item) =>
+  z
+    .array(item)
+    .max(2 * groupLimits.partitionsMax)
+    .check(({ value }) => {
+      const seen = new Set<string>();
+      for (const label of value.map(labelOf)) {
+        if (seen.has(label)) throw new LogError("INVALID_REQUEST", `The partition ${label} is listed twice`);
+        seen.add(label);
+      }
+    });
+
 /** Commits, positions and offsets. */
-export const sentOffsets = z
-  .array(
-    z.strictObject({
-      topic: topicName,
-      partition: natural,
-      offset: natural.describe("The next offset to read."),
-      leaderEpoch: natural.optional().describe("As a poll gave it. With it, a truncation is always noticed."),
-      fence: fence.optional().describe("As a poll gave it. With it, an offset from before a reset is always refused."),
-    }),
-  )
-  .max(2 * groupLimits.partitionsMax)
-  .check(({ value }) => {
-    const seen = new Set<string>();
-    for (const label of value.map(labelOf)) {
-      if (seen.has(label)) throw new LogError("INVALID_REQUEST", `The partition ${label} is listed twice`);
-      seen.add(label);
-    }
-  });
+export const sentOffsets = onePerPartition(sentOffset);
 
 export const position = topicPartition.extend({ offset: natural, leaderEpoch: natural, fence });
 

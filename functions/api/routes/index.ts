@@ -7,6 +7,7 @@ import { partitionRoutes } from "./partitions.ts";
 import { produceRoutes } from "./produce.ts";
 import { rawRoute } from "./raw.ts";
 import { topicRoutes } from "./topics.ts";
+import { transactionRoutes } from "./transactions.ts";
 
 /** The routes behind a key, in the order of the OpenAPI document. */
 export const apiRoutes: readonly Route[] = [
@@ -16,6 +17,7 @@ export const apiRoutes: readonly Route[] = [
   fetchRoute,
   ...partitionRoutes,
   ...groupRoutes,
+  ...transactionRoutes,
   ...clusterRoutes,
   ...keyRoutes,
 ];

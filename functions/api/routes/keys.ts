@@ -13,9 +13,11 @@ const scopesMax = 100;
 const scope = z
   .strictObject({
     action: z.enum(actions),
-    resource: z.string().regex(/^(\*|topic:([A-Za-z0-9._-]{1,255}\*?|\*)|group:(?![\s\S]*\*\*$)[\s\S]{1,256})$/, {
-      error: "must be topic:NAME or group:NAME, either with a trailing *, or *",
-    }),
+    resource: z
+      .string()
+      .regex(/^(\*|topic:([A-Za-z0-9._-]{1,255}\*?|\*)|(group|transaction):(?![\s\S]*\*\*$)[\s\S]{1,256})$/, {
+        error: "must be topic:NAME, group:NAME or transaction:NAME, each also with a trailing *, or *",
+      }),
   })
   .meta({ id: "Scope" });
 

@@ -9,6 +9,7 @@ export const partitionState = z
     isr: z.array(brokerId).describe("The replicas that are in sync."),
     osr: z.array(brokerId).describe("The replicas that are not."),
     logStartOffset: natural,
+    lastStableOffset: natural.describe("The first offset of the oldest open transaction, or else the high watermark."),
     highWatermark: natural,
     logEndOffset: natural,
     replicas: z

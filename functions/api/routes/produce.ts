@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { payloadOfBatches, payloadOfRecords } from "../../../engine/leader/payload.ts";
 import type { Acks, PartitionOutcome, RoutedRecord } from "../../../engine/leader/produce-topic.ts";
+import type { Encoding } from "../../../engine/records/json-record.ts";
 import { produceToPartition, produceToTopic, produceToTopics } from "../../../engine/service/produce.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
@@ -10,7 +11,7 @@ import { type Lease, memoryOfRecords } from "../../../shared/work-budget.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { type Problem, problemOf, problemResponse } from "../http/problem.ts";
 import { route } from "../http/route.ts";
-import { type Encoding, natural, partitionPath, topicPath } from "../http/schemas.ts";
+import { natural, partitionPath, topicPath } from "../http/schemas.ts";
 import { idempotencyKeyIn, producedResponse } from "../records/producing.ts";
 import { readRecords } from "../records/read-records.ts";
 import { readTopics } from "../records/read-topics.ts";

@@ -1,5 +1,6 @@
 import { quote } from "../../errors.ts";
 import { limits } from "../../limits.ts";
+import { type Isolation, isolations } from "../stability.ts";
 import { checkTopicName } from "../topic.ts";
 import { groupLimits } from "./group.ts";
 import { checkGroupName } from "./name.ts";
@@ -22,6 +23,10 @@ export type PushConsumer = Readonly<{
   retryAttempts?: number;
   deadLetterTopic?: string;
   headerBytes?: HeaderBytes;
+  /** The topics that the handler may return records for. They are committed together with its offset. */
+  outputTopics?: readonly string[];
+  /** By default `read_committed`. */
+  isolation?: Isolation;
 }>;
 
 export type Consumer = PushConsumer &
@@ -38,10 +43,10 @@ const retryAttemptsMax = 10_000;
 /** Fills in the defaults, and throws if the settings could not work. */
 export function resolveConsumer(given: PushConsumer): Consumer {
   const { group, batchSize = 100, startingPosition = "earliest", retryAttempts = 3, deadLetterTopic } = given;
-  const { headerBytes = "unsigned" } = given;
+  const { headerBytes = "unsigned", outputTopics, isolation } = given;
   const topics = [...new Set(given.topics)];
   checkGroupName(group);
-  for (const topic of topics) checkTopicName(topic);
+  for (const topic of [...topics, ...(outputTopics ?? [])]) checkTopicName(topic);
   if (deadLetterTopic !== undefined) checkTopicName(deadLetterTopic);
 
   const refusal = (problem: string) => new Error(`The consumer of group ${quote(group)}: ${problem}`);
@@ -58,6 +63,10 @@ export function resolveConsumer(given: PushConsumer): Consumer {
   }
   if (!headerByteForms.includes(headerBytes)) {
     throw refusal(`headerBytes must be ${headerByteForms.join(" or ")}, not ${quote(String(headerBytes))}`);
+  }
+  if (outputTopics) checkRange("the number of outputTopics", outputTopics.length, 1, limits.topicsPerRequestMax);
+  if (isolation !== undefined && !isolations.includes(isolation)) {
+    throw refusal(`isolation must be ${isolations.join(" or ")}, not ${quote(String(isolation))}`);
   }
   if (deadLetterTopic !== undefined && topics.includes(deadLetterTopic)) {
     throw refusal(`it reads its own deadLetterTopic ${quote(deadLetterTopic)}, so a poison record would never rest`);

@@ -119,3 +119,9 @@ export function rebalance(group: Group, members: readonly Member[], topics: read
     topics: topics.map(({ name, id }) => ({ name, id, targets: assignment.get(name) ?? [] })),
   };
 }
+
+/** As in Kafka, a member's id begins with its instance id. So it keeps its rank among the members when it restarts. */
+export const memberIdFor = (instanceId: string | undefined, unique: string): MemberId =>
+  instanceId === undefined ? unique : `${instanceId}~${unique}`;
+
+export const instanceOf = (id: MemberId): string | undefined => (id.includes("~") ? id.split("~")[0] : undefined);

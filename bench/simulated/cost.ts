@@ -127,8 +127,9 @@ export const events: Part = {
       [true, 600],
     ] as const) {
       const workload = { ...defaultWorkload, ...traffic, idempotencyKeys };
-      // Garbage collection has begun by the end of the warm-up, and what is counted is one of its periods.
-      const counted = await countTraffic(workload, 16 * minuteMs, defaultTuning.collectAfterMs);
+      // Garbage collection has begun by the end of the warm-up. Keys are slow to simulate, so that run is shorter.
+      const [warmUp, minutes] = idempotencyKeys ? [16, 15] : [20, 30];
+      const counted = await countTraffic(workload, warmUp * minuteMs, minutes * minuteMs);
       const bill = billOf(workload, counted);
       const keys = idempotencyKeys ? "an idempotency key on each" : "no idempotency keys";
       printTable(

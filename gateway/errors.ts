@@ -6,7 +6,7 @@ import { errorCodes } from "../shared/kafka/wire/error-codes.ts";
 export type KafkaErrorName = keyof typeof errorCodes;
 
 /** What a request is about. Kafka names some errors after it. */
-export type Subject = "topic" | "group" | "cluster";
+export type Subject = "topic" | "group" | "transaction" | "cluster";
 
 /** The two fields that most of Kafka's results have. */
 export type Status = Readonly<{ errorCode: number; errorMessage: string | null }>;
@@ -48,6 +48,7 @@ const renamed: Partial<Record<ErrorCode, KafkaErrorName>> & Record<Exclude<Error
 const forbidden = {
   topic: "TOPIC_AUTHORIZATION_FAILED",
   group: "GROUP_AUTHORIZATION_FAILED",
+  transaction: "TRANSACTIONAL_ID_AUTHORIZATION_FAILED",
   cluster: "CLUSTER_AUTHORIZATION_FAILED",
 } as const;
 
@@ -61,8 +62,10 @@ export function errorNameOf(error: unknown, subject: Subject = "topic"): KafkaEr
   const refusal = expected(error);
   if (refusal instanceof KafkaError) return refusal.code;
   if (refusal.code === "FORBIDDEN") return forbidden[subject];
-  // The only passing failure that clients retry in all of the group APIs.
-  if (subject === "group" && refusal.retriable) return "COORDINATOR_NOT_AVAILABLE";
+  // The only passing failure that clients retry in all of the group and transaction APIs.
+  const hasCoordinator =
+    subject === "group" || (subject === "transaction" && refusal.code !== "CONCURRENT_TRANSACTIONS");
+  if (hasCoordinator && refusal.retriable) return "COORDINATOR_NOT_AVAILABLE";
   return renamed[refusal.code] ?? (refusal.code as KafkaErrorName);
 }
 

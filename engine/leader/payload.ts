@@ -2,7 +2,7 @@ import { LogError } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { type AdmittedBatch, admitBatch, admitBatches } from "../../shared/kafka/admit.ts";
 import { encodeBatch, joinBatches, recompress, stampBatch, withLogAppendTime } from "../../shared/kafka/batch.ts";
-import { noTimestamp, producerOf, splitBatches } from "../../shared/kafka/batch-header.ts";
+import { belongsToTransaction, noTimestamp, producerOf, splitBatches } from "../../shared/kafka/batch-header.ts";
 import { copyOf } from "../../shared/kafka/bytes.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
 import { limits } from "../../shared/limits.ts";
@@ -58,6 +58,7 @@ export function admitProducerBatch(config: TopicConfig, bytes: Uint8Array, now: 
     // A view would keep the whole request in memory for as long as the batch is cached.
     payload: payload.bytes.buffer === bytes.buffer ? { ...payload, bytes: copyOf(payload.bytes) } : payload,
     sequence: sequenceOf(batch),
+    isTransactional: belongsToTransaction(batch),
     logAppendTime: config["message.timestamp.type"] === "LogAppendTime" ? now : undefined,
   };
 }

@@ -72,7 +72,7 @@ async function learnKeys(view: ReplicaView, segments: readonly Segment[], pass: 
   const inPass = segments.filter(({ baseOffset, endOffset }) => endOffset > pass.from && baseOffset < pass.to);
   const records = inPass.reduce((sum, segment) => sum + segment.records, 0);
   // The batch that reaches the limit is learned whole.
-  const keysMax = Math.min(records, tuning.compactionKeysMax + limits.recordsPerRequestMax);
+  const keysMax = Math.min(records, tuning.compactionKeysMax + limits.recordsPerBatchMax);
   const offsets = new OffsetMap(keysMax, Math.floor(random.fraction() * 2 ** 32));
   const pacer = new Pacer(view.ctx.clock);
   let to = pass.from;

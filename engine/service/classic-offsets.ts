@@ -14,7 +14,7 @@ import { findGroup } from "../../shared/store/table/groups.ts";
 import { findTopic, partitionIn, unknownTopic } from "../../shared/store/table/topics.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { deleteOffsets as deleteInGroup } from "../groups/classic/delete-offsets.ts";
-import { commitClassic, readOffsets } from "../groups/classic/offsets.ts";
+import { commitClassic, type PartitionCommit, readOffsets } from "../groups/classic/offsets.ts";
 import { settlePending } from "../transactions/offsets.ts";
 import type { Call, PartitionName } from "./call.ts";
 import { classicOperation } from "./classic-members.ts";
@@ -22,7 +22,7 @@ import { classicOperation } from "./classic-members.ts";
 export type PartitionRefusal = LogError | GroupRefusal;
 
 /** Checks the scope on each partition and looks it up, keeping their order. */
-async function lookUp({ ctx, caller }: Call, action: Action, partitions: readonly PartitionName[]) {
+export async function lookUp({ ctx, caller }: Call, action: Action, partitions: readonly PartitionName[]) {
   const names = [...new Set(partitions.map(({ topic }) => topic))];
   const found = await mapLimited(names, callsAtOnceMax, async (name) => {
     if (allows(caller, onTopic(action, name))) return [name, await findTopic(ctx, name)] as const;
@@ -35,23 +35,32 @@ async function lookUp({ ctx, caller }: Call, action: Action, partitions: readonl
   });
 }
 
-const isFound = (id: PartitionId | Error): id is PartitionId => !(id instanceof Error);
+export const isFound = (id: PartitionId | Error): id is PartitionId => !(id instanceof Error);
 
-/** Gives each partition's refusal, if any. Also needs `consume` on the topics. */
+export type SentCommit = PartitionName & KafkaCommit;
+
+/** Hands the commits that are fit to `write`, and gives each partition's refusal, if any. Needs `consume` on the topics. */
+export async function checkCommits(
+  call: Call,
+  offsets: readonly SentCommit[],
+  write: (commits: readonly PartitionCommit[]) => Promise<void>,
+): Promise<(PartitionRefusal | undefined)[]> {
+  const ids = await lookUp(call, "consume", offsets);
+  const checked = offsets.map(({ offset, leaderEpoch, metadata }, at) => {
+    const id = ids[at];
+    if (!id || id instanceof LogError) return id;
+    const fits = metadata.length <= classicLimits.commitMetadataLengthMax;
+    return fits ? { id, offset, leaderEpoch, metadata } : new GroupRefusal("OFFSET_METADATA_TOO_LARGE");
+  });
+  const commits = checked.flatMap((commit) => (!commit || commit instanceof Error ? [] : commit));
+  if (commits.length > 0) await write(commits);
+  return checked.map((commit) => (commit instanceof Error ? commit : undefined));
+}
+
 export const commitOffsets = classicOperation(
   "consume",
-  async (call, group, member: MemberOfGeneration, offsets: readonly (PartitionName & KafkaCommit)[]) => {
-    const ids = await lookUp(call, "consume", offsets);
-    const checked = offsets.map(({ offset, leaderEpoch, metadata }, at) => {
-      const id = ids[at];
-      if (!id || id instanceof LogError) return id;
-      const fits = metadata.length <= classicLimits.commitMetadataLengthMax;
-      return fits ? { id, offset, leaderEpoch, metadata } : new GroupRefusal("OFFSET_METADATA_TOO_LARGE");
-    });
-    const commits = checked.flatMap((commit) => (!commit || commit instanceof Error ? [] : commit));
-    if (commits.length > 0) await commitClassic(call.ctx, group, member, commits);
-    return checked.map((commit): PartitionRefusal | undefined => (commit instanceof Error ? commit : undefined));
-  },
+  (call, group, member: MemberOfGeneration, offsets: readonly SentCommit[]) =>
+    checkCommits(call, offsets, (commits) => commitClassic(call.ctx, group, member, commits)),
 );
 
 const settlingMsMax = 5_000;

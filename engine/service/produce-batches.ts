@@ -1,9 +1,10 @@
 // What a Kafka producer does: one batch for each of many partitions, kept in order across its requests.
-import { createHash } from "node:crypto";
+
 import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError, LogError } from "../../shared/errors.ts";
+import { producerIdFrom } from "../../shared/hash.ts";
 import type { ProduceOutcome, ProduceRequest } from "../../shared/protocol/produce.ts";
-import { authorize, onTopic } from "../../shared/protocol/scopes.ts";
+import { authorize, onTopic, onTransaction } from "../../shared/protocol/scopes.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { allowedFormat, needsFormat2, newestFormat } from "../../shared/store/table/cluster-format.ts";
 import { partitionIn, requireTopic, unknownTopic } from "../../shared/store/table/topics.ts";
@@ -15,7 +16,8 @@ import type { Call, PartitionName } from "./call.ts";
 
 export type SentBatch = PartitionName & Readonly<{ bytes: Uint8Array }>;
 
-export type BatchDelivery = Pick<ProduceRequest, "acks" | "timeoutMs" | "lane">;
+export type BatchDelivery = Pick<ProduceRequest, "acks" | "timeoutMs" | "lane"> &
+  Readonly<{ transactionalId?: string | undefined }>;
 
 export type BatchOutcome = ProduceOutcome & Readonly<{ logAppendTime?: number | undefined }>;
 
@@ -29,21 +31,28 @@ export type QueuedBatches = Readonly<{
 const topicsAtOnceMax = 32;
 
 /** Resolves once each batch has its place in its partition's order. */
-export async function queueBatches(call: Call, sent: readonly SentBatch[], delivery: BatchDelivery) {
+export async function queueBatches(
+  call: Call,
+  sent: readonly SentBatch[],
+  { transactionalId, ...delivery }: BatchDelivery,
+) {
   const { ctx, caller } = call;
   const deadline = new Deadline(ctx.clock, delivery.timeoutMs);
   const names = [...new Set(sent.map(({ topic }) => topic))];
   const found = await mapLimited(names, topicsAtOnceMax, (name) =>
     resultOf(deadline, async () => {
+      if (transactionalId !== undefined) authorize(caller, onTransaction("produce", transactionalId));
       authorize(caller, onTopic("produce", name));
       return requireTopic(ctx, name);
     }),
   );
   const topics = new Map(names.map((name, index) => [name, found[index]]));
   const now = ctx.clock.now();
-  const admitted = sent.map((batch) => admit(topics.get(batch.topic) ?? unknownTopic(batch.topic), batch, now));
+  const admitted = sent.map((batch) =>
+    admit(topics.get(batch.topic) ?? unknownTopic(batch.topic), batch, now, transactionalId),
+  );
   const requests = admitted.flatMap((batch) =>
-    batch instanceof LogError ? [] : { ...batch, ...delivery, timeoutMs: deadline.remainingMs },
+    batch instanceof LogError ? [] : { ...delivery, ...batch, timeoutMs: deadline.remainingMs },
   );
   const outcomes = produceMany(ctx, requests).then((appended) => {
     let next = 0;
@@ -55,12 +64,16 @@ export async function queueBatches(call: Call, sent: readonly SentBatch[], deliv
   return { refusals: admitted.filter((batch) => batch instanceof LogError), outcomes } satisfies QueuedBatches;
 }
 
-function admit(topic: Topic | LogError, { partition, bytes }: SentBatch, now: number) {
+function admit(topic: Topic | LogError, { partition, bytes }: SentBatch, now: number, name: string | undefined) {
   if (topic instanceof LogError) return topic;
   const id = partitionIn(topic, partition);
   if (id instanceof LogError) return id;
   try {
-    return { id, ...admitProducerBatch(topic.config, bytes, now) };
+    const { isTransactional, ...batch } = admitProducerBatch(topic.config, bytes, now);
+    if (!isTransactional) return { id, ...batch };
+    // A commit promises that every in-sync replica has the records, whatever `acks` the producer asked for.
+    if (name !== undefined && batch.sequence) return { id, ...batch, transaction: { name }, acks: "all" as const };
+    return new LogError("INVALID_RECORD", "A transactional batch needs a transactional id and a producer id");
   } catch (error) {
     return asLogError(error);
   }
@@ -72,6 +85,5 @@ export async function newProducerId({ ctx, caller }: Call): Promise<number> {
     throw new LogError("FORBIDDEN", "This needs the scope produce on some topic");
   }
   if ((await allowedFormat(ctx)) < newestFormat) throw needsFormat2("An idempotent producer");
-  const bits = createHash("sha256").update(ctx.random.text(16)).digest().readBigUInt64BE();
-  return Number(BigInt.asUintN(53, bits));
+  return producerIdFrom(ctx.random.text(16));
 }

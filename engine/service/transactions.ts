@@ -1,5 +1,6 @@
 // Transactions that are sent in one request, and what operators do with any transaction.
-import { LogError } from "../../shared/errors.ts";
+
+import { LogError, quote } from "../../shared/errors.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { allows, authorize, onGroup, onTopic, onTransaction, type Principal } from "../../shared/protocol/scopes.ts";
 import { deadlineOf, type Transaction } from "../../shared/protocol/transaction.ts";
@@ -9,10 +10,12 @@ import { Deadline } from "../../shared/waiting.ts";
 import { type GroupOffsets, offsetsOf } from "../groups/consumed-offsets.ts";
 import { digestOf } from "../leader/payload.ts";
 import type { AddressedRecord } from "../records/json-record.ts";
+import { findTransaction } from "../transactions/coordinator.ts";
 import { abortIf } from "../transactions/finish.ts";
 import * as oneRequest from "../transactions/one-request.ts";
+import { activeProducers } from "../transactions/producers.ts";
 import { batchesOf } from "../transactions/records.ts";
-import type { Call } from "./call.ts";
+import { type Call, partitionOperation } from "./call.ts";
 
 export type TransactRequest = Readonly<{
   records: readonly AddressedRecord[];
@@ -63,6 +66,16 @@ export async function listTransactions({ ctx, caller }: Call, { limit, cursor = 
   }
   return { transactions };
 }
+
+/** The latest state of a Kafka transactional id, without the partitions that the caller may not describe. */
+export async function describeTransaction({ ctx, caller }: Call, name: string): Promise<Transaction> {
+  authorize(caller, onTransaction("describe", name));
+  const found = await findTransaction(ctx, name);
+  if (!found) throw new LogError("UNKNOWN_TRANSACTION", `There is no transactional id ${quote(name)}`);
+  return { ...found, partitions: found.partitions.filter(({ topic }) => allows(caller, onTopic("describe", topic))) };
+}
+
+export const describeProducers = partitionOperation("consume", activeProducers);
 
 /** Aborts the producer's open transaction, and fences the producer. One that has been decided keeps its outcome. */
 export async function abortTransaction({ ctx, caller, limits }: Call, producerId: number) {

@@ -1,6 +1,7 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import { GroupRefusal } from "../../shared/protocol/groups/classic/state.ts";
 import { type Cursor, type Position, withOutcome, withPending } from "../../shared/protocol/groups/cursor.ts";
 import {
   type CursorRef,
@@ -27,7 +28,7 @@ export type TransactionalOffset = CursorRef &
 const conflictsMax = 8;
 
 /**
- * Kafka's TxnOffsetCommit. `checkMember` throws if the group has moved on from the member. It is asked again after the
+ * Adds offsets to the open transaction. `checkMember` throws if the group has moved on from the member. It is asked after the
  * offsets are pending: a member that takes over later waits for them, and one that took over earlier is seen here.
  */
 export async function commitOffsets(
@@ -37,12 +38,12 @@ export async function commitOffsets(
   checkMember: () => Promise<void>,
 ): Promise<void> {
   const { ctx } = call;
-  await checkMember();
   const open = await addToTransaction(call, producer, { cursors: offsets.map(refOf) }, true);
   await addPending(ctx, open, offsets);
   await checkMember().catch(async (error: unknown) => {
     // A check that merely failed is made again when the client repeats the request.
-    if (!(error instanceof LogError) || error.retriable) throw error;
+    const isFenced = error instanceof GroupRefusal || (error instanceof LogError && !error.retriable);
+    if (!isFenced) throw error;
     await reviseTransaction(ctx, open.producerId, (current) =>
       current?.serial === open.serial && current.state === "open" && !current.mustAbort
         ? { ...current, mustAbort: true }

@@ -5,6 +5,7 @@ import { Produce } from "../../shared/kafka/wire/apis.ts";
 import { errorCodes } from "../../shared/kafka/wire/error-codes.ts";
 import type { RequestOf, ResponseOf } from "../../shared/kafka/wire/schema.ts";
 import { limits } from "../../shared/limits.ts";
+import { allows, onTransaction } from "../../shared/protocol/scopes.ts";
 import { type GatewayCall, handler, serviceCall } from "../context.ts";
 import { KafkaError, statusOf } from "../errors.ts";
 import { CloseConnection, noResponse } from "../handler.ts";
@@ -19,7 +20,7 @@ const timeoutMsMin = 1_000;
 export const produce = handler(
   Produce,
   async (request, call) => {
-    const refusal = refusalOf(request);
+    const refusal = refusalOf(request, call);
     const answers = refusal ? [] : await append(request, call);
     let next = 0;
     const responses = request.topicData.map(({ name, partitionData }) => ({
@@ -37,13 +38,18 @@ export const produce = handler(
   { overlaps: true },
 );
 
-function refusalOf({ acks, transactionalId }: Request): KafkaError | undefined {
-  if (transactionalId) return new KafkaError("UNSUPPORTED_VERSION", "Transactions are not supported");
+function refusalOf({ acks, transactionalId }: Request, { principal }: GatewayCall): KafkaError | undefined {
+  if (transactionalId && !allows(principal, onTransaction("produce", transactionalId))) {
+    return new KafkaError(
+      "TRANSACTIONAL_ID_AUTHORIZATION_FAILED",
+      "This needs the scope produce on the transactional id",
+    );
+  }
   if (acks < -1 || acks > 1) return new KafkaError("INVALID_REQUIRED_ACKS", `acks must be 0, 1 or -1, not ${acks}`);
   return undefined;
 }
 
-async function append({ topicData, acks, timeoutMs }: Request, call: GatewayCall): Promise<Answer[]> {
+async function append({ topicData, acks, timeoutMs, transactionalId }: Request, call: GatewayCall): Promise<Answer[]> {
   const sent = topicData.flatMap(({ name: topic, partitionData }) =>
     partitionData.map(({ index, records }) => ({ topic, partition: index, bytes: records ?? new Uint8Array() })),
   );
@@ -52,6 +58,7 @@ async function append({ topicData, acks, timeoutMs }: Request, call: GatewayCall
     // Kafka's timeout bounds only the wait for followers.
     timeoutMs: Math.min(acks === -1 ? Math.max(timeoutMs, timeoutMsMin) : Infinity, limits.timeoutMsMax),
     lane: call.connection,
+    transactionalId: transactionalId || undefined,
   });
   const resent = refusals.find(willBeResent);
   if (resent) call.close(`later batches must not overtake one that failed: ${resent.message}`);
@@ -68,6 +75,8 @@ function answerOf(outcome: BatchOutcome): Answer {
   }
   const { error } = outcome;
   if (error instanceof InvalidTimestamp) return { ...failure(error), errorCode: errorCodes.INVALID_TIMESTAMP };
+  // Clients know no other code for a fenced producer in this response.
+  if (error.code === "PRODUCER_FENCED") return { ...failure(error), errorCode: errorCodes.INVALID_PRODUCER_EPOCH };
   if (error.facts.written !== "maybe") return failure(error);
   // Clients take every other code to mean that nothing was written.
   const name = error.code.startsWith("NOT_ENOUGH_REPLICAS") ? "NOT_ENOUGH_REPLICAS_AFTER_APPEND" : "REQUEST_TIMED_OUT";

@@ -1,6 +1,6 @@
 import { limits } from "../limits.ts";
 import { maxTimestampOf } from "./batch.ts";
-import { belongsToTransaction, splitBatches, withMaxTimestamp } from "./batch-header.ts";
+import { belongsToTransaction, isControl, splitBatches, withMaxTimestamp } from "./batch-header.ts";
 import { type Batch, CorruptData, type LogRecord } from "./record.ts";
 import { type Allowance, headersMax, readRecords } from "./record-reader.ts";
 
@@ -15,6 +15,8 @@ export function admitBatches(bytes: Uint8Array): AdmittedBatch[] {
   if (bytes.length === 0) throw new CorruptData("There is no batch: the body is empty");
   return splitBatches(bytes).map((batch, index) => {
     try {
+      if (belongsToTransaction(batch))
+        throw new CorruptData("Transactional and control batches are not supported here");
       const records = admittedRecords(batch, allowance);
       const maxTimestamp = maxTimestampOf(records);
       if (batch.maxTimestamp === maxTimestamp) return { batch, records };
@@ -28,6 +30,7 @@ export function admitBatches(bytes: Uint8Array): AdmittedBatch[] {
 
 /** The same for a Kafka producer's batch. As in Kafka, a wrong max timestamp is corrected: some clients send -1. */
 export function admitBatch(batch: Batch): AdmittedBatch {
+  if (isControl(batch)) throw new CorruptData("Only the server may write a control batch");
   const records = admittedRecords(batch, allowanceOf(limits.recordsPerBatchMax));
   const maxTimestamp = maxTimestampOf(records);
   return { batch: batch.maxTimestamp === maxTimestamp ? batch : withMaxTimestamp(batch, maxTimestamp), records };
@@ -38,7 +41,6 @@ function allowanceOf(recordsMax: number): Allowance {
 }
 
 function admittedRecords(batch: Batch, allowance: Allowance): LogRecord[] {
-  if (belongsToTransaction(batch)) throw new CorruptData("Transactional and control batches are not supported");
   if (batch.deleteHorizon !== null) throw new CorruptData("Only compaction may give a batch a delete horizon");
   // The reader holds offsets to rising within the batch, so as many records as offsets leaves no gap.
   const offsets = batch.endOffset - batch.baseOffset;

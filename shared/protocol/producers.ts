@@ -100,3 +100,9 @@ export function truncateProducers(producers: Producers, end: number): Producers 
   }
   return kept;
 }
+
+/** Undefined if it has written nothing in its present epoch. */
+export function lastSequenceOf({ batches }: Producer): number | undefined {
+  const last = batches.at(-1);
+  return last && (last.firstSequence + last.count - 1) % sequenceCount;
+}

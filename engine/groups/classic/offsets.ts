@@ -48,6 +48,7 @@ export async function admitCommit(
   name: string,
   identity: MemberOfGeneration,
   ids: readonly PartitionId[],
+  identify = identifyCommitter,
 ): Promise<Group | typeof again> {
   await requireFormat2(ctx, "A Kafka group");
   const view = await findView(ctx, name);
@@ -57,7 +58,7 @@ export async function admitCommit(
     return again;
   }
   const { group, classic } = view;
-  const member = identifyCommitter(classic, identity);
+  const member = identify(classic, identity);
   if (member) await renew(ctx, view, member);
   const unlisted = [...new Set(ids.filter((id) => !hasPartition(group, id)).map(({ topic }) => topic))];
   if (unlisted.length === 0 && group.members.length === 0) return group;
@@ -66,7 +67,7 @@ export async function admitCommit(
   const settled = await settleGroup(ctx, name, unlisted);
   if (settled?.group.id !== group.id) return again;
   if (settled.members.length > 0) throw new GroupRefusal("UNKNOWN_MEMBER_ID");
-  identifyCommitter(settled.group.classic ?? classic, identity);
+  identify(settled.group.classic ?? classic, identity);
   return settled.group;
 }
 

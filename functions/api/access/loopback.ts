@@ -13,7 +13,7 @@ export function refuseForeign(request: Request, allowedOrigins: readonly string[
   if (!loopbackHost.test(host)) throw foreign("Host", host);
   const origin = request.headers.get("origin");
   if (origin === null || allowedOrigins.includes(origin)) return;
-  const originHost = origin.replace(/^http:\/\//, "");
+  const originHost = origin.replace(/^https?:\/\//, "");
   if (!loopbackHost.test(originHost) || portOf(originHost) !== portOf(host)) throw foreign("Origin", origin);
 }
 

@@ -1,6 +1,6 @@
 import { crc32c } from "../../../shared/kafka/crc32c.ts";
 import { FindCoordinator } from "../../../shared/kafka/wire/apis.ts";
-import { authorize, onGroup } from "../../../shared/protocol/scopes.ts";
+import { authorize, onGroup, onTransaction } from "../../../shared/protocol/scopes.ts";
 import { type GatewayCall, handler, type Node, nodesOf } from "../../context.ts";
 import { KafkaError, statusOf, success } from "../../errors.ts";
 
@@ -15,10 +15,10 @@ export function coordinatorOf(call: GatewayCall, key: string): Node | undefined 
 export const findCoordinator = handler(FindCoordinator, async ({ key, keyType }, call) => {
   try {
     if (keyType === keyTypes.group) authorize(call.principal, onGroup("describe", key));
-    else if (keyType !== keyTypes.transactionalId)
-      throw new KafkaError("INVALID_REQUEST", `Unknown key type ${keyType}`);
+    else if (keyType === keyTypes.transactionalId) authorize(call.principal, onTransaction("describe", key));
+    else throw new KafkaError("INVALID_REQUEST", `Unknown key type ${keyType}`);
     return { ...success, ...coordinatorOf(call, key) };
   } catch (error) {
-    return { ...statusOf(error, "group"), nodeId: -1, port: -1 };
+    return { ...statusOf(error, keyType === keyTypes.group ? "group" : "transaction"), nodeId: -1, port: -1 };
   }
 });

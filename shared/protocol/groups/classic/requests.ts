@@ -57,6 +57,14 @@ export function identifyCommitter(group: ClassicGroup, identity: MemberOfGenerat
   return member;
 }
 
+/** The same for a transaction's offsets. Older producers name no member, and a commit may pass during a rebalance. */
+export function identifyTransactionalCommitter(
+  group: ClassicGroup,
+  identity: MemberOfGeneration,
+): ClassicMember | undefined {
+  return identity.generation < 0 && identity.memberId === "" ? undefined : identifyInGeneration(group, identity);
+}
+
 /** Whether a commit that `before` allowed may be one that `after` refuses for good. */
 export const fencesCommits = (before: ClassicGroup, after: ClassicGroup): boolean =>
   before.generation !== after.generation || before.members.some(({ id }) => !memberOf(after, id));

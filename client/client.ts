@@ -13,6 +13,7 @@ import {
   iamRules,
   produceRules,
   producerRules,
+  searchRules,
   topicConsumerRules,
   transactionRules,
   transactRules,
@@ -21,6 +22,7 @@ import { type ProcessOptions, type Processor, processRecords } from "./process.t
 import { type Appended, type AppendOptions, append, type ProduceOptions, produce } from "./produce.ts";
 import { Producer, type ProducerOptions } from "./producer.ts";
 import { encodeRecord, type ProducerRecord } from "./producer-record.ts";
+import { latestOf, type SearchOptions, searchByKey } from "./search.ts";
 import { TopicConsumer, type TopicConsumerOptions } from "./topic-consumer.ts";
 import { type Transacted, type TransactionRequest, type TransactOptions, transact } from "./transact.ts";
 import { Transport, type TransportOptions } from "./transport.ts";
@@ -82,6 +84,18 @@ export class CairnlogClient {
   /** One request to one partition. */
   async fetch(topic: string, partition: number, options: FetchOptions = {}): Promise<Fetched<ConsumedRecord>> {
     return fetchRecords(this.#transport, topic, partition, checkOptions("fetch()", options, fetchRules));
+  }
+
+  /** A key's latest record, or undefined if it has none. If the key was deleted, its `value` is null. */
+  async get(topic: string, key: string | Uint8Array, options: SearchOptions = {}): Promise<ConsumedRecord | undefined> {
+    const checked = checkOptions("get()", options, searchRules);
+    return latestOf(searchByKey(this.#transport, topic, key, { ...checked, history: false }));
+  }
+
+  /** A key's records for `for await`, newest first. With `partition: "all"` they come a partition at a time. */
+  history(topic: string, key: string | Uint8Array, options: SearchOptions = {}): AsyncGenerator<ConsumedRecord, void> {
+    const checked = checkOptions("history()", options, searchRules);
+    return searchByKey(this.#transport, topic, key, { ...checked, history: true });
   }
 
   /** Records for `for await`, alone or in a group. Nothing is sent until the loop starts. */

@@ -8,6 +8,8 @@ export type FetchOptions = RetryOptions &
   Readonly<{
     /** Default `earliest`. */
     offset?: number | "earliest" | "latest";
+    /** In place of `offset`: the last `maxRecords` before this offset. For older ones, send `previousOffset`. */
+    before?: number | "latest";
     maxRecords?: number;
     maxBytes?: number;
     /** How long to wait for a first record. */
@@ -26,8 +28,8 @@ export async function fetchRecords(
   partition: number,
   options: FetchOptions,
 ): Promise<Fetched<ConsumedRecord>> {
-  const { offset, maxRecords, maxBytes, waitMs, replica, leaderEpoch, isolation } = options;
-  const query = { encoding: "utf8", offset, maxRecords, maxBytes, waitMs, replica, leaderEpoch, isolation };
+  const { offset, before, maxRecords, maxBytes, waitMs, replica, leaderEpoch, isolation } = options;
+  const query = { encoding: "utf8", offset, before, maxRecords, maxBytes, waitMs, replica, leaderEpoch, isolation };
   const path = `${partitionPath(topic, partition)}/records`;
   const fetched = await transport.request<Fetched>({ method: "GET", path, query }, options);
   return { ...fetched, records: fetched.records.map((wire) => new ConsumedRecord({ topic, partition }, wire)) };

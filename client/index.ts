@@ -13,6 +13,7 @@ export type { Acks, Appended, AppendOptions, ProduceOptions } from "./produce.ts
 export type { Producer, ProducerOptions } from "./producer.ts";
 export type { Data, Header, ProducerRecord } from "./producer-record.ts";
 export type { RetryOptions } from "./retry.ts";
+export type { SearchOptions } from "./search.ts";
 export type { Start, TopicConsumer, TopicConsumerOptions } from "./topic-consumer.ts";
 export type { ConsumedOffset, OutputRecord, Transacted, TransactionRequest, TransactOptions } from "./transact.ts";
 export type * from "./types.ts";

@@ -26,6 +26,7 @@ import type { IamOptions } from "./iam.ts";
 import type { AppendOptions, ProduceOptions } from "./produce.ts";
 import type { ProducerOptions } from "./producer.ts";
 import type { RetryOptions } from "./retry.ts";
+import type { SearchOptions } from "./search.ts";
 import type { TopicConsumerOptions } from "./topic-consumer.ts";
 import type { TransactionRequest, TransactOptions } from "./transact.ts";
 
@@ -79,11 +80,18 @@ export const producerRules: Rules<ProducerOptions> = {
 
 export const fetchRules: Rules<FetchOptions> = {
   offset: notNull(either(logEnds, natural)),
+  before: notNull(either(oneOf("latest"), natural)),
   maxRecords: wholeFrom(1),
   maxBytes: natural,
   waitMs: natural,
   replica: notNull(natural),
   leaderEpoch: natural,
+  isolation,
+  ...retryRules,
+};
+
+export const searchRules: Rules<SearchOptions> = {
+  partition: either(oneOf("all"), natural),
   isolation,
   ...retryRules,
 };

@@ -30,7 +30,7 @@ export type TransportOptions = Omit<RetryOptions, "signal"> &
 export type Call = Readonly<{
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
-  query?: Readonly<Record<string, string | number | undefined>>;
+  query?: Readonly<Record<string, string | number | boolean | undefined>>;
   /** Bytes are sent as they are, anything else as JSON. */
   body?: object;
   headers?: Readonly<Record<string, string>>;

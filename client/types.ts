@@ -195,6 +195,8 @@ export type WireRecord = Readonly<{
 export type Fetched<R = WireRecord> = Readonly<{
   records: readonly R[];
   nextOffset: number;
+  /** With `before`: the `before` that gives older records. At `logStartOffset` there are none. */
+  previousOffset?: number;
   lastStableOffset: number;
   highWatermark: number;
   logStartOffset: number;

@@ -65,7 +65,7 @@ export type Fetched = Readonly<{
 }>;
 
 /** What a fetch gets beyond its wait, unless its caller sets a timeout. It is time enough to ask every replica. */
-const readMsMax = 20_000;
+export const readMsMax = 20_000;
 /** A fetch that has records answers with them rather than go on for longer than this. */
 const fillMsMax = 5_000;
 const readsPerFetchMax = 256;
@@ -204,7 +204,7 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
   return filled();
 }
 
-async function readWithAborted(view: ReplicaView, wanted: Wanted, isolation: Isolation | undefined) {
+export async function readWithAborted(view: ReplicaView, wanted: Wanted, isolation: Isolation | undefined) {
   const batches = await readReplica(view, wanted);
   const to = Math.min(wanted.to, batches.at(-1)?.endOffset ?? wanted.from);
   const mayBeAborted = isolation !== "read_uncommitted" && batches.some(belongsToTransaction);

@@ -61,6 +61,26 @@ async function planSealed(view: ReplicaView, wanted: Wanted) {
   return reads;
 }
 
+/**
+ * Where to start a read that ends at `to` and holds about `records` or `bytes`, whichever is less. Batches can only be
+ * read forwards. It stays within one segment, or within the active objects.
+ */
+export async function startBefore(view: ReplicaView, { from, to, records, bytes }: Wanted): Promise<number> {
+  const { ctx, head, replica } = view;
+  if (to > replica.sealedEnd) {
+    const entriesOver = (offsets: number) =>
+      readEntries(ctx, head, Math.max(from, replica.sealedEnd, to - offsets), to, entriesPerReadMax);
+    const wide = await entriesOver(records);
+    // Each entry has an offset, so the narrower read cannot be cut short.
+    const entries = wide.length < entriesPerReadMax ? wide : await entriesOver(entriesPerReadMax);
+    return Math.max(from, replica.sealedEnd, firstWithin(entries.toReversed(), bytes).at(-1)?.offset ?? to - 1);
+  }
+  const [segment] = await findSegments(view, (span) => span.baseOffset < to && span.endOffset >= to);
+  if (!segment) throw new Error(`the manifest on broker ${replica.broker} has no segment at offset ${to - 1}`);
+  const withinBytes = Math.ceil((bytes * (segment.endOffset - segment.baseOffset)) / segment.bytes);
+  return Math.max(from, segment.baseOffset, to - Math.min(offsetsHolding(segment, records), withinBytes));
+}
+
 /** An estimate, since compaction thins a segment out unevenly. */
 function offsetsHolding(segment: Segment, records: number): number {
   return Math.ceil((records * (segment.endOffset - segment.baseOffset)) / segment.records);

@@ -30,6 +30,7 @@ const clientTypes = {
     response: "Fetched",
     query: 'Omit<FetchOptions, keyof RetryOptions> & { encoding?: "json" | "utf8" | "base64" }',
   },
+  searchByKey: { response: "SearchPage" },
   getPartition: { response: gives("describePartition") },
   listEvents: { response: page("events", "listEvents") },
   findOffset: { response: `{ offset: ${gives("offsetForTime")} }` },
@@ -78,6 +79,7 @@ const preamble = `
 import type { Admin, Appended, ConfigChanges, Fetched, FetchOptions, Problem, RetryOptions, TopicConfig, Transacted } from "@/index.ts";
 import type { JoinOptions, Polled, PollRequest } from "@/membership.ts";
 import type { ProduceResult } from "@/produce.ts";
+import type { SearchPage } from "@/search.ts";
 // Marks each field, so that an optional one that only one side has is a difference too.
 type Shape<T> = T extends Date ? string : T extends readonly (infer Item)[] ? Shape<Item>[] : T extends object
   ? { [K in keyof T & string]: {} extends Pick<T, K> ? { optional: Shape<Exclude<T[K], undefined>> } : { required: Shape<T[K]> } }

@@ -125,7 +125,7 @@ test("an open transaction is listed and described, and an operator can abort it"
   expect(await http("GET", "/v1/transactions")).toMatchObject({ transactions: [{ producerId, state: "open" }] });
 
   expect(await http("POST", `/v1/transactions/${producerId}/abort`)).toMatchObject({ state: "aborting" });
-  expect([await values(), await p.end(true)]).toEqual([["behind"], "PRODUCER_FENCED"]);
+  expect([await values(), await p.end(true)]).toEqual([["behind"], "INVALID_PRODUCER_EPOCH"]);
   expect(await http("GET", "/v1/transactions")).toEqual({ transactions: [] });
   expect(await http("POST", `/v1/transactions/${producerId}/abort`)).toMatchObject({ code: "UNKNOWN_TRANSACTION" });
 });

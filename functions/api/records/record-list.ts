@@ -44,9 +44,15 @@ export class RecordList {
     return true;
   }
 
-  /** `{"records": [...], ...fields}`, where `fields` is not empty. */
+  /** For records that were added newest first. */
+  reverse(): void {
+    this.#texts.reverse();
+  }
+
+  /** `{"records": [...], ...fields}`. */
   toResponse(fields: object): Response {
-    return jsonResponse(`{"records":[${this.#texts.join()}],${JSON.stringify(fields).slice(1)}`);
+    const rest = JSON.stringify(fields).slice(1);
+    return jsonResponse(`{"records":[${this.#texts.join()}]${rest === "}" ? "" : ","}${rest}`);
   }
 }
 

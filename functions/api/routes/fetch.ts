@@ -1,7 +1,12 @@
 import * as z from "zod";
 import { type Fetched, recordsOf } from "../../../engine/leader/fetch.ts";
+import type { Scan } from "../../../engine/leader/scan-backwards.ts";
+import type { Call, PartitionName } from "../../../engine/service/call.ts";
 import { fetchPartition } from "../../../engine/service/fetch.ts";
+import { fetchBackwards } from "../../../engine/service/search.ts";
+import { LogError } from "../../../shared/errors.ts";
 import { joinBatches } from "../../../shared/kafka/batch.ts";
+import { lastStableOffset } from "../../../shared/protocol/stability.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { respond } from "../http/respond.ts";
 import { route } from "../http/route.ts";
@@ -23,7 +28,12 @@ export const fetchRoute = route({
   query: z.object({
     offset: z
       .union([z.int(), z.enum(["earliest", "latest"])], { error: "must be a whole number, earliest or latest" })
-      .default("earliest"),
+      .optional()
+      .describe("By default `earliest`."),
+    before: z
+      .union([natural, z.literal("latest")], { error: "must be a whole number, or latest" })
+      .optional()
+      .describe("In place of `offset`: the last records before this offset, oldest first, in JSON."),
     maxRecords: z.int().min(1).default(500),
     maxBytes: natural.optional().describe("The most bytes of records. The first is returned whatever its size."),
     waitMs,
@@ -37,6 +47,9 @@ export const fetchRoute = route({
   response: z.object({
     records: z.array(fetchedRecord),
     nextOffset: natural,
+    previousOffset: natural
+      .optional()
+      .describe("With `before`: the `before` of the page of older records. At `logStartOffset` there are none."),
     lastStableOffset: natural.describe("`read_committed` reads up to here."),
     highWatermark: natural,
     logStartOffset: natural,
@@ -44,11 +57,52 @@ export const fetchRoute = route({
   }),
   otherAnswers: { 200: { [batchType]: binary } },
   needs: fetchPartition.needs,
-  async handle({ request, params, query: { encoding, ...query }, ...call }) {
-    const fetched = await fetchPartition(call, params, { ...query, maxBytes: query.maxBytes ?? Infinity });
-    return wantsBatches(request) ? asBatches(fetched) : asJson(fetched, new RecordList(encoding, query));
+  async handle({ request, params, query: { encoding, before, ...query }, ...call }) {
+    const list = new RecordList(encoding, query);
+    if (before !== undefined) {
+      refuseForwardOptions(request, query);
+      return lastBefore(call, params, { ...query, before: before === "latest" ? Infinity : before }, list);
+    }
+    const { offset = "earliest", maxBytes = Infinity } = query;
+    const fetched = await fetchPartition(call, params, { ...query, offset, maxBytes });
+    return wantsBatches(request) ? asBatches(fetched) : asJson(fetched, list);
   },
 });
+
+function refuseForwardOptions(
+  request: Request,
+  { offset, leaderEpoch, waitMs }: Readonly<Record<string, unknown>>,
+): void {
+  const option =
+    (offset !== undefined && "offset") ||
+    (leaderEpoch !== undefined && "leaderEpoch") ||
+    (waitMs !== 0 && "waitMs") ||
+    (wantsBatches(request) && `Accept: ${batchType}`);
+  if (option) throw new LogError("INVALID_REQUEST", `A fetch with before cannot also have ${option}`);
+}
+
+async function lastBefore(
+  call: Call,
+  partition: PartitionName,
+  { maxRecords, ...query }: Pick<Scan, "before" | "replica" | "isolation"> & Readonly<{ maxRecords: number }>,
+  list: RecordList,
+): Promise<Response> {
+  const { head, from, to } = await fetchBackwards(call, partition, {
+    ...query,
+    records: maxRecords,
+    take: (record) => list.add(record),
+    isFull: () => list.count === maxRecords,
+  });
+  list.reverse();
+  return list.toResponse({
+    previousOffset: from,
+    nextOffset: to,
+    lastStableOffset: lastStableOffset(head),
+    highWatermark: head.hw,
+    logStartOffset: head.visibleStart,
+    leaderEpoch: head.leaderEpoch,
+  });
+}
 
 function wantsBatches(request: Request): boolean {
   const ranges = request.headers.get("accept")?.split(",") ?? [];

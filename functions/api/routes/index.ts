@@ -6,6 +6,7 @@ import { keyRoutes } from "./keys.ts";
 import { partitionRoutes } from "./partitions.ts";
 import { produceRoutes } from "./produce.ts";
 import { rawRoute } from "./raw.ts";
+import { searchRoute } from "./search.ts";
 import { topicRoutes } from "./topics.ts";
 import { transactionRoutes } from "./transactions.ts";
 
@@ -15,6 +16,7 @@ export const apiRoutes: readonly Route[] = [
   ...produceRoutes,
   rawRoute,
   fetchRoute,
+  searchRoute,
   ...partitionRoutes,
   ...groupRoutes,
   ...transactionRoutes,

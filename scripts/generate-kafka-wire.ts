@@ -1,4 +1,4 @@
-// node --import tsx scripts/generate-kafka-wire.ts
+// npm run generate:kafka-wire
 // Writes the generated files of shared/kafka/wire/ from the message definitions in Kafka's jar. Needs Maven and a JDK.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -1,4 +1,5 @@
 // npm run bench [-- PART...]
+
 import { parts as localParts } from "./local/index.ts";
 import type { Part } from "./part.ts";
 import { cost, events, idle } from "./simulated/cost.ts";
@@ -6,6 +7,7 @@ import { groupCommit } from "./simulated/group-commit.ts";
 import { growth } from "./simulated/growth.ts";
 import { latency } from "./simulated/latency.ts";
 import { scaling, throughput } from "./simulated/throughput.ts";
+import { transactions } from "./simulated/transactions.ts";
 import { bundles } from "./size/bundles.ts";
 import { compaction, memory } from "./size/memory.ts";
 
@@ -14,6 +16,7 @@ const parts: readonly Part[] = [
   throughput,
   scaling,
   groupCommit,
+  transactions,
   cost,
   events,
   idle,

@@ -51,7 +51,9 @@ describe.each(["Api", "Worker", "Follower2", "Controller", "Push", "Deploy"])("t
 test("the workload writes, reads and collects packs", () => {
   const actions = (name: string) =>
     new Set([...stack.calls.get(name)].filter((call) => call.includes("/packs/")).map((call) => call.split(" ")[0]));
-  for (const name of ["Api", "Worker", "Follower2"]) expect(actions(name), name).toContain("s3:PutObject");
+  for (const name of ["Api", "Worker"]) expect(actions(name), name).toContain("s3:PutObject");
+  // A broker that leads one of a pack's partitions gets it from the leader, and leaders are placed at random.
+  expect([1, 2, 3].flatMap((id) => [...actions(`Follower${id}`)])).toContain("s3:PutObject");
   for (const name of ["Api", "Push", "Controller"]) expect(actions(name), name).toContain("s3:GetObject");
   expect(actions("Controller")).toContain("s3:DeleteObject");
 });

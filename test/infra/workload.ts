@@ -34,7 +34,10 @@ export async function exerciseEveryRole(stack: RecordedStack): Promise<void> {
   await orders.set(topic);
   await orders.set({ ...topic, partitions: 2, config: { "cleanup.policy": "compact,delete" } });
   await letters.set({ ...topic, name: "letters" });
-  await consumer.set({ kind: "consumer", consumer: { ...pushed, deadLetterTopic: "letters" } });
+  await consumer.set({
+    kind: "consumer",
+    consumer: { ...pushed, deadLetterTopic: "letters", outputTopics: ["letters"] },
+  });
   await assert.rejects(layout.set({ kind: "layout", tableName: "table", brokers: brokers(2) }));
 
   const P = "/v1/topics/orders/partitions/0";
@@ -48,8 +51,10 @@ export async function exerciseEveryRole(stack: RecordedStack): Promise<void> {
       const records = range(2).map((partition) => ({ key: "packed", value: acks, partition }));
       await api.ok("POST", `/v1/records?acks=${acks}`, { topics: [{ topic: "orders", records }] });
     }
+    await api.ok("POST", "/v1/transactions", { records: [{ topic: "orders", key: "a", value: 1, partition: 0 }] });
     await runBackground();
     await api.readAll(P);
+    await api.get("/v1/transactions");
   }
 
   await api.ok("POST", "/v1/format/upgrade");
@@ -134,7 +139,9 @@ function backgroundOf(stack: RecordedStack) {
   const [worker, controller, base] = ["Worker", "Controller", "Push"].map((name) => stack.contextOf(name));
   const pushTasks = [];
   const invoke = async ({ event }) =>
-    event.includes(btoa('"poison"')) ? { kind: "failed", error: "poison" } : { kind: "handled" };
+    event.includes(btoa('"poison"'))
+      ? { kind: "failed", error: "poison" }
+      : { kind: "handled", result: Buffer.from('[{"topic": "letters", "value": 1}]') };
   const push = {
     ...base,
     consumers: () => readConsumers(base),

@@ -18,7 +18,7 @@ export function deployedStack(props: object = {}, app?: string): Deployment {
 
 export class Deployment {
   readonly name = uniqueName("Cairnlog");
-  readonly api = new Api(() => ({ url: emulated(this.outputs.LogCairnlogUrl), key: this.key }));
+  readonly api = new Api(() => this.target);
   outputs: Record<string, string> = {};
   key = "";
   readonly #app: string[];
@@ -27,6 +27,10 @@ export class Deployment {
   /** Without `app`, the one that cdk.json names. */
   constructor(app?: string) {
     this.#app = app ? ["--app", `node --import tsx ${app}`] : [];
+  }
+
+  get target() {
+    return { url: emulated(this.outputs.LogCairnlogUrl), key: this.key };
   }
 
   async deploy(props: object): Promise<void> {

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { CloudFormation } from "@aws-sdk/client-cloudformation";
 import { DynamoDB } from "@aws-sdk/client-dynamodb";
 import { Lambda } from "@aws-sdk/client-lambda";
@@ -25,6 +26,22 @@ export async function invoke(FunctionName: string, event: unknown) {
   const text = Payload?.transformToString() || "null";
   if (FunctionError) throw new Error(`${FunctionName} failed: ${text}`);
   return JSON.parse(text);
+}
+
+/** `kill -9` for each running instance of a function of the emulator that this run started. Linux only. */
+export function killInstances(functionName: string): number {
+  const isInstance = (pid: string) => {
+    try {
+      const group = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)?.split(" ")[2];
+      if (group !== process.env.STACK_EMULATOR_PID) return false;
+      return readFileSync(`/proc/${pid}/environ`, "utf8").includes(`AWS_LAMBDA_FUNCTION_NAME=${functionName}\0`);
+    } catch {
+      return false;
+    }
+  };
+  const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name) && isInstance(name));
+  for (const pid of pids) process.kill(Number(pid), "SIGKILL");
+  return pids.length;
 }
 
 export async function deleteObjects(Bucket: string, Prefix = ""): Promise<number> {

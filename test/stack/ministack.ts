@@ -49,7 +49,7 @@ export async function startMinistack(scratch: string, strict: boolean) {
     await sleep(200);
   }
   child.unref();
-  return { endpoint, certificate, stop };
+  return { endpoint, certificate, pid: child.pid, stop };
 }
 
 /** A folder whose `node` runs at low priority. Otherwise a burst of cold starts starves the emulator that they all call. */

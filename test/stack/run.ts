@@ -10,7 +10,7 @@ import { cdkProgram, projectRoot } from "./cdk.ts";
 import { account, isolatedEnvironment, loopbackOrigin, region } from "./environment.ts";
 import { ministackVersion, startMinistack } from "./ministack.ts";
 
-const parts = ["load", "function-url", "http", "operations", "consumers", "brokers"];
+const parts = ["load", "function-url", "http", "operations", "consumers", "transactions", "brokers"];
 /** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. */
 const racingParts = ["load", "function-url"];
 
@@ -54,6 +54,7 @@ async function runParts(flags: ReturnType<typeof readFlags>, strict: boolean): P
   const env = {
     ...isolatedEnvironment(process.env, endpoint, scratch),
     ...(emulator && strict && { NODE_EXTRA_CA_CERTS: emulator.certificate, STACK_ENFORCES_IAM: "true" }),
+    STACK_EMULATOR_PID: String(emulator?.pid),
     STACK_FRONT: flags.front,
     STACK_RETRIES_MAX: String(strict ? retriesMax.strict : retriesMax.racing),
   };

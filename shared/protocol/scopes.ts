@@ -43,9 +43,9 @@ export function authorizeSomeAdmin(caller: Principal): void {
   throw new LogError("FORBIDDEN", "This needs an admin scope");
 }
 
-export function authorizeSomeProduce(caller: Principal): void {
-  if (caller.scopes.some(({ action }) => action === "produce" || action === "admin")) return;
-  throw new LogError("FORBIDDEN", "This needs a produce scope");
+export function authorizeSome(caller: Principal, ...actions: readonly Action[]): void {
+  if (caller.scopes.some(({ action }) => action === "admin" || actions.includes(action))) return;
+  throw new LogError("FORBIDDEN", `This needs a ${actions.join(" or ")} scope`);
 }
 
 /** Also right when `wanted` is itself a pattern, because no scope ends in `**`. */

@@ -79,7 +79,7 @@ test("what could not be read back is not written", () => {
   expect(() => encodeBatch([record({ timestamp: 1.5 })], uncompressed)).toThrow(RangeError);
   expect(() => emptyBatch(0, 2 ** 31 + 1, 0)).toThrow(RangeError);
   expect(() => rewriteBatch(batch, decodeRecords(batch).reverse(), null)).toThrow(RangeError);
-  expect(() => encodeBatch([record({ value: new Uint8Array(17 << 20) })], { codec: "lz4" })).toThrow(BatchTooLarge);
+  expect(() => encodeBatch([record({ value: new Uint8Array(20 << 20) })], { codec: "lz4" })).toThrow(BatchTooLarge);
 });
 
 test("the largest batch that is admitted can still be read once it has a delete horizon", () => {

@@ -39,7 +39,7 @@ async function storedReplica() {
       await putSegment(view, [batch], { from, to: from + 1 }, { appendedAt: 1000 }, { aborted: [], open: [] }),
     );
   }
-  const { manifest, newChunks } = await putManifest(view, { chunks: [], segments: [] }, segments, 1);
+  const { manifest, newChunks } = await putManifest(view, { chunks: [], segments: [] }, segments, { topicVersion: 1 });
   replica.manifest = manifest.id;
   expect(newChunks).toHaveLength(2);
   return { view, keys: [manifest, ...newChunks].map((list) => manifestKey(id, replica, list.id)) };

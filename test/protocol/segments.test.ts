@@ -114,7 +114,7 @@ test("with 100,000 segments a manifest stays small, and one more segment writes 
     });
     return { ctx, head, replica: head.replicas[0] };
   };
-  const { manifest } = await putManifest(viewOf(), { chunks: [], segments: [] }, segments, 1);
+  const { manifest } = await putManifest(viewOf(), { chunks: [], segments: [] }, segments, { topicVersion: 1 });
   const view = viewOf(manifest);
   const sizes = [...stores.get(1).objects.values()].map((bytes) => bytes.length);
   expect(Math.max(...sizes)).toBeLessThan(160 * 1024);
@@ -127,6 +127,6 @@ test("with 100,000 segments a manifest stays small, and one more segment writes 
 
   const catalog = await readCatalog(view);
   expect(catalog.segments).toHaveLength(100_000);
-  await putManifest(view, catalog, [...catalog.segments, segmentOf(1_000_000, 1_000_010)], 1);
+  await putManifest(view, catalog, [...catalog.segments, segmentOf(1_000_000, 1_000_010)], { topicVersion: 1 });
   expect(stores.get(1).objects.size).toBe(sizes.length + 1);
 });

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll } from "vitest";
@@ -17,6 +17,10 @@ export function useRelease() {
   const archive = execFileSync("git", ["archive", commit], { cwd: root, maxBuffer: archiveBytesMax });
   execFileSync("tar", ["-x", "-C", folder], { input: archive });
   symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
+  // Its local server loads a native checksum, which is no longer installed. The one in JavaScript gives the same sums.
+  const server = join(folder, "local/server.ts");
+  const native = /^.*(@node-rs\/crc32|useNativeCrc32c).*$/gm;
+  writeFileSync(server, readFileSync(server, "utf8").replace(native, ""));
   return {
     folder,
     /** The exports of all these files. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Call as ServiceCall } from "../../../engine/service/call.ts";
 import type { Keyring } from "../../../engine/service/keyring.ts";
 import type { LogFields } from "../../../shared/ports/services.ts";
-import { authorize, authorizeSomeAdmin, authorizeSomeProduce, type Scope } from "../../../shared/protocol/scopes.ts";
+import { authorize, authorizeSome, authorizeSomeAdmin, type Scope } from "../../../shared/protocol/scopes.ts";
 import type { Lease } from "../../../shared/work-budget.ts";
 import { type BodyLimit, parseJson } from "./body.ts";
 import { type Pairs, parse, parseParameters } from "./parse.ts";
@@ -58,11 +58,12 @@ type Schemas<Params, Query, Body, Result> = Readonly<{
 /**
  * What is checked before the body is read. The service then checks it again, with whatever the body names.
  * - a function: the scope that the caller must hold, which is the `needs` of the service's operation;
- * - `someAdmin`, `someProduce`: the caller must be allowed that action on something;
+ * - `someAdmin`, `someProduce`, `someProduceOrConsume`: the caller must be allowed that action on something;
  * - `anyKey`: any valid key gets in, and the service leaves out what it may not see;
  * - `nothing`: no key is needed.
  */
-type Needs<Params> = ((params: Params) => Scope) | "someAdmin" | "someProduce" | "anyKey" | "nothing";
+type Needs<Params> =
+  ((params: Params) => Scope) | "someAdmin" | "someProduce" | "someProduceOrConsume" | "anyKey" | "nothing";
 
 export type Route = Description &
   Schemas<z.ZodObject, z.ZodObject, z.ZodType, z.ZodType> &
@@ -100,7 +101,8 @@ export function route<
     const params = parseParameters((described.params ?? none) as Params, call.pathPairs, "path parameter");
     if (typeof needs === "function") authorize(call.caller, needs(params));
     if (needs === "someAdmin") authorizeSomeAdmin(call.caller);
-    if (needs === "someProduce") authorizeSomeProduce(call.caller);
+    if (needs === "someProduce") authorizeSome(call.caller, "produce");
+    if (needs === "someProduceOrConsume") authorizeSome(call.caller, "produce", "consume");
     const pairs = call.queryPairs.filter(([name]) => !webhook || Object.hasOwn(querySchema.shape, name));
     const query = parseParameters(querySchema, pairs, "query parameter");
     const body = described.body && parse(described.body, parseJson(await call.readBody(), call.lease), "field");

@@ -66,7 +66,7 @@ export const transactionRoutes: readonly Route[] = [
         .describe("Where the records went. Within a partition they keep the request's order."),
       duplicate: z.boolean().describe("An earlier request with this Idempotency-Key committed the transaction."),
     }),
-    needs: "anyKey",
+    needs: "someProduceOrConsume",
     async handle({ request, lease, readBody, query: { encoding, timeoutMs }, ...call }) {
       const idempotencyKey = idempotencyKeyIn(request);
       const { records, group: source } = readTransaction(await readBody(), encoding);

@@ -54,7 +54,7 @@ export function accessTests(api: Api) {
     const describing = ["findOffset", "getPartition", "getTopic", "listEvents", "listSegments"];
     const extras = {
       describe: [],
-      consume: ["fetchRecords"],
+      consume: ["fetchRecords", "searchByKey"],
       produce: ["produceRaw", "produceToPartition", "produceToTopic"],
     };
     for (const [action, extra] of Object.entries(extras)) {

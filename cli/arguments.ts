@@ -74,8 +74,18 @@ export function chosenPartitions(topic: Topic, chosen: readonly number[] | undef
   });
 }
 
-/** A tab is hard to type, so `\t` stands for one. */
+const escapes: Readonly<Record<string, string>> = { t: "\t", n: "\n", r: "\r", "0": "\0", "\\": "\\" };
+
+/** Control characters are hard to type, so `\t`, `\0`, `\x1f`, `\037` and `\u001f` stand for them. */
 export function separator(text: string): string {
-  if (text !== "") return text.replaceAll("\\t", "\t");
-  throw new InvalidArgumentError("It cannot be empty.");
+  if (text === "") throw new InvalidArgumentError("It cannot be empty.");
+  return text.replace(
+    /\\(x[0-7][\da-fA-F]|u(?![dD][89a-fA-F])[\da-fA-F]{4}|[01][0-7]{2}|.)/gs,
+    (written, name: string) => {
+      if (name.length > 1)
+        return String.fromCharCode(/^\d/.test(name) ? Number(`0o${name}`) : Number(`0x${name.slice(1)}`));
+      if (name !== "x" && name !== "u") return escapes[name] ?? written;
+      throw new InvalidArgumentError("Write a character as \\x00 to \\x7f, or as \\u and four hex digits.");
+    },
+  );
 }

@@ -3,9 +3,9 @@ import { isUtf8 } from "node:buffer";
 import type { Data, Header, ProducerRecord } from "../client/producer-record.ts";
 import { quote } from "../shared/errors.ts";
 import type { LogRecord } from "../shared/kafka/record.ts";
-import { textOf } from "../shared/text/decode.ts";
-import { isJsonValue, JsonFault, JsonScanner } from "../shared/text/json-scanner.ts";
+import { isJsonValue, JsonFault } from "../shared/text/json-scanner.ts";
 import { parseTime } from "../shared/text/time.ts";
+import { membersOf } from "./json-text.ts";
 import { bufferOf } from "./text.ts";
 import { UserError } from "./user-error.ts";
 
@@ -37,15 +37,6 @@ export function looksLikeRecordLine(line: string): boolean {
     if (error instanceof JsonFault) return false;
     throw error;
   }
-}
-
-/** Each member's source text. Throws `JsonFault` unless `json` is one object. */
-export function membersOf(json: string): Map<string, string> {
-  const scanner = new JsonScanner(Buffer.from(json));
-  const members = new Map<string, string>();
-  scanner.readObject((name) => members.set(name, textOf(scanner.readSource())));
-  scanner.expectEnd();
-  return members;
 }
 
 export function parseRecordLine(line: string): ProducerRecord & Readonly<{ headers: readonly Header[] }> {

@@ -13,7 +13,7 @@ type Terminal = Readonly<{ isTTY?: boolean; columns?: number }>;
 /** All that a command touches of its process. */
 export type Io = Readonly<{
   stdin: Readable & Terminal;
-  stdout: Writable & Terminal;
+  stdout: Writable & Terminal & Readonly<{ fd?: number }>;
   stderr: Writable & Terminal;
   env: NodeJS.ProcessEnv;
   /** From now on Ctrl-C aborts the returned signal, in place of ending the process. */

@@ -46,6 +46,9 @@ export function table<Row>(rows: readonly Row[], columns: Readonly<Record<string
   );
 }
 
+export const placeOf = ({ partition, offset }: Readonly<{ partition: number; offset: number }>): string =>
+  `offset ${offset} of partition ${partition}`;
+
 export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const isoTime = (time: number | null): string | null => (time === null ? null : new Date(time).toJSON());

@@ -1,34 +1,30 @@
 import { type Command, Option } from "commander";
-import type { ConsumedRecord } from "../../client/consumed-record.ts";
 import type { Consumer, ReadOptions } from "../../client/consumer.ts";
 import { GroupConsumer } from "../../client/group-consumer.ts";
 import { type Start, TopicConsumer } from "../../client/topic-consumer.ts";
 import type { Isolation, PositionReset } from "../../client/types.ts";
 import { timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
-import { isolations } from "../../shared/protocol/stability.ts";
-import { chosenPartitions, examples, naturals, positive, separator, start } from "../arguments.ts";
-import { recordLine } from "../record-line.ts";
+import { chosenPartitions, examples, naturals, positive, start } from "../arguments.ts";
+import { watchForClose } from "../export/closed-pipe.ts";
+import { addOutputFlags, type OutputFlags, openOutput } from "../export/output.ts";
 import type { Session } from "../session.ts";
-import { escapeControlsInJson, printable } from "../text.ts";
 import { interruptedExitCode, UserError, usageExitCode } from "../user-error.ts";
 
-type Flags = Readonly<{
-  from: Start;
-  exit?: boolean;
-  group?: string;
-  partition?: number[];
-  count?: number;
-  keySeparator?: string;
-  null: string;
-  isolation?: Isolation;
-}>;
+type Flags = OutputFlags &
+  Readonly<{
+    from: Start;
+    exit?: boolean;
+    group?: string;
+    partition?: number[];
+    count?: number;
+    isolation?: Isolation;
+  }>;
 
 const maxRecords = 5_000;
 /** Short, so that a run that was killed holds up the next one only briefly. */
 const sessionTimeoutMs = 10_000;
 /** A run that is meant to end must not wait for ever on a broken cluster. */
 const exitRetryMs = 60_000;
-const newline = Buffer.from("\n");
 const resetReasons: Readonly<Record<PositionReset["reason"], string>> = {
   retention: "the records between have expired",
   truncation: "an unclean election cut the log there",
@@ -37,38 +33,45 @@ const resetReasons: Readonly<Record<PositionReset["reason"], string>> = {
 };
 
 export function addConsume(program: Command, session: Session): void {
-  program
+  const command = program
     .command("consume <topic>")
-    .description("print a topic's values, one a line")
+    .description("print a topic's values, one a line, or export them as CSV or JSON")
     .option("-o, --from <where>", "earliest, latest, an offset, a time, or a span back from now", start, "earliest")
     .option("-e, --exit", "stop at the end, rather than wait for more")
     .option("-g, --group <name>", "read as a member of this group, and commit what was printed")
     .addOption(new Option("-p, --partition <numbers>", "only these partitions").argParser(naturals).conflicts("group"))
-    .option("-n, --count <number>", "stop after this many records", positive)
-    .option("-K, --key-separator <text>", "print the key and this before each value", separator)
-    .option("--null <text>", "what to print for a tombstone or a missing key", "")
-    .addOption(
-      new Option("--isolation <level>", "whether to print records of open and aborted transactions").choices(
-        isolations,
-      ),
-    )
+    .option("-n, --count <number>", "stop after this many records", positive);
+  addOutputFlags(command)
     .addHelpText(
       "after",
       examples(
         "consume orders --exit",
         "consume orders --from 15m -K '\\t'",
         "consume orders --group billing",
+        "consume users --exit -K '\\x1f' --null NULL",
+        "consume orders --exit --format csv --columns _key,_timestamp,total --bom > orders.csv",
+        "consume orders --exit --format json > orders.json",
+        "consume images --from 7 -n 1 --format whole > logo.png",
         "cairnlog consume orders --exit --json | cairnlog produce orders-copy",
       ),
     )
     .action(async (topic: string, flags: Flags) => {
-      const signal = session.io.catchInterrupt();
-      const consumer = await open(session, topic, flags, signal);
-      const render = renderer(session, flags);
-      // A group commits a batch only once the next is asked for, and so only what standard output has taken.
-      for await (const records of consumer.batches()) await session.write(render(records));
+      const output = openOutput(session, flags);
+      const interrupted = session.io.catchInterrupt();
+      const unread = new AbortController();
+      const stopWatching = watchForClose(session.io.stdout, () => unread.abort());
+      try {
+        const consumer = await open(session, topic, flags, AbortSignal.any([interrupted, unread.signal]));
+        // A group commits a batch only once the next is asked for, and so only what standard output has taken.
+        for await (const records of consumer.batches()) await output.print(records);
+      } catch (error) {
+        if (!unread.signal.aborted) throw error;
+      } finally {
+        stopWatching();
+      }
       // Ctrl-C is how a tail ends, but it leaves a dump incomplete.
-      if (signal.aborted && flags.exit) throw new UserError("Interrupted.", interruptedExitCode);
+      if (interrupted.aborted && flags.exit) throw new UserError("Interrupted.", interruptedExitCode);
+      await output.end();
     });
 }
 
@@ -106,24 +109,4 @@ async function open(session: Session, topic: string, flags: Flags, signal: Abort
         sessionTimeoutMs,
         reset: from === "latest" ? from : "earliest",
       });
-}
-
-function renderer(
-  { flags: { json }, io }: Session,
-  flags: Flags,
-): (records: readonly ConsumedRecord[]) => string | Buffer {
-  const onTerminal = io.stdout.isTTY;
-  if (json) {
-    return (records) => {
-      const lines = records.map((record) => `${recordLine(record)}\n`).join("");
-      return onTerminal ? escapeControlsInJson(lines) : lines;
-    };
-  }
-  const absent = Buffer.from(flags.null);
-  const between = flags.keySeparator === undefined ? undefined : Buffer.from(flags.keySeparator);
-  const shown = (bytes: Uint8Array | null) => (bytes && onTerminal ? Buffer.from(printable(bytes)) : (bytes ?? absent));
-  return (records) =>
-    Buffer.concat(
-      records.flatMap(({ key, value }) => [...(between ? [shown(key), between] : []), shown(value), newline]),
-    );
 }

@@ -1,7 +1,8 @@
 import type { ProducerRecord } from "../../client/producer-record.ts";
 import { quote } from "../../shared/errors.ts";
 import { JsonScanner } from "../../shared/text/json-scanner.ts";
-import { looksLikeRecordLine, membersOf, parseRecordLine } from "../record-line.ts";
+import { membersOf } from "../json-text.ts";
+import { looksLikeRecordLine, parseRecordLine } from "../record-line.ts";
 import { UserError, usageExitCode } from "../user-error.ts";
 
 export const formats = ["text", "jsonl", "records"] as const;
@@ -64,6 +65,8 @@ export function lineParser(flags: FormatFlags): LineParser {
     }
     sawText = true;
     const [key, text] = keySeparator === undefined ? [recordKey, line] : split(line, keySeparator);
+    if (keySeparator !== undefined && key === flags.null)
+      return { key: null, value: text === flags.null ? null : text, headers, partition };
     if (keyField !== undefined) return { key: keyIn(text, keyField), value: text, headers, partition };
     if (text === flags.null) return { key, value: null, headers, partition };
     if (format === "jsonl") checkJson(text);

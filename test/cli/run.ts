@@ -45,6 +45,7 @@ export function useCli(options?: Parameters<typeof useCluster>[0]) {
   return {
     cluster,
     state,
+    env,
     cli: (args: string | string[], more: Options = {}) => runCli(args, { ...more, env: { ...env(), ...more.env } }),
     file(content: string | Buffer, name = `input-${files++}`) {
       writeFileSync(join(folder, name), content);

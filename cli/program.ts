@@ -52,7 +52,10 @@ function report(error: unknown, session: Session): number {
 }
 
 function hintFor({ code, written }: CairnlogError, { flags, io }: Session): string | undefined {
-  if (code === "UNAUTHENTICATED") return "Set CAIRNLOG_KEY, or pass --stack NAME to use that stack's admin key.";
+  if (code === "UNAUTHENTICATED") {
+    const mixUp = flags.key === undefined ? "" : " --key is an API key too; produce takes a record's as --record-key.";
+    return `Set CAIRNLOG_KEY, or pass --stack NAME to use that stack's admin key.${mixUp}`;
+  }
   if (code !== "NETWORK_ERROR" || written !== "no" || flags.url || flags.stack || io.env.CAIRNLOG_URL) return undefined;
   return `Start a server at ${defaultUrl} with "cairnlog serve", set CAIRNLOG_URL, or pass --stack NAME.`;
 }

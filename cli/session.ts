@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { Admin } from "../client/admin.ts";
 import type { CairnlogError } from "../client/errors.ts";
 import { Transport } from "../client/transport.ts";
@@ -20,7 +20,7 @@ export type Io = Readonly<{
   catchInterrupt(): AbortSignal;
 }>;
 
-export type SharedFlags = Partial<StackFlags> & Readonly<{ json?: boolean; yes?: boolean }>;
+export type SharedFlags = Partial<StackFlags> & Readonly<{ apiKey?: string; json?: boolean; yes?: boolean }>;
 
 export const defaultUrl = "http://127.0.0.1:8080";
 /** Someone is waiting, and can try again. */
@@ -30,7 +30,8 @@ const retryWarningEveryMs = 5_000;
 export function addSharedFlags(program: Command): void {
   program
     .option("--url <url>", `the API (default: CAIRNLOG_URL, or ${defaultUrl})`)
-    .option("--key <key>", "an API key (default: CAIRNLOG_KEY)")
+    .addOption(new Option("--api-key <key>", "an API key (default: CAIRNLOG_KEY)").conflicts("key"))
+    .option("--key <key>", "the same as --api-key, and never a record's key")
     .option("--stack <name>", "take the URL and admin key from this CloudFormation stack")
     .option("--log <id>", "which log, in a stack that has several")
     .option("--region <name>", "the stack's AWS Region")
@@ -62,6 +63,17 @@ export class Session {
 
   async admin(): Promise<Admin> {
     return new Admin(await this.transport());
+  }
+
+  /** Warns of a `--key` that the server has no use for, and that so was surely meant as a record's. */
+  async checkKeyFlag(advice: string): Promise<void> {
+    const { key, stack } = this.flags;
+    if (key === undefined || stack) return;
+    const { url } = await this.#locate();
+    // Only a server on loopback can be open, so no other is sent a request without a key.
+    if (!/^https?:\/\/(localhost|127\.[\d.]+|\[::1\])[:/]/i.test(`${url}/`)) return;
+    const isOpen = await new Admin(new Transport({ url, retryMs: 0 })).listBrokers().then(Boolean, () => false);
+    if (isOpen) this.tell(`warning: --key is an API key, and this server needs none. ${advice}`);
   }
 
   /** Resolves once standard output has taken it. */
@@ -113,10 +125,10 @@ export class Session {
 
   /** A named stack wins over the variables, which may be left over from another cluster. */
   async #locate(): Promise<Readonly<{ url: string; key?: string }>> {
-    const { url, key, stack } = this.flags;
+    const { url, stack, apiKey, key = apiKey } = this.flags;
     // An unset variable in a script must not send the command to some other cluster.
     if (url === "" || stack === "") throw new UserError(`--${url === "" ? "url" : "stack"} is empty.`);
-    if (stack) return (await import("./stack.ts")).locateStack({ ...this.flags, stack });
+    if (stack) return (await import("./stack.ts")).locateStack({ ...this.flags, key, stack });
     const { CAIRNLOG_URL, CAIRNLOG_KEY } = this.io.env;
     return { url: url ?? (CAIRNLOG_URL?.trim() || defaultUrl), key: key ?? CAIRNLOG_KEY };
   }

@@ -12,6 +12,7 @@ export type { ProcessOptions, Processor } from "./process.ts";
 export type { Acks, Appended, AppendOptions, ProduceOptions } from "./produce.ts";
 export type { Producer, ProducerOptions } from "./producer.ts";
 export type { Data, Header, ProducerRecord } from "./producer-record.ts";
+export { decodePushEvent, type PushEvent, type PushRecord } from "./push-event.ts";
 export type { RetryOptions } from "./retry.ts";
 export type { SearchOptions } from "./search.ts";
 export type { Start, TopicConsumer, TopicConsumerOptions } from "./topic-consumer.ts";

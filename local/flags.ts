@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { limits } from "../shared/limits.ts";
 import { headerByteForms } from "../shared/protocol/groups/consumer.ts";
 import { isolations } from "../shared/protocol/stability.ts";
+import type { ConsumerOptions, DeliveryOptions } from "./consumer-options.ts";
 import { defaultKafkaPort, type ServerOptions, type Settings, serverDefaults } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import { logLevels } from "./telemetry.ts";
@@ -42,6 +43,8 @@ const origins = (text: string, earlier: string[] = []) => [
 export function addServerFlags(command: Command): Command {
   const { port, host, data, brokers, table, bucket, logLevel } = serverDefaults;
   const count = (least: number) => wholeNumber(least, 1_000_000);
+  // Before the option's own listener, which would replace the module.
+  command.on("option:consumer", () => setConsumerAside(command));
   return command
     .option("--port <number>", "the port to listen on; 0 picks a free one", wholeNumber(0, 65_535), port)
     .option("--host <address>", "the address to listen on; beyond loopback, set CAIRNLOG_ADMIN_KEY", someText, host)
@@ -72,7 +75,11 @@ export function addServerFlags(command: Command): Command {
     )
     .option("--cors-origins <list>", "origins whose pages may call the API", origins)
     .addOption(new Option("--log-level <level>", "the least to print").choices(logLevels).default(logLevel))
-    .option("--consumer <module>", "push records to this module's handler, as Lambda would", someText)
+    .option(
+      "--consumer <module>",
+      "push records to this module's handler, as Lambda would; repeatable, each with the flags below after it",
+      someText,
+    )
     .option("--topics <list>", "the topics that --consumer reads", commaList)
     .option("--group <name>", "the group that holds its offsets", someText)
     .option("--batch-size <count>", "the most records in one call of it", count(1))
@@ -88,8 +95,41 @@ export function addServerFlags(command: Command): Command {
     );
 }
 
-type ConsumerFlags = Partial<Omit<NonNullable<ServerOptions["consumer"]>, "module">>;
-export type ServerFlags = Omit<Settings, "consumer"> & ConsumerFlags & Readonly<{ consumer?: string }>;
+const consumerFlagNames = [
+  "consumer",
+  "topics",
+  "group",
+  "batchSize",
+  "startingPosition",
+  "retryAttempts",
+  "deadLetterTopic",
+  "outputTopics",
+  "isolation",
+  "headerBytes",
+] as const;
+
+type ConsumerFlags = Partial<DeliveryOptions> & Readonly<{ consumer?: string }>;
+export type ServerFlags = Settings & ConsumerFlags & Readonly<{ earlierConsumers?: readonly ConsumerFlags[] }>;
+
+const consumerFlagsIn = (flags: ConsumerFlags): ConsumerFlags =>
+  Object.fromEntries(consumerFlagNames.map((name) => [name, flags[name]]));
+
+/** Each `--consumer` after the first starts with none of the consumer flags that came before it. */
+function setConsumerAside(command: Command): void {
+  const flags = command.opts<ServerFlags>();
+  if (flags.consumer === undefined) return;
+  command.setOptionValue("earlierConsumers", [...(flags.earlierConsumers ?? []), consumerFlagsIn(flags)]);
+  for (const name of consumerFlagNames) command.setOptionValue(name, undefined);
+}
+
+function consumersOf({ consumer: handler, topics, ...delivery }: ConsumerFlags): ConsumerOptions[] {
+  if (handler === undefined) {
+    refuseWithout("--consumer", { topics, ...delivery });
+    return [];
+  }
+  if (!topics?.length) throw new StartupError(`--consumer needs --topics, and none follows ${handler}`);
+  return [{ handler, topics, ...delivery }];
+}
 
 function refuseWithout(needed: string, flags: object): void {
   const [stray] = Object.entries(flags).find(([, value]) => value !== undefined) ?? [];
@@ -98,29 +138,16 @@ function refuseWithout(needed: string, flags: object): void {
 
 /** What `startServer` takes, from parsed flags and the environment. */
 export function serverOptionsOf(flags: ServerFlags, env = process.env): ServerOptions {
-  const { consumer: module, topics, group, batchSize, startingPosition, retryAttempts, deadLetterTopic } = flags;
-  const { port, host, data, brokers, endpoint, table, bucket, corsOrigins, logLevel } = flags;
-  const delivery = {
-    group,
-    batchSize,
-    startingPosition,
-    retryAttempts,
-    deadLetterTopic,
-    headerBytes: flags.headerBytes,
-    outputTopics: flags.outputTopics,
-    isolation: flags.isolation,
-  };
+  const { port, host, data, brokers, endpoint, table, bucket, commitWindowMs, corsOrigins, logLevel } = flags;
   const { kafka, kafkaPort, advertisedHost, defaultPartitions, autoCreateTopics, tlsCert, tlsKey } = flags;
   if (kafka === false) {
     refuseWithout("the Kafka ports, which --no-kafka turns off", { kafkaPort, advertisedHost, defaultPartitions });
   }
   if (endpoint === undefined) refuseWithout("--endpoint", { table, bucket });
-  if (module === undefined) refuseWithout("--consumer", { topics, ...delivery });
-  if (!topics?.length) refuseWithout("--topics", { consumer: module });
+  const consumers = [...(flags.earlierConsumers ?? []), consumerFlagsIn(flags)].flatMap(consumersOf);
   // A key read from a file often ends in a line break, which no header could carry.
   const adminKey = env.CAIRNLOG_ADMIN_KEY?.trim() || undefined;
-  const consumer = module !== undefined && topics ? { module, topics, ...delivery } : undefined;
   const fronts = { port, host, corsOrigins, adminKey, tlsCert, tlsKey };
   const gateway = { kafka, kafkaPort, advertisedHost, defaultPartitions, autoCreateTopics };
-  return { ...fronts, ...gateway, data, brokers, endpoint, table, bucket, logLevel, consumer };
+  return { ...fronts, ...gateway, data, brokers, endpoint, table, bucket, commitWindowMs, logLevel, consumers };
 }

@@ -69,8 +69,9 @@ export async function listen(
 ): Promise<Readonly<{ url: string; close(): Promise<void> }>> {
   const connections = new WeakMap<Socket, Connection>();
   const options = { keepAliveTimeout: keepAliveMs };
-  const listener = getRequestListener((request, { incoming }) =>
-    answer(request, connections.get(incoming.socket) ?? {}),
+  const listener = getRequestListener(
+    (request, { incoming }) => answer(request, connections.get(incoming.socket) ?? {}),
+    { overrideGlobalObjects: !settings.embedded },
   );
   const server = tls ? createTlsServer({ ...options, ...tls }, listener) : createServer(options, listener);
   server.on("clientError", (error, socket) => refuseClient(telemetry, error, socket));

@@ -1,6 +1,6 @@
 import type { Telemetry } from "../shared/ports/services.ts";
 import type { Tuning } from "../shared/tuning.ts";
-import type { attachConsumer } from "./push.ts";
+import type { ConsumerOptions } from "./consumer-options.ts";
 import type { LogLevel } from "./telemetry.ts";
 
 export const serverDefaults = {
@@ -34,7 +34,9 @@ export type ServerOptions = Readonly<
     tlsCert?: string;
     tlsKey?: string;
     corsOrigins?: readonly string[];
-    consumer?: Parameters<typeof attachConsumer>[1];
+    consumers?: readonly ConsumerOptions[];
+    /** In someone else's process, leave the global `Request` and `Response` alone, at some cost in speed. */
+    embedded?: boolean;
     /** Replaces the log on standard error. */
     telemetry?: Telemetry;
     tuning?: Partial<Tuning>;

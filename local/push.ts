@@ -1,31 +1,44 @@
+import { parse } from "node:path";
 import { enrol, withdraw } from "../engine/push/enrol.ts";
 import type { PushContext } from "../engine/push/ports.ts";
 import { onTableChanges, runPushTask, type TableChange } from "../engine/push/push.ts";
 import { eventBytesMax } from "../functions/push/limits.ts";
 import type { Clock } from "../shared/clock.ts";
 import type { Context } from "../shared/ports/context.ts";
-import { type Consumer, type PushConsumer, resolveConsumer } from "../shared/protocol/groups/consumer.ts";
+import type { Handlers } from "../shared/ports/push.ts";
+import { type Consumer, resolveConsumer } from "../shared/protocol/groups/consumer.ts";
 import { released } from "../shared/protocol/groups/cursor.ts";
 import { partitionsOf } from "../shared/protocol/groups/group.ts";
 import { changeCursors, readCursors } from "../shared/store/table/cursors.ts";
 import { sleep } from "../shared/waiting.ts";
+import type { ConsumerOptions } from "./consumer-options.ts";
+import { localSourceArn } from "./push-event.ts";
 import { loadHandler } from "./push-handler.ts";
 
-export type ConsumerOptions = Omit<PushConsumer, "group" | "target" | "timeoutMs"> &
-  Readonly<{ module: string; group?: string }>;
-
-export type AttachedConsumer = Readonly<{ onChanges(changes: readonly TableChange[]): void; stop(): Promise<void> }>;
+export type AttachedConsumers = Readonly<{ onChanges(changes: readonly TableChange[]): void; stop(): Promise<void> }>;
 
 const defaultGroup = "local-consumer";
 const handlerTimeoutMs = 30_000;
 
-/** Runs the push function in this process, with a module's `handler` in the place of a Lambda function. */
-export async function attachConsumer(ctx: Context, options: ConsumerOptions): Promise<AttachedConsumer> {
-  const { module, group = defaultGroup, ...settings } = options;
-  const consumer = resolveConsumer({ ...settings, group, target: module, timeoutMs: handlerTimeoutMs });
+/** The first has the default group. A later one's is named for its module, so that one more does not shift the rest. */
+function resolveAll(given: readonly ConsumerOptions[]): Consumer[] {
+  const groups = new Set<string>();
+  return given.map(({ handler, group: named, ...settings }, at) => {
+    const suffix = typeof handler === "string" ? parse(handler).name.replace(/[^\w.-]/g, "_") : at + 1;
+    const group = named ?? (at === 0 ? defaultGroup : `${defaultGroup}-${suffix}`);
+    if (groups.has(group)) throw new Error(`two have the group ${group}; give each its own`);
+    groups.add(group);
+    return resolveConsumer({ ...settings, group, target: `${at}`, timeoutMs: handlerTimeoutMs });
+  });
+}
+
+/** Runs the push function in this process, with each `handler` in the place of a Lambda function. */
+export async function attachConsumers(ctx: Context, given: readonly ConsumerOptions[]): Promise<AttachedConsumers> {
+  const consumers = resolveAll(given);
   const { clock, halt } = haltable(ctx.clock);
-  const handlers = await loadHandler(module, clock);
-  await dropLeases(ctx, consumer);
+  const targets = await Promise.all(given.map(({ handler }) => loadHandler(handler, clock)));
+  const invoke: Handlers["invoke"] = (call) => (targets[Number(call.target)] as Handlers).invoke(call);
+  for (const consumer of consumers) await dropLeases(ctx, consumer);
 
   let stopped = false;
   const never = new Promise<never>(() => {});
@@ -45,15 +58,15 @@ export async function attachConsumer(ctx: Context, options: ConsumerOptions): Pr
       delete: unlessStopped(table.delete.bind(table)),
       query: unlessStopped(table.query.bind(table)),
     },
-    consumers: async () => [consumer],
+    consumers: async () => consumers,
     eventBytesMax,
-    sourceArn: "arn:aws:dynamodb:local:000000000000:table/cairnlog",
-    handlers: { invoke: unlessStopped(handlers.invoke) },
+    sourceArn: localSourceArn,
+    handlers: { invoke: unlessStopped(invoke) },
     pushTasks: { start: async (task) => void report(runPushTask(push, task)) },
   };
   const report = (work: Promise<void>) =>
     work.catch((error: unknown) => {
-      if (!stopped) ctx.telemetry.log("error", "Push delivery failed", { group, reason: String(error) });
+      if (!stopped) ctx.telemetry.log("error", "Push delivery failed", { reason: String(error) });
     });
 
   async function sweepForever(): Promise<void> {
@@ -69,7 +82,7 @@ export async function attachConsumer(ctx: Context, options: ConsumerOptions): Pr
     async stop() {
       stopped = true;
       halt();
-      await withdraw(ctx, consumer);
+      await Promise.all(consumers.map((consumer) => withdraw(ctx, consumer)));
     },
   };
 }

@@ -13,6 +13,7 @@ import { StoreError } from "../shared/store-error.ts";
 import { within } from "../shared/waiting.ts";
 import { WorkBudget } from "../shared/work-budget.ts";
 import { LocalCluster } from "./cluster.ts";
+import type { ConsumerOptions } from "./consumer-options.ts";
 import { devRoutes } from "./dev-routes.ts";
 import { existingHeads } from "./existing-heads.ts";
 import { startKafka } from "./kafka.ts";
@@ -61,7 +62,7 @@ async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServe
   // No other release can be running on a data folder.
   await upgradeFormat(ctx);
   const heads = await existingHeads(ctx);
-  if (settings.consumer) await attach(cluster, settings.consumer, shutdown);
+  if (settings.consumers?.length) await attach(cluster, settings.consumers, shutdown);
   cluster.start(heads);
   shutdown.add(() => within(systemClock, drainMsMax, cluster.groupCommit.drain()));
   const keyring = new Keyring(ctx);
@@ -91,10 +92,10 @@ function accessBy(adminKey: string | undefined): KeyAccess {
   return { kind: "keys", isAdminKey: async (key) => isSameKey(key, adminKey) };
 }
 
-async function attach(cluster: LocalCluster, consumer: NonNullable<Settings["consumer"]>, shutdown: Shutdown) {
-  const { attachConsumer } = await import("./push.ts");
-  const push = await attachConsumer(cluster.ctx, consumer).catch((error: Error) => {
-    throw new StartupError(`--consumer: ${error.message}`, { cause: error });
+async function attach(cluster: LocalCluster, consumers: readonly ConsumerOptions[], shutdown: Shutdown) {
+  const { attachConsumers } = await import("./push.ts");
+  const push = await attachConsumers(cluster.ctx, consumers).catch((error: Error) => {
+    throw new StartupError(`cannot start a consumer: ${error.message}`, { cause: error });
   });
   shutdown.add(() => push.stop());
   cluster.readStream(

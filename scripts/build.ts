@@ -2,7 +2,7 @@
 // clone of a git URL. Not as `prepare`, which npm also runs for each `npx cairnlog` in a clone.
 import { copyFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import { prebuiltConsole } from "../console/build/plugin.ts";
 import { buildFunctions } from "../infra/bundle/build.ts";
 import manifest from "../package.json" with { type: "json" };
@@ -25,10 +25,17 @@ const bundle = async (options: BuildOptions) => {
   return metafile;
 };
 
+/** `cairnlog/testing` hands out the client that `cairnlog` exports, so that `instanceof` holds for it and its errors. */
+const publishedClient: Plugin = {
+  name: "published-client",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /\/client\/index\.ts$/ }, () => ({ path: "../index.js", external: true })),
+};
+
 await rm("dist", { recursive: true, force: true });
 
 const [, ...metafiles] = await Promise.all([
-  buildDeclarations(["client/index.ts", "infra/index.ts"], "dist/types"),
+  buildDeclarations(["client/index.ts", "infra/index.ts", "local/testing.ts"], "dist/types"),
   buildFunctions("dist/functions"),
   // On the neutral platform, an import of one of Node's modules fails the build.
   bundle({ entryPoints: ["client/index.ts"], outfile: "dist/index.js", platform: "neutral", format: "esm" }),
@@ -44,13 +51,13 @@ const [, ...metafiles] = await Promise.all([
   }),
   // Split, so that the server and the AWS SDK load only for the commands that use them.
   bundle({
-    entryPoints: ["cli/main.ts"],
+    entryPoints: { main: "cli/main.ts", testing: "local/testing.ts" },
     outdir: "dist/cli",
     platform: "node",
     format: "esm",
     splitting: true,
     mainFields: ["module", "main"],
-    plugins: [prebuiltConsole()],
+    plugins: [prebuiltConsole(), publishedClient],
     banner: {
       js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
     },

@@ -44,6 +44,10 @@ const msIn = new Map(Object.entries({ ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 36e5, 
 /** A little under what one partition takes from 32 producers, or from 250 through a long-lived process. */
 const batchesPerPartitionMax = (windowMs: number | undefined) => (windowMs === undefined ? 200 : 3_000);
 
+const assumedSize =
+  "This assumes full batches of 1 MiB, which suit cairnlog best. Small ones cost far more for each byte: " +
+  "give yours, as in --batch-size 1KiB.";
+
 /** NaN unless `text` is a number and one of `units`. */
 function amountOf(text: string, units: ReadonlyMap<string, number>): number {
   const [, amount, unit = ""] = /^(\d{1,15}(?:\.\d{1,9})?)\s*([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
@@ -144,13 +148,15 @@ export function addCost(program: Command, session: Session): void {
         "cost --rate 0 --partitions 100 --readers 0",
       ),
     )
-    .action(async (flags: Flags) => {
+    .action(async (flags: Flags, command: Command) => {
       const workload = workloadOf(flags);
       const bill = billOf(workload, usageOf(workload));
       const [total, alternatives, notes] = [totalOf(bill), alternativesTo(workload), notesOn(workload)];
       const batches = batchesPerSecond(workload);
       const [count, mebibytes] = [batches, workload.bytesPerSecond / mebibyte].map((it) => Number(it.toPrecision(3)));
-      await session.show({ workload, bill, total, alternatives, notes }, [
+      const assumed = command.getOptionValueSource("batchSize") === "default" && batches > 0 ? [assumedSize] : [];
+      await session.show({ workload, bill, total, alternatives, notes: [...assumed, ...notes] }, [
+        ...assumed.flatMap((line) => [line, ""]),
         `A month of cairnlog (batches a second: ${count}, MiB/s: ${mebibytes}, partitions: ${workload.partitions})`,
         ...linesOf({ ...bill, Total: total }),
         "",

@@ -65,6 +65,15 @@ export function addGroups(program: Command, session: Session): void {
   }
 
   groups
+    .command("remove-member <group> <member>")
+    .description("give a dead member's partitions to the others, without waiting for its session to end")
+    .addHelpText("after", examples("groups describe billing", "groups remove-member billing MEMBER"))
+    .action(async (name: string, member: string) => {
+      await (await session.admin()).removeGroupMember(name, member);
+      await session.show({ group: name, removed: member }, `Removed member ${member} from group ${name}.`);
+    });
+
+  groups
     .command("delete <group>")
     .description("delete a group that has no members, and its offsets")
     .action(async (name: string) => {
@@ -91,7 +100,7 @@ function describe({ name, generation, members, paused, kafka, offsets }: Group):
       LAG: (row) => row.lag,
       MEMBER: (row) => row.memberId,
     }),
-    ...(kafka && members.length > 0 ? ["", ...memberTable(members)] : []),
+    ...(members.length > 0 ? ["", ...memberTable(members)] : []),
     ...offsets.flatMap(({ topic, partition, failure }) =>
       failure ? [`${topic}-${partition} is stuck after ${counted(failure.attempts, "attempt")}: ${failure.error}`] : [],
     ),

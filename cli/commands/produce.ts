@@ -47,6 +47,7 @@ export function addProduce(program: Command, session: Session): void {
     )
     .action(async (topic: string, file: string | undefined, flags: ProduceFlags) => {
       const { runImport } = await import("../import/import.ts");
+      await session.checkKeyFlag("To give the records a key, use --record-key (-k).");
       await runImport(session, topic, file, flags);
     });
 }

@@ -7,6 +7,13 @@ export function addServe(program: Command): void {
   addServerFlags(program.command("serve"))
     .description("run a cluster on this machine")
     .configureHelp({ showGlobalOptions: false })
-    .addHelpText("after", examples("serve", "serve --port 0 --data /tmp/log --brokers 5"))
+    .addHelpText(
+      "after",
+      examples(
+        "serve",
+        "serve --port 0 --data /tmp/log --brokers 5",
+        "serve --consumer bill.ts --topics orders --consumer mail.mjs --topics users --batch-size 1",
+      ),
+    )
     .action(serveUntilStopped);
 }

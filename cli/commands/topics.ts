@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { hasCode } from "../../client/errors.ts";
+import { fetchRecords } from "../../client/fetch.ts";
 import type { ConfigChanges, Topic } from "../../client/types.ts";
 import { examples, naturals, pairs, positive } from "../arguments.ts";
 import { partitionColumns } from "../partition-table.ts";
@@ -16,6 +17,9 @@ type CreateFlags = Readonly<{
   ifNotExists?: boolean;
 }>;
 type AlterFlags = Readonly<{ partitions?: number; config?: Pairs; reset?: Pairs }>;
+
+const sampledPartitionsMax = 4;
+const sampleRecords = 100;
 
 const assignment = (text: string) => text.split(",").map((brokers) => naturals(brokers.replaceAll(":", ",")));
 const resets = (name: string, earlier: Pairs = []): Pairs => [...earlier, [name, null]];
@@ -114,6 +118,14 @@ async function alter(
   }
   const admin = await session.admin();
   const before = await admin.describeTopic(name);
+  if (partitions !== undefined && partitions > before.partitions.length && (await mayHoldKeys(session, before))) {
+    session.tell(
+      `warning: adding partitions moves keys. A key's new records may go to another partition than its old ones, which ` +
+        "stay where they are. They can then be read out of order, and compaction and tombstones no longer reach the old.",
+    );
+    // A script that adds partitions has decided already.
+    if (session.io.stdin.isTTY) await session.confirm(`Add partitions to ${name}, for good?`);
+  }
   const changes: ConfigChanges | undefined = settings.length > 0 ? Object.fromEntries(settings) : undefined;
   const topic = await admin.alterTopic(name, { partitions, config: changes });
   const old = new Map(Object.entries(before.config));
@@ -122,4 +134,19 @@ async function alter(
     `Altered topic ${summaryOf(topic)}`,
     ...changed.map(([setting, value]) => `  ${setting}: ${old.get(setting)} -> ${value}`),
   ]);
+}
+
+/** Goes by the oldest and newest records of a few partitions. What cannot be read may have keys. */
+async function mayHoldKeys(session: Session, { name, partitions }: Topic): Promise<boolean> {
+  const transport = await session.transport();
+  const filled = partitions.filter((state) => state.highWatermark > state.logStartOffset);
+  const samples = filled.slice(0, sampledPartitionsMax).flatMap(({ partition, logStartOffset, highWatermark }) =>
+    [logStartOffset, Math.max(logStartOffset, highWatermark - sampleRecords)].map((offset) =>
+      fetchRecords(transport, name, partition, { offset, maxRecords: sampleRecords }).then(
+        ({ records }) => records.some(({ key }) => key !== null),
+        () => true,
+      ),
+    ),
+  );
+  return (await Promise.all(samples)).includes(true);
 }

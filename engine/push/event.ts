@@ -14,7 +14,7 @@ export class KafkaEvent {
   #bytes: number;
 
   constructor(
-    { sourceArn, eventBytesMax }: PushContext,
+    { sourceArn, eventBytesMax }: Pick<PushContext, "sourceArn" | "eventBytesMax">,
     { topic, partition }: TopicPartition,
     headerBytes: HeaderBytes,
   ) {

@@ -4,7 +4,7 @@ import type { RecordHeader } from "../../shared/kafka/record.ts";
 import { textOf } from "../../shared/text/decode.ts";
 import { invalidJson, lineAt } from "../../shared/text/json-errors.ts";
 import { JsonFault, JsonScanner } from "../../shared/text/json-scanner.ts";
-import { parseTime, timeForms, timeMax } from "../../shared/text/time.ts";
+import { parseTimestamp, timeForms, timeMax } from "../../shared/text/time.ts";
 import { checkRecordCount } from "../leader/payload.ts";
 import type { RoutedRecord } from "../leader/produce-topic.ts";
 
@@ -146,7 +146,7 @@ function readNatural(scanner: JsonScanner, field: string, expected: string): num
 function readTimestamp(scanner: JsonScanner): number {
   if (scanner.nextKind() !== "string") return readNatural(scanner, "timestamp", timeForms);
   const text = scanner.readString();
-  const time = parseTime(text);
+  const time = parseTimestamp(text);
   if (time === undefined) throw new RecordFault(`has the timestamp ${quote(text)}, which must be ${timeForms}`);
   return time;
 }

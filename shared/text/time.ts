@@ -14,4 +14,9 @@ export function parseTime(text: string): number | undefined {
   return time >= 0 ? time : undefined;
 }
 
+/** As `parseTime`, and also epoch milliseconds in digits, which is how some Kafka clients write a timestamp. */
+export function parseTimestamp(text: string): number | undefined {
+  return /^\d{1,16}$/.test(text) && Number(text) <= timeMax ? Number(text) : parseTime(text);
+}
+
 export const timeForms = "epoch milliseconds, or an ISO 8601 time with a zone such as 2026-01-01T00:00:00Z";

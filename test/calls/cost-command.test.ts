@@ -60,3 +60,9 @@ test.each([
   expect(code).toBe(2);
   expect(err).toContain(flag);
 });
+
+test("an assumed batch size is the first thing said", async () => {
+  expect((await runCli("cost --rate 200/s")).out).toMatch(/^This assumes full batches of 1 MiB.*--batch-size/);
+  expect((await estimate("--rate", "200/s")).notes[0]).toContain("assumes");
+  expect((await runCli("cost --rate 200/s --batch-size 1MiB")).out).not.toContain("assumes");
+});

@@ -16,7 +16,7 @@ test("topics are created, listed, described, altered and deleted", async () => {
 
   await cli("produce orders -p 1", { stdin: "a\nb\n" });
   const described = rows((await cli("topics describe orders")).out);
-  expect(described).toContainEqual(["1", "2", expect.any(String), "2,3,4", "2,3,4", "-", "0", "2", "2"]);
+  expect(described).toContainEqual(["1", "2", expect.any(String), "2,3,4", "2,3,4", "-", "0", "2", "2", "-", "2"]);
   expect(described).toContainEqual(["retention.ms", "5000000"]);
 
   expect((await cli("topics alter orders -p 3 --reset retention.ms")).out).toContain(
@@ -64,6 +64,33 @@ test("groups show their lag, and can be reset and paused", async () => {
   expect(await cli(`consume ${topic} -g billing -e`)).toMatchObject({ code: 0, out: "" });
   await cli("groups resume billing");
   expect((await cli(`consume ${topic} -g billing -e`)).out).toBe("3\n4\n");
+});
+
+test("a dead member is removed by the id that describe shows", async () => {
+  const topic = await cluster.topic();
+  const joining = { method: "POST", headers: { authorization: "Bearer admin" }, body: `{"topics":["${topic}"]}` };
+  const { memberId } = await (await fetch(`${cluster.server.url}/v1/groups/stuck/members`, joining)).json();
+  expect((await cli("groups describe stuck")).out).toContain(memberId);
+  expect((await cli(`groups remove-member stuck ${memberId}`)).code).toBe(0);
+  expect((await cluster.direct.admin.describeGroup("stuck")).members).toEqual([]);
+  expect(await cli(`groups remove-member stuck ${memberId}`)).toMatchObject({ code: 1, err: says("MEMBER") });
+});
+
+test("adding partitions warns that keys move, if there are any, and asks at a terminal", async () => {
+  const topic = await cluster.filled(300);
+  expect(await cli(`topics alter ${topic} -p 2`)).toMatchObject({ code: 0, err: "" });
+  await cli(`produce ${topic} -k a -p 0`, { stdin: "1" });
+  expect((await cli(`topics alter ${topic} -p 4`, { stdin: "n\n", terminal: true })).code).toBe(1);
+  expect(await cli(`topics alter ${topic} -p 3`)).toMatchObject({ code: 0, err: says("moves keys") });
+  expect(await cli(`topics alter ${topic} -c retention.ms=5000000`)).toMatchObject({ code: 0, err: "" });
+});
+
+test("--api-key and --key both give the API key, and a refused --key points to --record-key", async () => {
+  const topic = await cluster.topic();
+  const options = { env: { CAIRNLOG_KEY: undefined }, stdin: "a" };
+  for (const flag of ["--api-key", "--key"])
+    expect(await cli(`produce ${topic} ${flag} admin`, options)).toMatchObject({ code: 0, err: "" });
+  expect(await cli(`produce ${topic} --key 4242`, options)).toMatchObject({ code: 1, err: says("--record-key") });
 });
 
 test("a time given as an offset is refused, and an offset past the end is reported", async () => {

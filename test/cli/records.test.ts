@@ -142,3 +142,10 @@ test("a closed pipe ends it quietly, and a group does not commit what was not ta
   expect(await ended).toEqual({ code: 0, err: "" });
   expect(await cluster.direct.admin.describeGroup("head")).toMatchObject({ members: [], offsets: [{ offset: 0 }] });
 });
+
+test("--key on a server that needs none is taken for a mistake", async () => {
+  const topic = await cluster.topic();
+  const warned = { code: 0, err: expect.stringMatching(/^warning: --key is an API key.*--record-key/) };
+  expect(await cli(`produce ${topic} --key 4242`, { stdin: "a" })).toMatchObject(warned);
+  expect(await cli(`produce ${topic} --api-key 4242`, { stdin: "a" })).toMatchObject({ code: 0, err: "" });
+});

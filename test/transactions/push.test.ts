@@ -17,8 +17,15 @@ async function pushing(consumer) {
   onTestFinished(() => removeFolder(folder));
   const module = join(folder, "handler.mjs");
   writeFileSync(module, handler);
-  const settings = { module, topics: ["orders"], group: "g", batchSize: 1, retryAttempts: 0, deadLetterTopic: "dead" };
-  const server = await startTestServer({ consumer: { ...settings, ...consumer } });
+  const settings = {
+    handler: module,
+    topics: ["orders"],
+    group: "g",
+    batchSize: 1,
+    retryAttempts: 0,
+    deadLetterTopic: "dead",
+  };
+  const server = await startTestServer({ consumers: [{ ...settings, ...consumer }] });
   onTestFinished(server.close);
   const log = new CairnlogClient({ url: server.url });
   for (const name of ["dead", "invoices", "other", "orders"]) await log.admin.createTopic({ name });

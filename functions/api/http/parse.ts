@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { LogError, quote } from "../../../shared/errors.ts";
+import { parseTime } from "../../../shared/text/time.ts";
 import { upToFirstFault } from "./first-fault.ts";
 
 export type Pairs = readonly (readonly [name: string, value: string])[];
@@ -34,6 +35,10 @@ export function parseParameters<S extends z.ZodObject>(schema: S, pairs: Pairs, 
       throw invalid(`Unknown ${noun} ${quote(name)}; this route takes ${known}`);
     }
     if (Object.hasOwn(values, name)) throw invalid(`The ${noun} ${name} is given twice`);
+    const withPlus = text.replace(/ (?=[\d:]+$)/, "+");
+    if (withPlus !== text && parseTime(withPlus) !== undefined && !field.safeParse(text).success) {
+      throw invalid(`The ${noun} ${name} arrived as ${quote(text)}, since a + in a URL means a space; write it as %2B`);
+    }
     const lowered = text.toLowerCase();
     const reading = /^-?\d+$/.test(text) ? Number(text) : (booleans.get(lowered) ?? lowered);
     values[name] = reading === text || field.safeParse(text).success ? text : reading;

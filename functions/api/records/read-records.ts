@@ -31,7 +31,9 @@ function readLines(scanner: JsonScanner, text: Buffer, readOne: () => void): voi
   while (!scanner.atEnd()) {
     readOne();
     const after = scanner.position;
-    if (!scanner.atEnd() && !/[\r\n]/.test(text.toString("latin1", after, scanner.position))) scanner.expectEnd();
+    if (scanner.atEnd() || /[\r\n]/.test(text.toString("latin1", after, scanner.position))) continue;
+    if (scanner.nextKind() !== "object") scanner.expectEnd();
+    throw invalid(`The body has a second record on line ${lineAt(text, after)}; send one a line${curlHint(text)}`);
   }
 }
 
@@ -47,7 +49,9 @@ function readDocument(scanner: JsonScanner, text: Buffer, readOne: () => void): 
   }
   if (scanner.nextKind() === "object") {
     const line = lineAt(text, scanner.position);
-    throw invalid(`The body has a second JSON value on line ${line}; send one record a line as ${ndjsonType}`);
+    throw invalid(
+      `The body has a second JSON value on line ${line}; send one record a line as ${ndjsonType}${curlHint(text)}`,
+    );
   }
   scanner.expectEnd();
 }
@@ -63,3 +67,6 @@ function readEnvelope(scanner: JsonScanner, readOne: () => void): void {
 }
 
 const invalid = (detail: string) => new LogError("INVALID_REQUEST", detail);
+
+const curlHint = (text: Buffer) =>
+  text.includes("\n") ? "" : ". curl -d drops a file's line ends, and --data-binary keeps them";

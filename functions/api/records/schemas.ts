@@ -39,7 +39,7 @@ export const newRecord = z
     headers: z
       .union([z.array(z.strictObject({ key: z.string(), value: text.optional() })), z.record(z.string(), text)])
       .nullish(),
-    timestamp: time.nullish(),
+    timestamp: z.union([time, z.string().regex(/^\d{1,16}$/)]).nullish(),
     partition: natural.nullish().describe("Overrides placement by key."),
     encoding: z.enum(encodings).nullish().describe("Overrides the query's."),
     offset: z.unknown().optional().describe("Ignored, so that fetched records can be sent on as they are."),

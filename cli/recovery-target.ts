@@ -57,8 +57,8 @@ async function onFolder(data: string, brokers: number | undefined, work: Work): 
   const [{ openStores }, { withDefaults }, { Shutdown }, { StartupError }] = await Promise.all([
     import("../local/stores.ts"),
     import("../local/options.ts"),
-    import("../local/shutdown.ts"),
-    import("../local/startup-error.ts"),
+    import("../server/shutdown.ts"),
+    import("../server/startup-error.ts"),
   ]);
   const settings = withDefaults({ data, brokers });
   const shutdown = new Shutdown();

@@ -30,6 +30,7 @@ export type GatewayOptions<Context, Principal> = Access<Principal> &
 export type Gateway = Readonly<{
   /** By node id. */
   ports: ReadonlyMap<number, number>;
+  connectionCount(): number;
   /** Stops accepting, answers the requests in hand, and closes every connection. */
   close(): Promise<void>;
 }>;
@@ -84,7 +85,7 @@ export async function startGateway<Context, Principal>(options: GatewayOptions<C
     await close();
     throw error;
   }
-  return { ports, close };
+  return { ports, connectionCount: () => connections.size, close };
 }
 
 function byApiKey<Context, Principal>(handlers: readonly Handler<Context, Principal>[]) {

@@ -2,6 +2,9 @@ import { onHeadChanges } from "../engine/controller/stream.ts";
 import { runTask } from "../engine/controller/tasks.ts";
 import { GroupCommit } from "../engine/leader/group-commit/group-commit.ts";
 import { deliverQueued } from "../engine/leader/queue.ts";
+import { reportingTable } from "../server/reporting-table.ts";
+import type { Shutdown } from "../server/shutdown.ts";
+import { ChangeWatcher } from "../server/watcher.ts";
 import type { Clock } from "../shared/clock.ts";
 import { systemClock, systemRandom } from "../shared/clock.ts";
 import { mebibyte } from "../shared/limits.ts";
@@ -15,13 +18,11 @@ import { isHeadKey } from "../shared/store/table/head-item.ts";
 import { defaultTuning, type Tuning } from "../shared/tuning.ts";
 import { Jobs } from "./background/jobs.ts";
 import { startQueueWorker } from "./background/queue-worker.ts";
-import { type Delivery, reportingTable, StreamPump } from "./background/stream-pump.ts";
+import { type Delivery, StreamPump } from "./background/stream-pump.ts";
 import { FaultyObjects } from "./objects/faulty-objects.ts";
 import type { Settings } from "./options.ts";
-import type { Shutdown } from "./shutdown.ts";
 import type { Stores } from "./stores.ts";
 import { terminalTelemetry } from "./telemetry.ts";
-import { ChangeWatcher } from "./watcher.ts";
 
 /** Local reads are free, and a developer expects changes to show quickly. */
 const localTuning: Tuning = {

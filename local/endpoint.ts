@@ -6,6 +6,8 @@ import {
   UpdateTimeToLiveCommand,
 } from "@aws-sdk/client-dynamodb";
 import { CreateBucketCommand, HeadBucketCommand, type S3Client } from "@aws-sdk/client-s3";
+import type { Shutdown } from "../server/shutdown.ts";
+import { StartupError } from "../server/startup-error.ts";
 import { callAws, type Send } from "../shared/aws/calls.ts";
 import { createDynamoClient, DynamoTable } from "../shared/aws/dynamodb.ts";
 import { createS3Client, S3Objects } from "../shared/aws/s3.ts";
@@ -14,8 +16,6 @@ import { systemClock } from "../shared/clock.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
 import { attempt, StoreError } from "../shared/store-error.ts";
 import { Deadline, sleep } from "../shared/waiting.ts";
-import type { Shutdown } from "./shutdown.ts";
-import { StartupError } from "./startup-error.ts";
 
 const setUpMsMax = 60_000;
 const statusPollMs = 100;

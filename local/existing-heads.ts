@@ -1,3 +1,4 @@
+import { StartupError } from "../server/startup-error.ts";
 import { mapLimited } from "../shared/concurrency.ts";
 import type { Context } from "../shared/ports/context.ts";
 import type { Key } from "../shared/ports/table.ts";
@@ -5,7 +6,6 @@ import { assignedTo } from "../shared/protocol/head.ts";
 import { partitionOf } from "../shared/protocol/topic.ts";
 import { decodeHead, headKey } from "../shared/store/table/heads.ts";
 import { listTopics } from "../shared/store/table/topics.ts";
-import { StartupError } from "./startup-error.ts";
 
 const topicsPerPage = 100;
 const readsAtOnceMax = 16;

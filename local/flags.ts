@@ -1,11 +1,12 @@
 import { isIPv6 } from "node:net";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { defaultKafkaPort } from "../server/options.ts";
+import { StartupError } from "../server/startup-error.ts";
 import { limits } from "../shared/limits.ts";
 import { headerByteForms } from "../shared/protocol/groups/consumer.ts";
 import { isolations } from "../shared/protocol/stability.ts";
 import type { ConsumerOptions, DeliveryOptions } from "./consumer-options.ts";
-import { defaultKafkaPort, type ServerOptions, type Settings, serverDefaults } from "./options.ts";
-import { StartupError } from "./startup-error.ts";
+import { type ServerOptions, type Settings, serverDefaults } from "./options.ts";
 import { logLevels } from "./telemetry.ts";
 
 const brokersMax = 100;

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { open } from "lmdb";
+import { StartupError } from "../server/startup-error.ts";
 import { systemClock } from "../shared/clock.ts";
 import { Deadline, sleep } from "../shared/waiting.ts";
-import { StartupError } from "./startup-error.ts";
 
 /** A process that was just killed may take a moment to die. */
 const patienceMs = 1_500;

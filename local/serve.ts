@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
+import { StartupError } from "../server/startup-error.ts";
 import { type ServerFlags, serverOptionsOf } from "./flags.ts";
-import { StartupError } from "./startup-error.ts";
 
 const parentPollMs = 200;
 

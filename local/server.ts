@@ -1,28 +1,21 @@
-import { getHeapStatistics } from "node:v8";
+import { resolve } from "node:path";
 import { loadLocalConsole } from "../console/assets/local.ts";
-import { isSameKey, isScopedKey, type KeyAccess, Keyring } from "../engine/service/keyring.ts";
-import { createApp } from "../functions/api/app.ts";
-import { systemClock } from "../shared/clock.ts";
+import { isSameKey, isScopedKey, type KeyAccess } from "../engine/service/keyring.ts";
+import { prepareFronts } from "../server/fronts.ts";
+import { Shutdown } from "../server/shutdown.ts";
+import { StartupError } from "../server/startup-error.ts";
 import { LogError } from "../shared/errors.ts";
-import { mebibyte } from "../shared/limits.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { upgradeFormat } from "../shared/store/table/cluster-format.ts";
 import { groupSortKey } from "../shared/store/table/groups.ts";
 import { isHeadKey } from "../shared/store/table/head-item.ts";
 import { StoreError } from "../shared/store-error.ts";
-import { within } from "../shared/waiting.ts";
-import { WorkBudget } from "../shared/work-budget.ts";
 import { LocalCluster } from "./cluster.ts";
 import type { ConsumerOptions } from "./consumer-options.ts";
 import { devRoutes } from "./dev-routes.ts";
 import { existingHeads } from "./existing-heads.ts";
-import { startKafka } from "./kafka.ts";
-import { addressToBind, type Connection, listen } from "./listener.ts";
 import { type ServerOptions, type Settings, withDefaults } from "./options.ts";
-import { Shutdown } from "./shutdown.ts";
-import { StartupError } from "./startup-error.ts";
 import { openStores } from "./stores.ts";
-import { loadCertificate } from "./tls.ts";
 
 export type LocalServer = Readonly<{
   /** `http://HOST:PORT` or `https://HOST:PORT`, with no slash after it. */
@@ -34,11 +27,7 @@ export type LocalServer = Readonly<{
   close(): Promise<void>;
 }>;
 
-/** The rest of the heap is for the request being decoded, the caches and background work. */
-const inFlightBytesMax = Math.min(getHeapStatistics().heap_size_limit / 4, 512 * mebibyte);
-
-/** For appends whose requests have gone, such as those with acks=0. */
-const drainMsMax = 5_000;
+const drainMs = 2_000;
 
 /** Resolves once the server answers requests. A `StartupError` says in one line why it cannot. */
 export async function startServer(options: ServerOptions = {}): Promise<LocalServer> {
@@ -53,37 +42,21 @@ export async function startServer(options: ServerOptions = {}): Promise<LocalSer
 }
 
 async function start(settings: Settings, shutdown: Shutdown): Promise<LocalServer> {
-  const access = accessBy(settings.adminKey);
-  const address = await addressToBind(settings);
-  const tls = await loadCertificate(settings);
+  const startFronts = await prepareFronts(settings, accessBy(settings.adminKey));
   const stores = await openStores(settings, shutdown);
   const cluster = new LocalCluster(stores, settings, shutdown);
-  const { ctx } = cluster;
+  const { ctx, groupCommit } = cluster;
   // No other release can be running on a data folder.
   await upgradeFormat(ctx);
   const heads = await existingHeads(ctx);
   if (settings.consumers?.length) await attach(cluster, settings.consumers, shutdown);
   cluster.start(heads);
-  shutdown.add(() => within(systemClock, drainMsMax, cluster.groupCommit.drain()));
-  const keyring = new Keyring(ctx);
+  const { endpoint, table, bucket, data } = settings;
+  const logId = endpoint === undefined ? resolve(data) : `${table}/${bucket}`;
   const extraRoutes = devRoutes(cluster.brokerStores, stores.queue);
-  const budget = new WorkBudget(inFlightBytesMax);
-  const app = createApp<Connection>(ctx, {
-    callerGone: (connection) => connection.ended,
-    access,
-    keyring,
-    bootstrapServers: async (reachedAt) => (await starting)?.bootstrapServers(reachedAt),
-    budget,
-    corsOrigins: settings.corsOrigins,
-    console: loadLocalConsole,
-    extraRoutes,
-  });
-  const http = await listen(app.fetch, { address, tls, telemetry: ctx.telemetry }, settings);
-  shutdown.add(http.close);
-  const starting = settings.kafka ? startKafka(ctx, settings, { address, access, keyring, budget, tls }) : undefined;
-  const kafka = await starting;
-  if (kafka) shutdown.add(kafka.close);
-  return { url: http.url, bootstrapServers: kafka?.bootstrapServers(), ctx, close: () => shutdown.run() };
+  const served = { ctx, groupCommit, logId, drainMs, console: loadLocalConsole, extraRoutes };
+  const { url, bootstrapServers } = await startFronts(served, shutdown);
+  return { url, bootstrapServers, ctx, close: () => shutdown.run() };
 }
 
 function accessBy(adminKey: string | undefined): KeyAccess {

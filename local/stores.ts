@@ -1,5 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import type { Shutdown } from "../server/shutdown.ts";
+import { StartupError } from "../server/startup-error.ts";
 import type { ObjectStore } from "../shared/ports/objects.ts";
 import type { Table } from "../shared/ports/table.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
@@ -9,8 +11,6 @@ import { FileObjects } from "./objects/file-objects.ts";
 import { syncFolder } from "./objects/folders.ts";
 import type { Settings } from "./options.ts";
 import { LmdbQueue } from "./queue/lmdb-queue.ts";
-import type { Shutdown } from "./shutdown.ts";
-import { StartupError } from "./startup-error.ts";
 import { LmdbTable } from "./table/lmdb-table.ts";
 
 export type Stores = Readonly<{

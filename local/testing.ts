@@ -4,9 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { callback, check, checkOptions, either, flag, list, object, oneOf, text, wholeFrom } from "../client/checks.ts";
 import { CairnlogClient, CairnlogError, type NewTopic } from "../client/index.ts";
+import { Shutdown } from "../server/shutdown.ts";
 import type { ConsumerOptions } from "./consumer-options.ts";
 import { startServer } from "./server.ts";
-import { Shutdown } from "./shutdown.ts";
 
 export { decodePushEvent, type PushEvent, type PushRecord } from "../client/index.ts";
 export type { ConsumerOptions, Handler, HandlerContext } from "./consumer-options.ts";

@@ -6,6 +6,7 @@ import { posix } from "node:path";
 const rows = [
   ["cli"],
   ["infra", "local"],
+  ["server"],
   ["functions"],
   ["gateway", "console"],
   ["client", "engine/service"],

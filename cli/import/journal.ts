@@ -2,7 +2,7 @@ import { mkdir, open, readFile, rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { lockFolder } from "../../local/folder-lock.ts";
-import { StartupError } from "../../local/startup-error.ts";
+import { StartupError } from "../../server/startup-error.ts";
 import { shortHash } from "../../shared/hash.ts";
 import { systemCodeOf, UserError } from "../user-error.ts";
 

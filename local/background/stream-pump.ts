@@ -1,7 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Clock } from "../../shared/clock.ts";
-import { type Item, type Key, type Table, tableCallMsMax } from "../../shared/ports/table.ts";
-import { StoreError } from "../../shared/store-error.ts";
+import type { Item, Key, Table } from "../../shared/ports/table.ts";
 import { sameValue } from "../table/values.ts";
 import { type JobPorts, Jobs } from "./jobs.ts";
 
@@ -37,28 +35,3 @@ export class StreamPump {
 }
 
 const nameOf = ({ pk, sk }: Key): string => `${pk} ${sk}`;
-
-/** Tells `changed` of every item that a write may have changed. With a `StreamPump`, it stands in for the stream. */
-export function reportingTable(table: Table, clock: Clock, changed: (key: Key) => void): Table {
-  async function report<T>({ pk, sk }: Key, write: Promise<T>, applied: (outcome: T) => boolean): Promise<T> {
-    try {
-      const outcome = await write;
-      if (applied(outcome)) changed({ pk, sk });
-      return outcome;
-    } catch (error) {
-      if (error instanceof StoreError && error.failure === "unknown") {
-        changed({ pk, sk });
-        // It may be still on its way.
-        clock.after(tableCallMsMax, () => changed({ pk, sk }));
-      }
-      throw error;
-    }
-  }
-  return {
-    get: (key) => table.get(key),
-    query: (query) => table.query(query),
-    put: (item, condition) => report(item, table.put(item, condition), ({ applied }) => applied),
-    update: (key, edits, condition) => report(key, table.update(key, edits, condition), ({ applied }) => applied),
-    delete: (key, condition) => report(key, table.delete(key, condition), (deleted) => deleted),
-  };
-}

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { FaultyObjects } from "../../local/objects/faulty-objects.ts";
-import { ChangeWatcher } from "../../local/watcher.ts";
+import { ChangeWatcher } from "../../server/watcher.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import { createS3Client, S3Objects } from "../../shared/aws/s3.ts";
 import { systemClock } from "../../shared/clock.ts";

@@ -1,9 +1,10 @@
 import { beforeEach, describe, expect, test } from "vitest";
 import { Jobs } from "../../local/background/jobs.ts";
 import { startQueueWorker } from "../../local/background/queue-worker.ts";
-import { reportingTable, StreamPump } from "../../local/background/stream-pump.ts";
+import { StreamPump } from "../../local/background/stream-pump.ts";
 import { Database } from "../../local/database.ts";
 import { LmdbQueue } from "../../local/queue/lmdb-queue.ts";
+import { reportingTable } from "../../server/reporting-table.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";

@@ -1,4 +1,4 @@
-import { ChangeWatcher } from "../../local/watcher.ts";
+import { ChangeWatcher } from "../../server/watcher.ts";
 import { systemClock, systemRandom } from "../../shared/clock.ts";
 import { createCaches } from "../../shared/ports/caches.ts";
 import type { Context } from "../../shared/ports/context.ts";

@@ -9,26 +9,24 @@ import { looksLikeKafka } from "../gateway/sniff.ts";
 import { systemClock } from "../shared/clock.ts";
 import type { Telemetry } from "../shared/ports/services.ts";
 import { within } from "../shared/waiting.ts";
-import type { Settings } from "./options.ts";
+import type { FrontSettings } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import type { Certificate } from "./tls.ts";
 
 /** Longer than clients keep an idle connection, so that they close it first and never send into a closed one. */
 const keepAliveMs = 75_000;
-/** Time for requests under way to finish. A long poll is not waited out. */
-const drainMsMax = 2_000;
 const drainPollMs = 20;
 
 /** The address that `host` names. */
-export async function addressToBind({ host, adminKey }: Settings): Promise<string> {
+export async function addressToBind({ host }: FrontSettings, needsKeys: boolean): Promise<string> {
   const { address } = await lookup(host.replace(/^\[(.*)\]$/, "$1")).catch(() => {
     throw new StartupError(`--host ${host} is neither an address nor a known name`);
   });
-  if (adminKey || address.startsWith("127.") || address === "::1") return address;
+  if (needsKeys || address.startsWith("127.") || address === "::1") return address;
   throw new StartupError(`--host ${host} is not loopback, so it needs a key: set CAIRNLOG_ADMIN_KEY`);
 }
 
-function whyNotListening(error: NodeJS.ErrnoException, { host, port }: Settings): string {
+function whyNotListening(error: NodeJS.ErrnoException, { host, port }: FrontSettings): string {
   if (error.code === "EADDRINUSE") return `port ${port} is in use on ${host}; pass another --port, or 0 for a free one`;
   if (error.code === "EADDRNOTAVAIL") return `--host ${host} is not an address of this machine`;
   return `cannot listen on ${host} port ${port}: ${error.code ?? error.message}`;
@@ -65,8 +63,8 @@ function refuseClient(telemetry: Telemetry, error: Error & { code?: string; rawP
 export async function listen(
   answer: (request: Request, connection: Connection) => Response | Promise<Response>,
   { address, tls, telemetry }: Readonly<{ address: string; tls: Certificate | undefined; telemetry: Telemetry }>,
-  settings: Settings,
-): Promise<Readonly<{ url: string; close(): Promise<void> }>> {
+  settings: FrontSettings,
+): Promise<Readonly<{ url: string; close(drainMs: number): Promise<void> }>> {
   const connections = new WeakMap<Socket, Connection>();
   const options = { keepAliveTimeout: keepAliveMs };
   const listener = getRequestListener(
@@ -86,10 +84,11 @@ export async function listen(
   const host = isIPv6(settings.host) ? `[${settings.host}]` : settings.host;
   return {
     url: `${tls ? "https" : "http"}://${host}:${(server.address() as AddressInfo).port}`,
-    async close() {
+    /** Requests under way get `drainMs` to finish. A long poll is not waited out. */
+    async close(drainMs) {
       const closed = once(server.close(), "close");
       const closing = setInterval(() => server.closeIdleConnections(), drainPollMs);
-      await within(systemClock, drainMsMax, closed);
+      await within(systemClock, drainMs, closed);
       clearInterval(closing);
       server.closeAllConnections();
       await closed;

@@ -1,6 +1,5 @@
-// The local server's Kafka gateway.
+// Kafka's protocol, beside the HTTP API of a long-lived process.
 import { isIPv6 } from "node:net";
-import { resolve } from "node:path";
 import { SharedHeads } from "../engine/leader/shared-heads.ts";
 import type { KeyAccess, Keyring } from "../engine/service/keyring.ts";
 import { auditMessage } from "../functions/api/access/audit.ts";
@@ -12,17 +11,20 @@ import { shortHash } from "../shared/hash.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { administrator } from "../shared/protocol/scopes.ts";
 import type { WorkBudget } from "../shared/work-budget.ts";
-import { defaultKafkaPort, type Settings } from "./options.ts";
+import { defaultKafkaPort, type FrontSettings } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 import type { Certificate } from "./tls.ts";
 
 export type KafkaFront = Readonly<{
   /** With a wildcard address and no advertised host, `reachedAt` stands in for the host. */
   bootstrapServers(reachedAt?: string): string;
+  connectionCount(): number;
   close(): Promise<void>;
 }>;
 
 export type SharedWithHttp = Readonly<{
+  /** Tells this log from others. The same on every server that shares it, and after a restart. */
+  logId: string;
   address: string;
   access: KeyAccess;
   keyring: Keyring;
@@ -37,16 +39,16 @@ const portMax = 65_535;
 const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, "$1");
 
 /** Gives nothing if the default ports are taken, since that is most likely a Kafka on the same machine. */
-export async function startKafka(ctx: Context, settings: Settings, shared: SharedWithHttp) {
-  const { address, access, keyring, budget, tls } = shared;
+export async function startKafka(ctx: Context, settings: FrontSettings, shared: SharedWithHttp) {
+  const { logId, address, access, keyring, budget, tls } = shared;
   const basePort = settings.kafkaPort ?? (settings.port === 0 ? 0 : defaultKafkaPort);
   const lastPort = basePort + ctx.brokers.size - 1;
   if (lastPort > portMax) throw new StartupError(`--kafka-port ${basePort} leaves no port for each of the brokers`);
   const isWildcard = address === "0.0.0.0" || address === "::";
   const namedHost = settings.advertisedHost ?? (isWildcard ? undefined : settings.host);
   try {
-    const { ports, close } = await startGateway({
-      ctx: gatewayContext(ctx, settings, namedHost && withoutBrackets(namedHost)),
+    const { ports, connectionCount, close } = await startGateway({
+      ctx: gatewayContext(ctx, settings, logId, namedHost && withoutBrackets(namedHost)),
       handlers,
       host: address,
       basePort,
@@ -63,7 +65,7 @@ export async function startKafka(ctx: Context, settings: Settings, shared: Share
       const host = withoutBrackets(namedHost ?? reachedAt);
       return Array.from(ports.values(), (port) => `${isIPv6(host) ? `[${host}]` : host}:${port}`).join();
     };
-    return { bootstrapServers, close } satisfies KafkaFront;
+    return { bootstrapServers, connectionCount, close } satisfies KafkaFront;
   } catch (error) {
     const { code, syscall, port } = error as NodeJS.ErrnoException & { port?: number };
     if (syscall !== "listen") throw error;
@@ -75,13 +77,17 @@ export async function startKafka(ctx: Context, settings: Settings, shared: Share
   }
 }
 
-function gatewayContext(engine: Context, settings: Settings, advertisedHost: string | undefined): GatewayContext {
-  const { endpoint, table, bucket, data, defaultPartitions, autoCreateTopics } = settings;
+function gatewayContext(
+  engine: Context,
+  settings: FrontSettings,
+  logId: string,
+  advertisedHost: string | undefined,
+): GatewayContext {
+  const { defaultPartitions, autoCreateTopics } = settings;
   return {
     engine,
     heads: new SharedHeads(engine),
-    // The same on every server that shares the log, and after a restart.
-    clusterId: shortHash(22, endpoint === undefined ? resolve(data) : `${table}/${bucket}`),
+    clusterId: shortHash(22, logId),
     advertisedHost,
     defaultPartitions,
     autoCreateTopics,

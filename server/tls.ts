@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
-import type { Settings } from "./options.ts";
+import type { FrontSettings } from "./options.ts";
 import { StartupError } from "./startup-error.ts";
 
 export type Certificate = Readonly<{ cert: Buffer; key: Buffer }>;
@@ -12,7 +12,7 @@ function read(flag: string, path: string): Promise<Buffer> {
 }
 
 /** For both HTTP and Kafka. */
-export async function loadCertificate({ tlsCert, tlsKey }: Settings): Promise<Certificate | undefined> {
+export async function loadCertificate({ tlsCert, tlsKey }: FrontSettings): Promise<Certificate | undefined> {
   if (tlsCert === undefined && tlsKey === undefined) return undefined;
   if (tlsCert === undefined) throw new StartupError("--tls-key needs --tls-cert");
   if (tlsKey === undefined) throw new StartupError("--tls-cert needs --tls-key");

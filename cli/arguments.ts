@@ -1,8 +1,10 @@
 // Parsers for commander. What they throw is printed after the name of the flag.
+
 import { InvalidArgumentError, Option } from "commander";
 import { unknownPartition } from "../client/producer-record.ts";
 import type { Start } from "../client/topic-consumer.ts";
 import type { Topic } from "../client/types.ts";
+import { isolations } from "../shared/protocol/stability.ts";
 import { parseTime } from "../shared/text/time.ts";
 
 const unitsMs: Readonly<Record<string, number>> = { s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -56,6 +58,17 @@ export function start(text: string): Start {
     "It must be earliest, latest, an offset, a time with its zone (2026-01-31T09:00Z), or a span back from now (15m).",
   );
 }
+
+export function offsetOrTime(text: string): number | Date {
+  const found = /^\d+$/.test(text) ? natural(text) : timeOf(text, "ago");
+  if (found !== undefined) return found;
+  throw new InvalidArgumentError(
+    "It must be an offset, a time with its zone (2026-01-31T09:00Z), or a span back from now (15m).",
+  );
+}
+
+export const isolationOption = (): Option =>
+  choice("--isolation <level>", "whether to read records of open and aborted transactions", isolations);
 
 /** One of a few words, in any letter case. */
 export function choice(flags: string, description: string, words: readonly string[]): Option {

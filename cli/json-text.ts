@@ -31,3 +31,9 @@ export const unquoted = (source: string): string => (source.startsWith('"') ? JS
 
 /** Valid JSON, without the white space between its tokens. */
 export const compacted = (json: string): string => json.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|[ \t\r\n]+/g, "$1");
+
+/** `wanted` if it is one of `names`, and otherwise the only one that differs from it in letter case alone. */
+export function sameName(names: readonly string[], wanted: string): string | undefined {
+  const alike = names.filter((name) => name.toLowerCase() === wanted.toLowerCase());
+  return alike.length === 1 ? alike[0] : alike.find((name) => name === wanted);
+}

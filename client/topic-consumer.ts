@@ -22,6 +22,10 @@ export type TopicConsumerOptions = ReadOptions &
 
 export type Start = "earliest" | "latest" | number | Date;
 
+/** For one partition. `from` takes the place of the option, and a consumer that stops at the end stops before `until`. */
+export type OffsetRange = Readonly<{ from?: number; until: number }>;
+type Ranges = ReadonlyMap<number, OffsetRange>;
+
 /** Each fetch holds a function instance, so more partitions than this are watched through one look at the topic. */
 const fetchesMax = 8;
 const fetchBytesMax = 1024 * 1024;
@@ -45,10 +49,12 @@ type Step = () => readonly ConsumedRecord[];
 export class TopicConsumer implements Consumer {
   readonly #transport: Transport;
   readonly #options: TopicConsumerOptions;
+  readonly #ranges: Ranges | undefined;
 
-  constructor(transport: Transport, options: TopicConsumerOptions) {
+  constructor(transport: Transport, options: TopicConsumerOptions, ranges?: Ranges) {
     this.#transport = transport;
     this.#options = options;
+    this.#ranges = ranges;
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<ConsumedRecord, void> {
@@ -62,7 +68,7 @@ export class TopicConsumer implements Consumer {
 
   async *batches(): AsyncGenerator<readonly ConsumedRecord[], void> {
     const { signal, limit = Number.POSITIVE_INFINITY } = this.#options;
-    const run = new Run(this.#transport, this.#options);
+    const run = new Run(this.#transport, this.#options, this.#ranges);
     signal?.addEventListener("abort", run.stop);
     try {
       if (!signal?.aborted) await run.start();
@@ -84,6 +90,7 @@ export class TopicConsumer implements Consumer {
 class Run {
   readonly #transport: Transport;
   readonly #options: TopicConsumerOptions;
+  readonly #ranges: Ranges | undefined;
   readonly #controller = new AbortController();
   readonly #patient: RetryOptions;
   /** The partitions still to be read, in the order of their turns. */
@@ -95,9 +102,10 @@ class Run {
   #partitionCount = 0;
   #watching = false;
 
-  constructor(transport: Transport, options: TopicConsumerOptions) {
+  constructor(transport: Transport, options: TopicConsumerOptions, ranges?: Ranges) {
     this.#transport = transport;
     this.#options = options;
+    this.#ranges = ranges;
     const { retryMs = Number.POSITIVE_INFINITY, onRetry } = options;
     this.#patient = { retryMs, onRetry, signal: this.#controller.signal };
   }
@@ -141,10 +149,11 @@ class Run {
     return this.#steps.shift()?.() ?? [];
   }
 
-  #add(state: PartitionState, from: Start): void {
+  #add(state: PartitionState, otherwise: Start): void {
     const { partition, logStartOffset, leaderEpoch } = state;
+    const { from = otherwise, until = Number.POSITIVE_INFINITY } = this.#ranges?.get(partition) ?? {};
     const readable = endOf(state, this.#options.isolation);
-    const end = this.#options.stopAtEnd ? readable : Number.POSITIVE_INFINITY;
+    const end = this.#options.stopAtEnd ? Math.min(readable, until) : Number.POSITIVE_INFINITY;
     const nothingToRead = from === "latest" || from === end || (from === "earliest" && logStartOffset === end);
     if (this.#options.stopAtEnd && nothingToRead) return;
     const start = from === "latest" ? { offset: readable, leaderEpoch } : { offset: from };

@@ -2,22 +2,23 @@ import { type Command, Option } from "commander";
 import type { Consumer, ReadOptions } from "../../client/consumer.ts";
 import { GroupConsumer } from "../../client/group-consumer.ts";
 import { type Start, TopicConsumer } from "../../client/topic-consumer.ts";
-import type { Isolation, PositionReset } from "../../client/types.ts";
+import type { PositionReset } from "../../client/types.ts";
 import { timeMistake } from "../../shared/protocol/groups/offset-or-time.ts";
-import { chosenPartitions, examples, naturals, positive, start } from "../arguments.ts";
+import { chosenPartitions, examples, isolationOption, naturals, offsetOrTime, positive, start } from "../arguments.ts";
 import { watchForClose } from "../export/closed-pipe.ts";
 import { addOutputFlags, type OutputFlags, openOutput } from "../export/output.ts";
+import { findRanges, type RangeFlags } from "../export/ranges.ts";
 import type { Session } from "../session.ts";
 import { interruptedExitCode, UserError, usageExitCode } from "../user-error.ts";
 
 type Flags = OutputFlags &
+  RangeFlags &
   Readonly<{
     from: Start;
     exit?: boolean;
     group?: string;
     partition?: number[];
     count?: number;
-    isolation?: Isolation;
   }>;
 
 const maxRecords = 5_000;
@@ -37,16 +38,31 @@ export function addConsume(program: Command, session: Session): void {
     .command("consume <topic>")
     .description("print a topic's values, one a line, or export them as CSV or JSON")
     .option("-o, --from <where>", "earliest, latest, an offset, a time, or a span back from now", start, "earliest")
+    .addOption(
+      new Option("--until <where>", "stop before this offset or time, or at the end")
+        .argParser(offsetOrTime)
+        .conflicts("group")
+        .implies({ exit: true }),
+    )
+    .addOption(
+      new Option("--last <number>", "only the newest records, this many in all, and then stop")
+        .argParser(positive)
+        .conflicts(["from", "group"])
+        .implies({ exit: true }),
+    )
     .option("-e, --exit", "stop at the end, rather than wait for more")
     .option("-g, --group <name>", "read as a member of this group, and commit what was printed")
     .addOption(new Option("-p, --partition <numbers>", "only these partitions").argParser(naturals).conflicts("group"))
-    .option("-n, --count <number>", "stop after this many records", positive);
+    .option("-n, --count <number>", "stop after this many records", positive)
+    .addOption(isolationOption());
   addOutputFlags(command)
     .addHelpText(
       "after",
       examples(
         "consume orders --exit",
         "consume orders --from 15m -K '\\t'",
+        "consume orders --last 10",
+        "consume orders --from 2026-01-31T09:00Z --until 2026-01-31T10:00Z",
         "consume orders --group billing",
         "consume users --exit -K '\\x1f' --null NULL",
         "consume orders --exit --format csv --columns _key,_timestamp,total --bom > orders.csv",
@@ -56,6 +72,7 @@ export function addConsume(program: Command, session: Session): void {
       ),
     )
     .action(async (topic: string, flags: Flags) => {
+      await session.checkKeyFlag(`To find a record by its key, run: cairnlog get ${topic} KEY`);
       const output = openOutput(session, flags);
       const interrupted = session.io.catchInterrupt();
       const unread = new AbortController();
@@ -65,7 +82,7 @@ export function addConsume(program: Command, session: Session): void {
         // A group commits a batch only once the next is asked for, and so only what standard output has taken.
         for await (const records of consumer.batches()) await output.print(records);
       } catch (error) {
-        if (!unread.signal.aborted) throw error;
+        if (!unread.signal.aborted && !interrupted.aborted) throw error;
       } finally {
         stopWatching();
       }
@@ -76,7 +93,7 @@ export function addConsume(program: Command, session: Session): void {
 }
 
 async function open(session: Session, topic: string, flags: Flags, signal: AbortSignal): Promise<Consumer> {
-  const { from, group, partition: partitions } = flags;
+  const { from, until, group, partition: partitions } = flags;
   if (group !== undefined && typeof from !== "string") {
     const reset = `cairnlog groups reset ${group} --topic ${topic} --to WHERE`;
     throw new UserError(`A group goes on from its own offsets. To move them, run: ${reset}`, usageExitCode);
@@ -84,8 +101,13 @@ async function open(session: Session, topic: string, flags: Flags, signal: Abort
   const transport = await session.transport();
   const states = chosenPartitions(await (await session.admin()).describeTopic(topic), partitions);
   const end = Math.max(...states.map(({ highWatermark }) => highWatermark));
-  const mistake = typeof from === "number" && timeMistake(from, end);
-  if (mistake) throw new UserError(`${mistake}. Give --from a time in that form, or a span such as 1h.`);
+  for (const flag of ["from", "until"] as const) {
+    const place = flags[flag];
+    const mistake = typeof place === "number" && timeMistake(place, end);
+    if (mistake) throw new UserError(`${mistake}. Give --${flag} a time in that form, or a span such as 1h.`);
+  }
+  if (typeof from === typeof until && Number(from) > Number(until))
+    throw new UserError("--from is after --until.", usageExitCode);
   if (typeof from === "number" && from > end) throw new UserError(`Offset ${from} is past the end, which is ${end}.`);
   const options: ReadOptions = {
     maxRecords,
@@ -100,8 +122,10 @@ async function open(session: Session, topic: string, flags: Flags, signal: Abort
         `warning: partition ${partition} goes on at offset ${offset}${from === null ? "" : `, not ${from}`}: ${resetReasons[reason]}`,
       ),
   };
+  const source = { transport, topic, retry: { signal, retryMs: exitRetryMs, onRetry: session.warnOfRetry } };
+  const ranges = (flags.last ?? until) === undefined ? undefined : await findRanges(source, states, flags);
   return group === undefined
-    ? new TopicConsumer(transport, { ...options, topic, partitions, from })
+    ? new TopicConsumer(transport, { ...options, topic, partitions, from }, ranges)
     : new GroupConsumer(transport, {
         ...options,
         group,

@@ -6,6 +6,7 @@ import { addCost } from "./cost.ts";
 import { addDemo } from "./demo.ts";
 import { addDumpLog } from "./dump-log.ts";
 import { addElect } from "./elect.ts";
+import { addGet } from "./get.ts";
 import { addGroups } from "./groups.ts";
 import { addKeys } from "./keys.ts";
 import { addPartitions } from "./partitions.ts";
@@ -24,6 +25,7 @@ export const commands: readonly ((program: Command, session: Session) => void)[]
   addTopics,
   addProduce,
   addConsume,
+  addGet,
   addGroups,
   addTransactions,
   addPartitions,

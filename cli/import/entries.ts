@@ -5,42 +5,72 @@ import { systemClock } from "../../shared/clock.ts";
 import { limits } from "../../shared/limits.ts";
 import { JsonFault } from "../../shared/text/json-scanner.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
+import { type Format, isTable } from "../formats.ts";
 import { UserError } from "../user-error.ts";
-import type { LineParser } from "./line-format.ts";
-import { atLine, readLines } from "./lines.ts";
+import { type FormatFlags, readerFor, settleFormat } from "./format.ts";
+import { atLine, filled, type Warn } from "./item.ts";
+import { recordParser } from "./record-parser.ts";
+import { unitMistake } from "./timestamps.ts";
 
-export type Entry = Readonly<{ line: number; record: EncodedRecord; origin: number | undefined }>;
+/** Where a user finds an entry: by its line, or where lines and records do not go together, by counting from 1. */
+export type Position = Readonly<{ unit: "line" | "record"; number: number }>;
 
-export type Rules = Readonly<{ parse: LineParser; topic: Topic; requestBytesMax: number }>;
+export type Entry = Position & Readonly<{ record: EncodedRecord; origin: number | undefined }>;
+
+export type Rules = Readonly<{ flags: FormatFlags; name: string; topic: Topic; requestBytesMax: number; warn: Warn }>;
 
 type TakeOptions = Readonly<{ countMax?: number; lingerMs?: number }>;
 
 const chunkBytesMax = 2 * 1024 * 1024;
 
-/** Records that the topic will take. At the first line that gives none it throws, after those before. */
+/** Records that the topic will take. At the first item that gives none it throws, after those before. */
 export async function* readEntries(source: AsyncIterable<Buffer>, rules: Rules): AsyncGenerator<Entry[], void> {
-  let line = 0;
-  for await (const lines of readLines(source)) {
-    const entries: Entry[] = [];
-    let fault: unknown;
-    try {
-      for (const text of lines) {
-        line++;
-        const parsed = rules.parse(text);
-        if (!parsed) continue;
-        const { origin, ...fields } = parsed;
-        const record = encodeRecord(fields);
-        checkFits(record, rules.topic, rules.requestBytesMax);
-        entries.push({ line, record, origin });
+  const { flags, warn } = rules;
+  const { opening, whole } = await peek(source);
+  const format = settleFormat(flags, rules.name, opening, warn);
+  const parse = recordParser(format, flags);
+  const unit = format === "json" || format === "whole" || isTable(format) ? "record" : "line";
+  let number = 0;
+  for await (const items of readerFor(format, flags, warn)(whole)) {
+    yield* filled<Entry>((entries) => {
+      for (const { line, content } of items) {
+        number++;
+        try {
+          const parsed = parse(content);
+          if (!parsed) continue;
+          const { origin, ...fields } = parsed;
+          const record = encodeRecord(fields);
+          checkFits(record, rules.topic, rules.requestBytesMax);
+          entries.push({ unit, number, record, origin });
+          const mistake = typeof fields.timestamp === "number" && !flags.timestampUnit && unitMistake(fields.timestamp);
+          if (mistake) warn("unit", `line ${line}: ${mistake}${flags.timestampField ? " See --timestamp-unit." : ""}`);
+        } catch (error) {
+          throw located(error, format, line, number);
+        }
       }
-    } catch (error) {
-      fault = error;
-    }
-    yield entries;
-    if (fault instanceof JsonFault) throw atLine(line, `it is not the JSON that is needed: ${fault.message}.`);
-    if (fault instanceof UserError || fault instanceof CairnlogError) throw atLine(line, fault.message);
-    if (fault) throw fault;
+    });
   }
+}
+
+function located(error: unknown, format: Format | undefined, line: number, number: number): unknown {
+  if (!(error instanceof JsonFault || error instanceof UserError || error instanceof CairnlogError)) return error;
+  const hint = format === "jsonl" ? " For an array or indented JSON, use --format json." : "";
+  const fault =
+    error instanceof JsonFault ? `it is not the JSON that is needed: ${error.message}.${hint}` : error.message;
+  if (format === "whole") return new UserError(fault);
+  return format === "json" ? new UserError(`record ${number}, on line ${line}: ${fault}`) : atLine(line, fault);
+}
+
+/** The first block of a source, and all of it. */
+async function peek(source: AsyncIterable<Buffer>): Promise<{ opening: Buffer; whole: AsyncIterable<Buffer> }> {
+  const blocks = source[Symbol.asyncIterator]();
+  const first = await blocks.next();
+  async function* whole(): AsyncGenerator<Buffer, void> {
+    if (first.done) return;
+    yield first.value;
+    yield* { [Symbol.asyncIterator]: () => blocks };
+  }
+  return { opening: first.done ? Buffer.alloc(0) : first.value, whole: whole() };
 }
 
 /** Cuts entries into chunks that each fit one request. */

@@ -7,10 +7,11 @@ import type { Session } from "../session.ts";
 import { counted } from "../text.ts";
 import { interruptedExitCode, messageOf, reasonOf, systemCodeOf, UserError } from "../user-error.ts";
 import { Chunker, readEntries } from "./entries.ts";
+import { checkFormatFlags, type FormatFlags, formatOf } from "./format.ts";
 import { Importer } from "./importer.ts";
 import { findInput, type Input } from "./input.ts";
+import type { Warn } from "./item.ts";
 import type { Journal } from "./journal.ts";
-import { type FormatFlags, lineParser } from "./line-format.ts";
 import { ProgressBar } from "./progress-bar.ts";
 
 export type ProduceFlags = FormatFlags &
@@ -24,15 +25,15 @@ const lingerMs = 100;
 /** `cairnlog produce`. */
 export async function runImport(session: Session, name: string, file: string | undefined, flags: ProduceFlags) {
   const { io } = session;
+  checkFormatFlags(flags);
   const input = await findInput(io, file);
   const transport = await session.transport();
   const topic = await (await session.admin()).describeTopic(name);
   if (flags.partition !== undefined) chosenPartitions(topic, [flags.partition]);
   const acks = acksByName[flags.acks];
-  const rules = () => ({ parse: lineParser(flags), topic, requestBytesMax: requestBytesMax(acks) });
-  const [checkRules, storeRules] = [rules(), rules()];
+  const rules = { flags, name: input.name, topic, requestBytesMax: requestBytesMax(acks), warn: warnOnce(session) };
   const typed = input.name === "standard input" && io.stdin.isTTY;
-  if (typed) session.tell("Each line that you type is a record. End with Ctrl-D.");
+  if (typed) session.tell(`${formatOf(flags) ? "" : "Each line that you type is a record. "}End with Ctrl-D.`);
 
   const signal = io.catchInterrupt();
   const bar = new ProgressBar(typed ? undefined : io.stderr, input.file?.bytes);
@@ -49,16 +50,17 @@ export async function runImport(session: Session, name: string, file: string | u
     if (input.file) {
       const checked = readEntries(
         bar.track(addAbortSignal(signal, input.open()), () => "checking"),
-        checkRules,
+        rules,
       );
       while (!(await checked.next()).done);
     }
     const status = () => (resuming ? "finding where it stopped" : `${counted(importer.stored, "record")} stored`);
-    const chunker = new Chunker(readEntries(bar.track(source, status), storeRules), storeRules.requestBytesMax);
+    const chunker = new Chunker(readEntries(bar.track(source, status), rules), rules.requestBytesMax);
     if (earlier) {
       const inDoubt = await importer.skip(chunker, earlier);
       resuming = false;
-      session.tell(`Resuming an interrupted import at line ${importer.lastLineStored + 1}.`);
+      const { unit = "line" } = importer.lastStored ?? importer.lastInDoubt ?? {};
+      session.tell(`Resuming an interrupted import at ${unit} ${(importer.lastStored?.number ?? 0) + 1}.`);
       if (earlier.pending) await importer.settle(inDoubt, earlier.pending, flags.resend ?? false);
     }
     for (;;) {
@@ -92,18 +94,27 @@ async function openJournal(session: Session, topic: Topic, input: Input, { resum
   });
 }
 
-function fateOf({ lastLineStored, lastLineInDoubt }: Importer, resumable: boolean): string {
-  if (lastLineStored === 0 && lastLineInDoubt === undefined) return "Nothing was stored.";
+function warnOnce(session: Session): Warn {
+  const said = new Set<string>();
+  return (kind, message) => {
+    if (!said.has(kind)) session.tell(`warning: ${message}`);
+    said.add(kind);
+  };
+}
+
+function fateOf({ lastStored, lastInDoubt }: Importer, resumable: boolean): string {
+  if (!lastStored && !lastInDoubt) return "Nothing was stored.";
+  const units = lastInDoubt?.unit === "line" ? "Lines" : "Records";
   return [
-    lastLineStored > 0 && `Everything up to line ${lastLineStored} is stored.`,
-    lastLineInDoubt !== undefined && `Lines ${lastLineStored + 1} to ${lastLineInDoubt} may or may not be stored.`,
+    lastStored && `Everything up to ${lastStored.unit} ${lastStored.number} is stored.`,
+    lastInDoubt && `${units} ${(lastStored?.number ?? 0) + 1} to ${lastInDoubt.number} may or may not be stored.`,
     resumable && "Run the same command again to go on, without duplicates.",
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-/** However the import stops, it reports which lines were stored. */
+/** However the import stops, it reports what was stored. */
 function explained(error: unknown, input: Input, fate: string, interrupted: boolean): unknown {
   if (interrupted) return new UserError("Interrupted.", interruptedExitCode, fate);
   if (error instanceof CairnlogError) return new UserError(`${error.message} (${error.code})`, 1, fate);

@@ -8,7 +8,7 @@ import type { Topic } from "../../client/types.ts";
 import { mapLimited } from "../../shared/concurrency.ts";
 import { limits } from "../../shared/limits.ts";
 import { UserError } from "../user-error.ts";
-import type { Chunker, Entry } from "./entries.ts";
+import type { Chunker, Entry, Position } from "./entries.ts";
 import { findInLog } from "./find-chunk.ts";
 import type { Journal, Plan, Progress } from "./journal.ts";
 
@@ -23,9 +23,9 @@ type Destination = Readonly<{ transport: Transport; topic: Topic; options: Produ
  */
 export class Importer {
   stored = 0;
-  lastLineStored = 0;
+  lastStored: Position | undefined;
   /** The end of a chunk that may be stored, in whole or in part. */
-  lastLineInDoubt: number | undefined;
+  lastInDoubt: Position | undefined;
   readonly #to: Destination;
   readonly #floors: number[];
   readonly #hash = createHash("sha256");
@@ -39,25 +39,25 @@ export class Importer {
 
   /** Reads past what an earlier run stored, and gives the chunk that it left in doubt. Nothing is sent. */
   async skip(chunker: Chunker, { stored, pending, digest }: Progress): Promise<Entry[]> {
-    let lastLine = 0;
+    let last: Position | undefined;
     for (let left = stored; left > 0; ) {
       const passed = await chunker.take({ countMax: Math.min(left, limits.recordsPerRequestMax) });
       if (passed.length === 0) break;
       this.#absorb(passed);
       left -= passed.length;
-      lastLine = passed.at(-1)?.line ?? lastLine;
+      last = passed.at(-1);
     }
     const chunk = await chunker.take({ countMax: pending?.count ?? 0 });
     this.#absorb(chunk);
     if (this.#digest() !== digest) {
       throw new UserError(
-        `An interrupted import of this input had got through ${stored + (pending?.count ?? 0)} records, and those lines or ` +
-          "the flags have changed since. Put them back to resume, or pass --restart to store every line, even if twice.",
+        `An interrupted import of this input had got through ${stored + (pending?.count ?? 0)} records, and those or ` +
+          "the flags have changed since. Put them back to resume, or pass --restart to store everything, even if twice.",
       );
     }
     this.stored = stored;
-    this.lastLineStored = lastLine;
-    this.lastLineInDoubt = chunk.at(-1)?.line;
+    this.lastStored = last;
+    this.lastInDoubt = chunk.at(-1);
     return chunk;
   }
 
@@ -101,7 +101,7 @@ export class Importer {
     if (failures.length === 0) return this.#count(chunk);
     const untouched = failures.filter((failure) => failure instanceof CairnlogError && failure.written === "no");
     // A chunk that was refused whole may be edited before the next run.
-    if (untouched.length < parts.size) this.lastLineInDoubt = chunk.at(-1)?.line;
+    if (untouched.length < parts.size) this.lastInDoubt = chunk.at(-1);
     else await (this.stored === 0 ? journal?.clear() : journal?.write(before));
     throw failures[0];
   }
@@ -132,8 +132,8 @@ export class Importer {
 
   #count(chunk: readonly Entry[]): void {
     this.stored += chunk.length;
-    this.lastLineStored = chunk.at(-1)?.line ?? this.lastLineStored;
-    this.lastLineInDoubt = undefined;
+    this.lastStored = chunk.at(-1) ?? this.lastStored;
+    this.lastInDoubt = undefined;
   }
 }
 

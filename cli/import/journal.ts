@@ -60,7 +60,7 @@ export class Journal {
       if (systemCodeOf(error) === "ENOENT") return undefined;
       if (!(error instanceof SyntaxError)) throw error;
     }
-    throw new UserError(`${this.#path} is damaged, or from a later release. --restart stores every line again.`);
+    throw new UserError(`${this.#path} is damaged, or from a later release. --restart stores everything again.`);
   }
 
   async write(progress: Progress): Promise<void> {

@@ -48,6 +48,8 @@ test.each([
   ["half a surrogate pair", savers.utf16le("a\n\ud800\n"), ["a"], /^line 2: it is not valid UTF-16/],
   ["UTF-16 cut short", savers.utf16be("a\nbc").subarray(0, -1), ["a"], /^line 2: it is not valid UTF-16/],
   ["UTF-16 with no mark", Buffer.from("ab\n", "utf16le"), [], /^line 1: .*no byte order mark/],
+  ["protobuf", Buffer.from("089601120161", "hex"), [], /^line 1: the input is binary, not text.*--format whole.$/],
+  ["a workbook", Buffer.from("PK\x03\x04"), [], /^line 1: .*Save a sheet as CSV/],
   ["gzip", Buffer.from("1f8b0800", "hex"), [], /^line 1: .*zcat/],
   ["carriage returns alone", Buffer.from("a\rb\r"), [], /^line 1: .*carriage returns/],
   ["an endless line", Buffer.alloc(20e6, "x").fill("a\n", 0, 2), ["a"], /^line 2: it is longer than/],

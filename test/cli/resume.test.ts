@@ -68,6 +68,28 @@ test("after kill -9 between a write and its answer, the same command finishes th
   expect(readdirSync(join(state, "imports"))).toEqual([]);
 });
 
+const objects = lines.map((n) => ({ n, note: "a\nb" }));
+
+test.each([
+  ["csv", text(["n;note", ...lines.map((n) => `${n};"a\nb"`)])],
+  ["tsv", text(["n\tnote", ...lines.map((n) => `${n}\t"a\nb"`)])],
+  ["json", JSON.stringify(objects)],
+])("an import of %s resumes, and counts in records", async (format, content) => {
+  const topic = await cluster.topic();
+  const args = ["produce", topic, file(content), "-f", format];
+  expect((await interrupt(args, 1, "after")).err).toContain("up to record 10000 is stored. Records 10001 to 10050 may");
+  expect(await cli(args)).toMatchObject({ code: 0, err: "Resuming an interrupted import at record 10001.\n" });
+  expect((await cluster.values(topic)).join()).toBe(objects.map((object) => JSON.stringify(object)).join());
+});
+
+test("a whole file whose answer was lost is stored once", async () => {
+  const topic = await cluster.topic();
+  const args = ["produce", topic, file(Buffer.of(255, 10)), "-f", "whole"];
+  await interrupt(args, 0, "after");
+  expect((await cli(args)).code).toBe(0);
+  expect(await cluster.records(topic)).toMatchObject([{ value: Uint8Array.of(255, 10) }]);
+});
+
 test("importing a file twice stores it twice", async () => {
   const topic = await cluster.topic();
   const args = ["produce", topic, file("a\na\n")];

@@ -15,12 +15,13 @@ import { checkGroupName } from "../../shared/protocol/groups/name.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { readableEnd } from "../../shared/protocol/stability.ts";
 import { callsAtOnceMax, changeCursor, readCursors } from "../../shared/store/table/cursors.ts";
-import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
+import { findGroup, findOrCreateGroup, unknownGroup } from "../../shared/store/table/groups.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { requirePartition } from "../../shared/store/table/topics.ts";
 import { offsetForTime } from "../leader/offsets.ts";
 import { announce, checkEmpty, checkNoClassicMembers, requireSettled } from "./admin.ts";
 import { labelOf, positionOf, refuseTime, refuseTimes, type TopicPartition } from "./commit.ts";
+import { again, contend } from "./contend.ts";
 import { checkLimit } from "./membership.ts";
 import { type Settled, settleGroup, topicNamesIn } from "./settle.ts";
 
@@ -41,8 +42,7 @@ export async function resetOffsets(
 ): Promise<ResetOutcome[]> {
   if (typeof to === "object" && "offset" in to) await refuseTime(ctx, ids, to.offset);
   const group = dryRun ? await findGroup(ctx, name) : (await groupWithTopics(ctx, name, ids)).group;
-  // Kafka's members keep their positions to themselves, and their commits carry no fence.
-  if (group && !dryRun) checkNoClassicMembers(group, "it can be reset only once they have stopped");
+  if (group && !dryRun) checkResettable(group);
   const before = group ? await readCursors(ctx, group, ids) : ids.map(newCursor);
   const plans = await mapLimited(before, callsAtOnceMax, async (cursor) => ({
     cursor,
@@ -65,14 +65,28 @@ export async function resetOffsets(
   }));
 }
 
-async function resetCursor(ctx: Context, group: Group, seen: Cursor, position: Position): Promise<void> {
+/** Kafka's members keep their positions to themselves, and their commits carry no fence. */
+const checkResettable = (group: Group): void =>
+  checkNoClassicMembers(group, "it can be reset only once they have stopped");
+
+async function resetCursor(ctx: Context, checked: Group, seen: Cursor, position: Position): Promise<void> {
   const time = ctx.clock.now();
   const isDone = ({ resetCount, lastReset }: Cursor) =>
     resetCount > seen.resetCount && lastReset?.time === time && lastReset.offset === position.offset;
-  await changeCursor(ctx, group, seen, (cursor) => {
-    if (isDone(cursor)) return undefined;
-    // The stamp shuts out the stalled commits of Kafka's former members.
-    return afterReset(group.members.length === 0 ? stamped(cursor, group.generation) : cursor, position, time);
+  let [group, current] = [checked, seen];
+  await contend(ctx, group.name, async () => {
+    current = await changeCursor(ctx, group, current, (cursor) => {
+      if (isDone(cursor) || cursor.generation > group.generation) return undefined;
+      // The stamp shuts out the stalled commits of Kafka's former members.
+      return afterReset(group.members.length === 0 ? stamped(cursor, group.generation) : cursor, position, time);
+    });
+    if (isDone(current)) return undefined;
+    // A later stamp may be that of a Kafka member who has joined and read the old offset since the check.
+    const latest = await findGroup(ctx, group.name);
+    if (latest?.id !== group.id) throw unknownGroup(group.name);
+    checkResettable(latest);
+    group = latest;
+    return again;
   });
 }
 

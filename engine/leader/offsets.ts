@@ -3,7 +3,7 @@ import { decodeRecords } from "../../shared/kafka/batch.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { endOf, epochAt } from "../../shared/protocol/epoch-history.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
-import { lastStableOffset } from "../../shared/protocol/stability.ts";
+import { type Isolation, lastStableOffset } from "../../shared/protocol/stability.ts";
 import { findSegments, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { skipByTime } from "../../shared/store/objects/segments.ts";
@@ -19,7 +19,9 @@ import { checkLeaderEpoch } from "./leader-epoch.ts";
 type Search = Readonly<{ offset: number; timestamp?: number }>;
 
 /** A number is a time. */
-export type OffsetQuery = "earliest" | "latest" | "lastStable" | "maxTimestamp" | number;
+export type OffsetQuery = "earliest" | "latest" | "maxTimestamp" | number;
+
+export type OffsetReader = Readonly<{ isolation?: Isolation; currentLeaderEpoch?: number | undefined }>;
 
 /** `timestamp` is the record's, when the offset was found by time. */
 export type FoundOffset = Readonly<{ offset: number; timestamp?: number; leaderEpoch?: number }>;
@@ -50,22 +52,21 @@ export async function offsetForTime(ctx: Context, id: PartitionId, timestamp: nu
   return (await findOffset(ctx, id, timestamp))?.offset ?? null;
 }
 
-/** Kafka's ListOffsets. */
-export async function findOffset(ctx: Context, id: PartitionId, query: OffsetQuery, currentLeaderEpoch?: number) {
+/** Kafka's ListOffsets. With `read_committed` the log ends at its last stable offset. */
+export async function findOffset(ctx: Context, id: PartitionId, query: OffsetQuery, reader: OffsetReader = {}) {
   const deadline = new Deadline(ctx.clock, searchMsMax);
   const found = await deadline.race(
     withFreshHead(ctx, id, async (head): Promise<FoundOffset | undefined> => {
-      checkLeaderEpoch(head, currentLeaderEpoch);
-      if (query === "latest") return { offset: head.hw, leaderEpoch: head.leaderEpoch };
-      if (query === "lastStable") {
-        const offset = lastStableOffset(head);
-        return { offset, leaderEpoch: epochAt(head, offset) };
-      }
-      const search =
-        query === "earliest"
-          ? { offset: head.visibleStart }
-          : await (query === "maxTimestamp" ? searchMax(ctx, head, deadline) : searchLog(ctx, head, query, deadline));
-      return search && { ...search, leaderEpoch: epochAt(head, search.offset) };
+      checkLeaderEpoch(head, reader.currentLeaderEpoch);
+      const withEpoch = (search: Search) => ({ ...search, leaderEpoch: epochAt(head, search.offset) });
+      const end = reader.isolation === "read_committed" ? lastStableOffset(head) : head.hw;
+      if (query === "earliest") return withEpoch({ offset: head.visibleStart });
+      if (query === "latest")
+        return end < head.hw ? withEpoch({ offset: end }) : { offset: end, leaderEpoch: head.leaderEpoch };
+      const search = await (query === "maxTimestamp"
+        ? searchMax(ctx, head, deadline)
+        : searchLog(ctx, head, query, deadline));
+      return search && search.offset < end ? withEpoch(search) : undefined;
     }),
   );
   if (found === timedOut) throw unfinished();

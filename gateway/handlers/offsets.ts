@@ -12,8 +12,7 @@ const specialTimestamps = new Map<number, OffsetQuery>([
   [-3, "maxTimestamp"],
 ]);
 
-function queryOf(timestamp: number, isolationLevel: number): OffsetQuery {
-  if (timestamp === -1 && isolationOf(isolationLevel) === "read_committed") return "lastStable";
+function queryOf(timestamp: number): OffsetQuery {
   const query = timestamp >= 0 ? timestamp : specialTimestamps.get(timestamp);
   if (query === undefined) throw new KafkaError("UNSUPPORTED_VERSION", `The timestamp ${timestamp} has no meaning`);
   return query;
@@ -25,12 +24,11 @@ export const listOffsets = handler(ListOffsets, async (request, call) => ({
     partitions: await mapPartitions(partitions, async ({ partitionIndex, timestamp, currentLeaderEpoch }) => {
       try {
         const target = { topic: name, partition: partitionIndex };
-        const found = await findOffset(
-          serviceCall(call),
-          target,
-          queryOf(timestamp, request.isolationLevel),
-          ifGiven(currentLeaderEpoch),
-        );
+        const reader = {
+          isolation: isolationOf(request.isolationLevel),
+          currentLeaderEpoch: ifGiven(currentLeaderEpoch),
+        };
+        const found = await findOffset(serviceCall(call), target, queryOf(timestamp), reader);
         return { partitionIndex, ...found };
       } catch (error) {
         return { partitionIndex, errorCode: readErrorCodeOf(error) };

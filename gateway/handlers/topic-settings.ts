@@ -1,5 +1,7 @@
 // A topic's settings as Kafka's clients give them and expect to see them.
+
 import { quote } from "../../shared/errors.ts";
+import { limits } from "../../shared/limits.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
 import { KafkaError } from "../errors.ts";
@@ -41,7 +43,7 @@ export function engineSettings(given: readonly GivenSetting[]): Record<string, s
   const settings = new Map<string, string | null>();
   for (const { name, value } of given) {
     if (settings.has(name)) throw new KafkaError("INVALID_REQUEST", `The config ${quote(name)} is given twice`);
-    settings.set(name, value);
+    settings.set(name, name === "max.message.bytes" ? atMostRecordLimit(value) : value);
   }
   const both = settings.get(bothTimestampLimits);
   return {
@@ -49,6 +51,10 @@ export function engineSettings(given: readonly GivenSetting[]): Record<string, s
     ...Object.fromEntries([...settings].filter(([name]) => name !== bothTimestampLimits && !ignoredSettings.has(name))),
   };
 }
+
+/** Topics are often given far more room than their records take, and MirrorMaker must still be able to copy them. */
+const atMostRecordLimit = (value: string | null) =>
+  Number(value) > limits.recordBytesMax ? String(limits.recordBytesMax) : value;
 
 /** A topic stores every setting's value, so one that equals its default is shown as the default. */
 export function describeSettings({ config, replicationFactor }: Pick<Topic, "config" | "replicationFactor">) {

@@ -107,3 +107,44 @@ test("a key is held to its scopes, and its deletion ends its connections", async
   await http("DELETE", `/v1/keys/${id}`);
   expect(await client.closed).toBe(0);
 });
+
+test("a max.message.bytes above the most that a record may have is lowered to that", async () => {
+  const client = await (await localGateway()).open();
+  const { configs } = await client.create({ configs: [{ name: "max.message.bytes", value: "10485760" }] });
+  expect(configs.find(({ name }) => name === "max.message.bytes").value).toBe("3145728");
+});
+
+test("the cluster is described as in Metadata, with no ACLs and no controllers of its own", async () => {
+  const client = await (await localGateway({ advertisedHost: "log.test" })).open();
+  const { clusterId, controllerId, brokers } = await client.send(apis.Metadata, { topics: [] });
+  expect(brokers.map(({ nodeId, host }) => `${nodeId} ${host}`)).toEqual(["1 log.test", "2 log.test", "3 log.test"]);
+  expect(await client.send(apis.DescribeCluster, {})).toMatchObject({
+    errorCode: 0,
+    clusterId,
+    controllerId,
+    brokers: brokers.map(({ nodeId, host, port }) => ({ brokerId: nodeId, host, port })),
+  });
+  const refusals = [
+    await client.send(apis.DescribeCluster, { endpointType: 2 }),
+    await client.send(apis.DescribeAcls, {}),
+  ];
+  expect(refusals.map(({ errorCode }) => nameOf(errorCode))).toEqual(["MISMATCHED_ENDPOINT_TYPE", "SECURITY_DISABLED"]);
+});
+
+test("a broker's configs show the server's defaults, and only its throttles may be set", async () => {
+  const client = await (await localGateway({ defaultPartitions: 7, autoCreateTopics: false })).open();
+  const broker = (resourceName, fields) => ({ resourceType: 4, resourceName, ...fields });
+  const configurationKeys = ["broker.id", "num.partitions", "auto.create.topics.enable"];
+  const resources = ["2", "", "9"].map((name) => broker(name, { configurationKeys }));
+  const { results } = await client.send(apis.DescribeConfigs, { resources });
+  expect(results.map(({ errorCode, configs }) => [nameOf(errorCode), ...configs.map(({ value }) => value)])).toEqual([
+    ["NONE", "2", "false", "7"],
+    ["NONE"],
+    ["INVALID_REQUEST"],
+  ]);
+  const changes = ["leader.replication.throttled.rate", "num.partitions"].map((name) =>
+    broker("2", { configs: [{ name, configOperation: 0, value: "1" }] }),
+  );
+  const { responses } = await client.send(apis.IncrementalAlterConfigs, { resources: changes });
+  expect(responses.map(({ errorCode }) => nameOf(errorCode))).toEqual(["NONE", "INVALID_CONFIG"]);
+});

@@ -29,7 +29,7 @@ export async function twoGateways() {
   const { ctx, table, skip } = memoryContext({ tuning: { initialRebalanceDelayMs: 0 } });
   for (const name of ["t", "u"]) await createTopic(ctx, { name, partitions: 4 });
   const start = (anonymous = administrator) =>
-    bareGateway(groupHandlers, { ctx: { engine: ctx }, anonymous, nodeIds: [1, 2, 3] });
+    bareGateway(groupHandlers, { ctx: { engine: ctx, audit() {} }, anonymous, nodeIds: [1, 2, 3] });
   const gateways = [await start(), await start()];
 
   /** A member with a connection of its own. It remembers its id and generation from its last join. */

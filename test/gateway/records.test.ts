@@ -140,7 +140,12 @@ test("read_committed stops at an open transaction, and is then told that it was 
     bytes.writeInt16BE(0x10, 21);
     bytes.fill(0, 51, 57).writeBigInt64BE(BigInt(producerId), 43);
   };
-  const payload = { bytes: batchOf(["open"], { edit }), count: 1, maxTimestamp: 1_000, digest: "" };
+  const payload = {
+    bytes: batchOf(["open"], { edit, timestamps: [2_000] }),
+    count: 1,
+    maxTimestamp: 2_000,
+    digest: "",
+  };
   const sequence = { producerId, producerEpoch, firstSequence: 0 };
   const append = { id, payload, sequence, acks: "all", timeoutMs: 20_000, transaction: { name: "x" } };
   expect(await ctx.groupCommit.append(append)).toMatchObject({ kind: "written" });
@@ -148,7 +153,11 @@ test("read_committed stops at an open transaction, and is then told that it was 
   expect(valuesOf(await client.fetch(0))).toEqual(["plain", "open"]);
   const committed = await client.fetch(0, { isolationLevel: 1 });
   expect([valuesOf(committed), committed.lastStableOffset, committed.highWatermark]).toEqual([["plain"], 1, 2]);
-  expect((await offsetAt(client, -1, 1)).offset).toBe(1);
+  const [latest, largestTimestamp] = [-1, -3];
+  const offsetsWith = (level) =>
+    Promise.all([latest, 1_000, 2_000, largestTimestamp].map(async (at) => (await offsetAt(client, at, level)).offset));
+  expect(await offsetsWith(0)).toEqual([2, 0, 1, 1]);
+  expect(await offsetsWith(1)).toEqual([1, 0, -1, -1]);
   const waiting = client.fetch(1, { isolationLevel: 1, maxWaitMs: 20_000 });
   await endTransaction(call, producer, "abort");
   expect(await waiting).toMatchObject({ lastStableOffset: 3, abortedTransactions: [{ producerId, firstOffset: 1 }] });

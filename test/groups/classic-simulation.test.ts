@@ -4,6 +4,7 @@ import { commitClassic, readOffsets } from "../../engine/groups/classic/offsets.
 import { heartbeatClassic, leaveClassic } from "../../engine/groups/classic/session.ts";
 import { syncClassic } from "../../engine/groups/classic/sync.ts";
 import { findView } from "../../engine/groups/classic/view.ts";
+import { resetOffsets } from "../../engine/groups/reset.ts";
 import { createCaches } from "../../shared/ports/caches.ts";
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
 import { StoreError } from "../../shared/store-error.ts";
@@ -66,6 +67,26 @@ test("a stalled commit does not undo a reset", async () => {
   await reset("earliest");
   await expect(stalled.resume()).rejects.toMatchObject({ code: "UNKNOWN_MEMBER_ID" });
   expect(await committed()).toEqual([0]);
+});
+
+test("a stalled reset is refused once a Kafka member has joined and fetched its offset", async () => {
+  const { cluster, ids, reset, committed } = await stage({ records: 5 });
+  await reset({ offset: 3 });
+  const resetting = (ctx) => resetOffsets(ctx, { group: "g", ids, to: "earliest", dryRun: false });
+  const stalled = await pauseAt(cluster, isCursorWrite, resetting);
+  await enter(cluster);
+  expect(await cluster.call(fetching(ids))).toEqual([3]);
+  await expect(stalled.resume()).rejects.toMatchObject({ code: "NON_EMPTY_GROUP" });
+  expect(await committed()).toEqual([3]);
+});
+
+test("a stalled reset lands though a member has joined over HTTP and polled", async () => {
+  const { cluster, ids, join, poll, committed } = await stage({ records: 5 });
+  const resetting = (ctx) => resetOffsets(ctx, { group: "g", ids, to: { offset: 2 }, dryRun: false });
+  const stalled = await pauseAt(cluster, isCursorWrite, resetting);
+  await poll(await join());
+  await stalled.resume();
+  expect(await committed()).toEqual([2]);
 });
 
 test("a group changes protocol, or is reset, only while it is empty, and keeps its offsets", async () => {

@@ -10,6 +10,7 @@ export const deleteGroups = handler(DeleteGroups, async ({ groupsNames }, call) 
   results: await mapLimited([...new Set(groupsNames)], groupsAtOnceMax, async (groupId) => {
     try {
       await service.deleteGroup(serviceCall(call), { group: groupId });
+      call.ctx.audit(call, "deleteGroup", { group: groupId });
       return { groupId, errorCode: errorCodes.NONE };
     } catch (error) {
       return { groupId, errorCode: groupErrorCode(call, groupId, error) };

@@ -7,6 +7,7 @@ import { flatten, nest } from "./partitions.ts";
 export const offsetDelete = handler(OffsetDelete, async ({ groupId: group, topics }, call) => {
   try {
     const refusals = await service.deleteOffsets(serviceCall(call), { group }, flatten(topics));
+    if (refusals.includes(undefined)) call.ctx.audit(call, "deleteOffsets", { group });
     return { topics: nest(topics, (at) => ({ errorCode: itemErrorCode(refusals[at]) })) };
   } catch (error) {
     return { errorCode: groupErrorCode(call, group, error) };

@@ -1,10 +1,11 @@
 import { escapeGroupName, isGroupName } from "../shared/protocol/groups/name.ts";
-import { check, checkOptions, date, either, natural, object, text } from "./checks.ts";
+import { check, checkOptions, date, either, flag, natural, object, text } from "./checks.ts";
 import { retryRules } from "./options.ts";
 import type { RetryOptions } from "./retry.ts";
 import { type Call, route, type Transport } from "./transport.ts";
 import type {
   Broker,
+  Caller,
   ConfigChanges,
   Group,
   GroupSummary,
@@ -172,8 +173,9 @@ export class Admin {
     return this.#send("POST", route`/v1/transactions/${check("producerId", producerId, natural)}/abort`);
   }
 
-  async listGroups(): Promise<GroupSummary[]> {
-    return this.#list("/v1/groups", "groups");
+  /** With `status`, each group comes with its lag and members, which takes longer. */
+  async listGroups(options: Readonly<{ status?: boolean }> = {}): Promise<GroupSummary[]> {
+    return this.#list("/v1/groups", "groups", checkOptions("listGroups()", options, { status: flag }));
   }
 
   async describeGroup(group: string): Promise<Group> {
@@ -205,6 +207,11 @@ export class Admin {
 
   async deleteGroup(group: string): Promise<void> {
     await this.#send("DELETE", groupPath(group));
+  }
+
+  /** Who the API takes this client for, and what it may do. */
+  async describeCaller(): Promise<Caller> {
+    return this.#send("GET", "/v1/caller");
   }
 
   /** The only time that `key` is shown. */

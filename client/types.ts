@@ -21,6 +21,7 @@ export type LogFormat = Readonly<{ format: number; newest: number }>;
 export type ReplicaState = Readonly<{ broker: number; logEndOffset: number; lagMs: number; damaged: boolean }>;
 
 export type PartitionState = Readonly<{
+  topicId: string;
   partition: number;
   /** Null while the partition is offline. */
   leader: number | null;
@@ -107,6 +108,8 @@ export type GroupOffset = TopicPartition &
     /** When false, `offset` is the start of the log. */
     committed: boolean;
     lag: number;
+    /** Offsets that were deleted before the group read them. They are not in `lag`. */
+    deletedUnread: number;
     highWatermark: number;
     memberId: string | null;
     lastReset?: Jump & Readonly<{ time: number }>;
@@ -116,11 +119,25 @@ export type GroupOffset = TopicPartition &
 
 type GroupBasics = Readonly<{ name: string; protocol: "http" | "kafka"; generation: number; paused: boolean }>;
 
-export type GroupSummary = GroupBasics & Readonly<{ topics: readonly string[] }>;
+/** Totals over those of a group's topics that the caller may describe. */
+export type GroupStatus = Readonly<{
+  /** Its member is a push consumer. */
+  push: boolean;
+  members: number;
+  lag: number;
+  deletedUnread: number;
+  /** How many partitions' push delivery fails. */
+  failingPartitions: number;
+  hiddenTopics: number;
+}>;
+
+export type GroupSummary = GroupBasics & Readonly<{ topics: readonly string[]; status?: GroupStatus }>;
 
 export type Group = GroupBasics &
   Readonly<{
     assignor: Assignor | "push" | null;
+    /** How many of its topics are left out, because the caller may not describe them. */
+    hiddenTopics: number;
     /** For a group that Kafka clients joined. */
     kafka?: Readonly<{ state: string; protocolType: string; assignor: string | null }>;
     members: readonly GroupMember[];
@@ -141,6 +158,14 @@ export type Scope = Readonly<{
   action: "describe" | "produce" | "consume" | "admin";
   /** `topic:NAME`, `group:NAME`, either with a trailing `*`, or `*`. */
   resource: string;
+}>;
+
+export type Caller = Readonly<{
+  /** A key's id, `admin`, or an IAM caller's name. */
+  id: string;
+  scopes: readonly Scope[];
+  expiresAt: number | null;
+  inUrl: boolean;
 }>;
 
 export type NewKey = Readonly<{

@@ -17,6 +17,7 @@ import { readAnywhere, readOrder, withFreshHead } from "../replicas/failover-rea
 import { lagMsOf } from "../replicas/lag.ts";
 
 export type PartitionState = Readonly<{
+  topicId: string;
   partition: number;
   leader: BrokerId | null;
   leaderEpoch: number;
@@ -168,6 +169,7 @@ async function stateOf(ctx: Context, head: Head): Promise<PartitionState> {
     damaged: replica.damaged,
   }));
   return {
+    topicId: head.id.topicId,
     partition: head.id.partition,
     leader: head.leader,
     leaderEpoch: head.leaderEpoch,

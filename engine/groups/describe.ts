@@ -55,6 +55,7 @@ export async function describeGroup(ctx: Context, name: string, maySee: (topic: 
   return {
     ...summaryOf(group),
     assignor: members[0]?.assignor ?? null,
+    hiddenTopics: group.topics.filter(({ name }) => !maySee(name)).length,
     members: members.map(describeMember),
     offsets: offsets.filter((offset) => offset !== undefined),
   };
@@ -63,17 +64,23 @@ export async function describeGroup(ctx: Context, name: string, maySee: (topic: 
 async function describeKafkaGroup(ctx: Context, view: View, maySee: (topic: string) => boolean) {
   const { group, classic } = view;
   const isConsumer = classic.protocolType === consumerProtocolType;
-  const members = (await readClassicMembers(ctx, view)).map(({ metadata, assignment, ...member }) => ({
+  const whole = (await readClassicMembers(ctx, view)).map(({ metadata, assignment, ...member }) => ({
     ...member,
-    topics: ((isConsumer && subscribedTopicsIn(metadata)) || []).filter(maySee),
-    assignment: (isConsumer ? assignedPartitionsIn(assignment) : []).filter(({ topic }) => maySee(topic)),
+    topics: (isConsumer && subscribedTopicsIn(metadata)) || [],
+    assignment: isConsumer ? assignedPartitionsIn(assignment) : [],
+  }));
+  const members = whole.map((member) => ({
+    ...member,
+    topics: member.topics.filter(maySee),
+    assignment: member.assignment.filter(({ topic }) => maySee(topic)),
   }));
   const owners = new Map(
     members.flatMap(({ memberId, assignment }) => assignment.map((it) => [labelOf(it), memberId])),
   );
   // The group lists a topic only from its first commit.
-  const assigned = members.flatMap(({ assignment }) => assignment.map(({ topic }) => topic));
-  const names = [...new Set([...group.topics.map(({ name }) => name).filter(maySee), ...assigned])].sort();
+  const assigned = whole.flatMap(({ assignment }) => assignment.map(({ topic }) => topic));
+  const allNames = [...new Set([...group.topics.map(({ name }) => name), ...assigned])].sort();
+  const names = allNames.filter(maySee);
   const topics = await mapLimited(names.slice(0, classicLimits.topicsMax), callsAtOnceMax, (name) =>
     findTopic(ctx, name),
   );
@@ -89,9 +96,22 @@ async function describeKafkaGroup(ctx: Context, view: View, maySee: (topic: stri
   return {
     ...summaryOf(group),
     assignor: null,
+    hiddenTopics: allNames.length - names.length,
     kafka: { state: classic.state, protocolType: classic.protocolType, assignor: classic.protocol ?? null },
     members,
     offsets: offsets.filter((offset) => offset !== undefined),
+  };
+}
+
+/** A description in a few figures, for a list of groups. */
+export function statusOf({ assignor, hiddenTopics, members, offsets }: Awaited<ReturnType<typeof describeGroup>>) {
+  return {
+    push: assignor === "push",
+    members: members.length,
+    lag: offsets.reduce((sum, { lag }) => sum + lag, 0),
+    deletedUnread: offsets.reduce((sum, { deletedUnread }) => sum + deletedUnread, 0),
+    failingPartitions: offsets.filter(({ failure }) => failure).length,
+    hiddenTopics,
   };
 }
 
@@ -114,6 +134,7 @@ async function describeOffset(ctx: Context, cursor: Cursor, memberId: string | n
     offset,
     committed: committed !== undefined,
     lag: Math.max(0, head.hw - Math.max(offset, head.visibleStart)),
+    deletedUnread: Math.max(0, head.visibleStart - offset),
     highWatermark: head.hw,
     memberId,
     lastReset,

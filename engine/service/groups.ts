@@ -1,3 +1,4 @@
+import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { partitionsOf } from "../../shared/protocol/groups/group.ts";
@@ -29,6 +30,25 @@ export async function listGroups({ ctx, caller }: Call, first: Paging) {
     topics: group.topics.map((topic) => topic.name).filter(topicFilter(caller)),
   }));
   return { groups, nextCursor };
+}
+
+/** A group's status takes two reads for each of its partitions. */
+const statusesPerPageMax = 10;
+const statusesAtOnce = 4;
+
+/** The same list in shorter pages, with each group's lag and members. */
+export async function listGroupsWithStatus(call: Call, { limit, cursor }: Paging) {
+  const { groups, nextCursor } = await listGroups(call, { limit: Math.min(limit, statusesPerPageMax), cursor });
+  const found = await mapLimited(groups, statusesAtOnce, async (group) => {
+    try {
+      return [{ ...group, status: describe.statusOf(await describeFor(call.ctx, call.caller, group.name)) }];
+    } catch (error) {
+      // It has been deleted since it was listed.
+      if (error instanceof LogError && error.code === "UNKNOWN_GROUP") return [];
+      throw error;
+    }
+  });
+  return { groups: found.flat(), nextCursor };
 }
 
 export const describeGroup = operation(groupScope("describe"), ({ ctx, caller }, { group }) =>

@@ -1,6 +1,7 @@
 import { LogError } from "../../shared/errors.ts";
 import type { SentOffset } from "../../shared/protocol/groups/cursor.ts";
 import { allows, authorize, onTopic, type Principal, type Scope } from "../../shared/protocol/scopes.ts";
+import { leaveClassic } from "../groups/classic/session.ts";
 import * as commit from "../groups/commit.ts";
 import type { RecordSink } from "../groups/gather.ts";
 import * as membership from "../groups/membership.ts";
@@ -55,9 +56,16 @@ export async function pollGroup<Sink extends RecordSink>(call: Call, member: Mem
 }
 pollGroup.needs = consumesAsMember;
 
-export const leaveGroup = operation(consumesAsMember, ({ ctx, caller }, member) =>
-  membership.leaveGroup(ctx, { ...member, checkTopic: memberTopicChecker(caller) }),
-);
+/** Also takes out a member that joined with Kafka's protocol, for which the scope on the group is enough, as in Kafka. */
+export const leaveGroup = operation(consumesAsMember, async ({ ctx, caller }, { group, memberId }) => {
+  try {
+    await membership.leaveGroup(ctx, { group, memberId, checkTopic: memberTopicChecker(caller) });
+  } catch (error) {
+    if (!(error instanceof LogError && error.code === "UNKNOWN_MEMBER_ID")) throw error;
+    const [refusal] = await leaveClassic(ctx, group, [{ memberId }]);
+    if (refusal) throw error;
+  }
+});
 
 /** A member commits partitions that it owns. Without `memberId` the group must have no members. */
 export const commitOffsets = operation(

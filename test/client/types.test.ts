@@ -60,6 +60,7 @@ const clientTypes = {
     response: page("partitions", "listPartitions"),
     query: `NonNullable<${takes("listPartitions", 0)}> & { limit?: number; cursor?: string }`,
   },
+  describeCaller: { response: gives("describeCaller") },
   createKey: { response: gives("createKey"), body: takes("createKey", 0) },
   listKeys: { response: page("keys", "listKeys") },
   deleteKey: {},

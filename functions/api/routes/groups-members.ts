@@ -119,7 +119,9 @@ export const memberRoutes: readonly Route[] = [
     operationId: "leaveGroup",
     tag,
     summary: "Leave a group",
-    description: "The member's partitions pass to the others at once. Also needs `consume` on the member's topics.",
+    description:
+      "The member's partitions pass to the others at once. Also needs `consume` on the member's topics. " +
+      "A Kafka client's member can be removed too, which starts a rebalance.",
     status: 204,
     needs: leaveGroup.needs,
     params: memberPath,

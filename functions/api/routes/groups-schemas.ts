@@ -62,7 +62,26 @@ export const groupSummary = z.object({
   paused: z.boolean(),
 });
 
+const hiddenTopics = natural.describe("How many of its topics are left out, because the caller may not describe them.");
+const deletedUnread = natural.describe("Offsets that were deleted before the group read them. They are not in `lag`.");
+
+export const listedGroup = groupSummary.extend({
+  topics: z.array(z.string()),
+  status: z
+    .object({
+      push: z.boolean().describe("Its member is a push consumer."),
+      members: natural,
+      lag: natural,
+      deletedUnread,
+      failingPartitions: natural.describe("How many partitions' push delivery fails."),
+      hiddenTopics,
+    })
+    .optional()
+    .describe("With `status=true`."),
+});
+
 export const groupDescription = groupSummary.extend({
+  hiddenTopics,
   assignor: z.enum([...assignorNames, "push"]).nullable(),
   kafka: z
     .object({ state: z.string(), protocolType: z.string(), assignor: z.string().nullable() })
@@ -85,6 +104,7 @@ export const groupDescription = groupSummary.extend({
       offset: natural,
       committed: z.boolean().describe("When false, `offset` is the start of the log."),
       lag: natural,
+      deletedUnread,
       highWatermark: natural,
       memberId: z.string().nullable(),
       lastReset: offsetReset.extend({ time: natural }).optional(),

@@ -5,7 +5,7 @@ import { parseTime } from "../../../shared/text/time.ts";
 import { type Route, route } from "../http/route.ts";
 import { natural, nextCursor, pagingQuery, topicName } from "../http/schemas.ts";
 import { memberRoutes } from "./groups-members.ts";
-import { groupDescription, groupPath, groupSummary, topicPartition } from "./groups-schemas.ts";
+import { groupDescription, groupPath, listedGroup, topicPartition } from "./groups-schemas.ts";
 
 const tag = "Groups";
 
@@ -30,9 +30,12 @@ export const groupRoutes: readonly Route[] = [
     tag,
     summary: "List the groups that the caller may describe",
     needs: "anyKey",
-    query: pagingQuery,
-    response: z.object({ groups: z.array(groupSummary.extend({ topics: z.array(z.string()) })), nextCursor }),
-    handle: (call) => service.listGroups(call, call.query),
+    query: pagingQuery.extend({
+      status: z.boolean().default(false).describe("Add each group's lag and members. Pages are then short."),
+    }),
+    response: z.object({ groups: z.array(listedGroup), nextCursor }),
+    handle: ({ query: { status, ...paging }, ...call }) =>
+      status ? service.listGroupsWithStatus(call, paging) : service.listGroups(call, paging),
   }),
   route({
     method: "GET",

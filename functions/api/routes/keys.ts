@@ -37,6 +37,21 @@ function describe({ id, name, scopes, inUrl, createdAt, createdBy, expiresAt }: 
 
 export const keyRoutes = [
   route({
+    method: "GET",
+    path: "/v1/caller",
+    operationId: "describeCaller",
+    tag,
+    summary: "Show who the caller is, and what it may do",
+    response: z.object({
+      id: z.string().describe("A key's id, `admin`, or an IAM caller's name."),
+      scopes: z.array(scope),
+      expiresAt: natural.nullable(),
+      inUrl: z.boolean(),
+    }),
+    needs: "anyKey",
+    handle: async ({ caller: { id, scopes, expiresAt = null, inUrl = false } }) => ({ id, scopes, expiresAt, inUrl }),
+  }),
+  route({
     method: "POST",
     path: "/v1/keys",
     operationId: "createKey",

@@ -3,6 +3,7 @@ import { brokerId, natural } from "../http/schemas.ts";
 
 export const partitionState = z
   .object({
+    topicId: z.string().describe("A topic that is deleted and made again gets another."),
     partition: natural,
     leader: brokerId.nullable().describe("Null while the partition is offline."),
     leaderEpoch: natural,

@@ -28,6 +28,12 @@ export function groupAccessTests(api: Api) {
     const described = await caller.send("GET", G);
     expect(described.body.offsets).toMatchObject([{ topic: own.name }]);
     expect(described.text).not.toContain(topic.name);
+    expect(described.body.hiddenTopics).toBe(1);
+    await eventually(async () =>
+      expect(await caller.list("/v1/groups?status=true", "groups")).toMatchObject([
+        { topics: [own.name], status: { lag: 0, members: 2, hiddenTopics: 1 } },
+      ]),
+    );
   });
 
   test("consuming needs the group's scope too, and does not allow administering it", async () => {

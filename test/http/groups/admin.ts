@@ -23,6 +23,22 @@ export function groupAdminTests(api: Api) {
     );
   });
 
+  test("the list can show each group's lag, and the unread records that were deleted", async () => {
+    const { join, at, G, name, topic } = await newGroup(api, { partitions: 2, records: 5 });
+    await (await join()).commit([at(0, 1)]);
+    await api.ok("DELETE", `${topic.P}/records?before=4`);
+    expect((await api.get(G)).offsets).toMatchObject([
+      { lag: 1, deletedUnread: 3 },
+      { lag: 5, deletedUnread: 0 },
+    ]);
+    const status = { push: false, members: 1, lag: 6, deletedUnread: 3, failingPartitions: 0, hiddenTopics: 0 };
+    await eventually(async () =>
+      expect(await api.list("/v1/groups?status=true", "groups")).toContainEqual(
+        expect.objectContaining({ name, status }),
+      ),
+    );
+  });
+
   test("offsets are set, and a group is deleted, only while it has no members", async () => {
     const { join, at, G } = await newGroup(api, { records: 5 });
     const set = (offset: number) => api.send("PUT", `${G}/offsets`, { json: { offsets: [at(0, offset)] } });

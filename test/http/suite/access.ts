@@ -65,6 +65,13 @@ export function accessTests(api: Api) {
     }
   });
 
+  test("a caller is told its own scopes and expiry", async () => {
+    const expiresAt = Date.UTC(2100, 0);
+    const { id, scopes, api: holder } = await makeKey(["produce topic:orders*"], { expiresAt });
+    expect(await holder.get("/v1/caller")).toEqual({ id, scopes, expiresAt, inUrl: false });
+    expect(await api.get("/v1/caller")).toMatchObject({ scopes: scopesOf(["admin *"]), expiresAt: null });
+  });
+
   test("Basic carries the key as its password, and a scheme's case does not matter", async () => {
     const status = async (authorization) =>
       (await api.send("GET", "/v1/brokers", { key: null, headers: { authorization } })).status;

@@ -12,6 +12,7 @@ export function topicTests(api: Api) {
     expect(body.config).toMatchObject({ "min.insync.replicas": 2, "retention.ms": 604_800_000 });
     const [state] = body.partitions;
     expect(body.partitions).toHaveLength(1);
+    expect(state.topicId).toBe(body.id);
     expect(state).toMatchObject({ partition: 0, leaderEpoch: 0, osr: [], logEndOffset: 0, targetReplicas: null });
     expect(state.epochs).toEqual([{ epoch: 0, startOffset: 0 }]);
     expect(state.replicas[0]).toEqual({ broker: state.leader, logEndOffset: 0, lagMs: 0, damaged: false });

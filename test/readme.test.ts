@@ -13,6 +13,8 @@ const read = (page) => readFileSync(join(root, page), "utf8");
 const runElsewhere = {
   "npm start": "test/local/process.test.ts",
   "npm test": ".ci/run",
+  "echo hello | kcat -b 127.0.0.1:9092 -P -t greetings": "test/clients/kcat.check.ts",
+  "kcat -b 127.0.0.1:9092 -C -t greetings -e": "test/clients/kcat.check.ts",
   "npx cdk bootstrap": "test/stack/run.ts",
   "npx cdk deploy": "test/stack/run.ts",
   "npm install git+file:///path/to/cairnlog": "test/package/run.ts",

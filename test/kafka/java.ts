@@ -9,6 +9,7 @@ import { kafkaClasspath } from "./classpath.ts";
 const peer = fileURLToPath(new URL("KafkaPeer.java", import.meta.url));
 const javaOptions = [
   "-Xmx512m",
+  "-XX:TieredStopAtLevel=1",
   "-Dfile.encoding=UTF-8",
   "-Dstdout.encoding=UTF-8",
   "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",

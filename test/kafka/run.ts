@@ -1,8 +1,10 @@
 // npm run test:kafka: Apache Kafka's own code reads what cairnlog writes, and writes what cairnlog must read.
+
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { kafkaClasspath, kafkaVersion } from "./classpath.ts";
 import { checkCodecFiles, checkDamageIsNoticed } from "./codec-files.ts";
 import { checkCompactedLogs, checkJavaBatches, checkSealedLogs } from "./server.ts";
+import { checkTransactionFiles } from "./transactions.ts";
 import { checkWireMessages } from "./wire.ts";
 
 const checks = {
@@ -11,6 +13,7 @@ const checks = {
   "Kafka reads the server's segments in every codec and timestamp type": checkSealedLogs,
   "Kafka reads compacted segments": checkCompactedLogs,
   "Batches from Kafka's Java client come back unchanged": checkJavaBatches,
+  "Kafka reads the markers and .txnindex files of its Java client's transactions": checkTransactionFiles,
   "Kafka's classes and the gateway's codec agree on every message": checkWireMessages,
 };
 

@@ -20,7 +20,7 @@ function converted(record, convert, convertName) {
 }
 
 /** A topic of one partition on three brokers, through HTTP alone. */
-async function createLog(server, name: string, config: object) {
+export async function createLog(server, name: string, config: object) {
   const call = async (path: string, init: RequestInit = {}) => {
     const response = await fetch(`${server.url}/v1/topics${path}`, { ...init, signal: AbortSignal.timeout(120_000) });
     if (!response.ok) assert.fail(`${path}: ${response.status} ${await response.text()}`);

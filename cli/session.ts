@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { Admin } from "../client/admin.ts";
 import type { CairnlogError } from "../client/errors.ts";
 import { Transport } from "../client/transport.ts";
-import type { StackFlags } from "./stack.ts";
+import type { Location, StackFlags } from "./stack.ts";
 import { escapeControls, escapeControlsInJson } from "./text.ts";
 import { UserError } from "./user-error.ts";
 
@@ -124,7 +124,7 @@ export class Session {
   }
 
   /** A named stack wins over the variables, which may be left over from another cluster. */
-  async #locate(): Promise<Readonly<{ url: string; key?: string }>> {
+  async #locate(): Promise<Location> {
     const { url, stack, apiKey, key = apiKey } = this.flags;
     // An unset variable in a script must not send the command to some other cluster.
     if (url === "" || stack === "") throw new UserError(`--${url === "" ? "url" : "stack"} is empty.`);

@@ -1,5 +1,8 @@
 import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+import { iamSigner } from "../client/iam.ts";
+import type { TransportOptions } from "../client/transport.ts";
+import type { Settings } from "../shared/lambda/settings.ts";
 import { messageOf, UserError } from "./user-error.ts";
 
 export type StackFlags = Readonly<{
@@ -10,6 +13,8 @@ export type StackFlags = Readonly<{
   url?: string;
   key?: string;
 }>;
+
+export type Location = Pick<TransportOptions, "url" | "key" | "sign">;
 
 const callMsMax = 20_000;
 const urlOutput = "CairnlogUrl";
@@ -41,9 +46,34 @@ export async function readOutputs({ stack, log, region, profile }: StackFlags): 
   return new Map(own.map(({ OutputKey, OutputValue }) => [OutputKey.slice(prefix.length), OutputValue]));
 }
 
-export async function locateStack(flags: StackFlags): Promise<Readonly<{ url: string; key?: string }>> {
+/** What a gateway needs to know of the log. */
+export async function readLogSettings(flags: StackFlags): Promise<Settings> {
+  const outputs = await readOutputs(flags);
+  function output(name: string): string {
+    const value = outputs.get(name);
+    if (value) return value;
+    throw new UserError(
+      `The stack ${flags.stack} has no output ${name}. Deploy it with this release of cairnlog first.`,
+    );
+  }
+  return {
+    logName: flags.stack,
+    tableName: output("TableName"),
+    brokers: JSON.parse(output("Brokers")),
+    queueUrl: output("QueueUrl"),
+    controller: output("Controller"),
+    adminKeySecret: output("AdminKeySecretArn"),
+  };
+}
+
+export async function locateStack(flags: StackFlags): Promise<Location> {
   const outputs = await readOutputs(flags);
   const url = flags.url ?? outputs.get("Url") ?? "";
+  // A log that is `iamOnly` takes no key, except at a gateway that --url may name.
+  if (outputs.get("Url") === outputs.get("IamUrl") && flags.url === undefined) {
+    const { credentials, region } = new CloudFormationClient({ region: flags.region, profile: flags.profile }).config;
+    return { url, sign: iamSigner({ credentials, region: await region() }) };
+  }
   if (flags.key !== undefined) return { url, key: flags.key };
   const client = new SecretsManagerClient({ region: flags.region, profile: flags.profile });
   const { SecretString } = await client

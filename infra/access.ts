@@ -7,6 +7,7 @@ import type { Construct } from "constructs";
 import { tableSchema } from "../shared/aws/table-schema.ts";
 import type { BrokerStorage } from "./brokers.ts";
 import type { ObjectAction, RoleNeeds } from "./roles.ts";
+import type { Stores } from "./stores.ts";
 
 // CDK's own grants are wider than any role here needs, and several hold wildcard actions.
 
@@ -28,7 +29,7 @@ const storeServices = ["dynamodb", "s3", "s3express", "secretsmanager", "sqs"];
  * own, and no other store. A grant by name cannot follow a change of key: CloudFormation updates the stores before the
  * policies, and old objects and messages stay under the key that they were written with, even after a rollback.
  */
-export function allowKeysThroughStores(role: Role): void {
+function allowKeysThroughStores(role: Role): void {
   const everyKey = Stack.of(role).formatArn({ service: "kms", region: "*", account: "*", resource: "key/*" });
   allow(role, ["kms:Decrypt", "kms:GenerateDataKey"], [everyKey], {
     StringLike: { "kms:ViaService": storeServices.map((service) => `${service}.*.amazonaws.com`) },
@@ -40,7 +41,7 @@ export function allowKey(role: Role, key: IKey | undefined, use: "read" | "write
   key?.grant(role, "kms:Decrypt", ...(use === "write" ? ["kms:GenerateDataKey"] : []));
 }
 
-export function allowTable(role: Role, table: ITable, needs: RoleNeeds): void {
+function allowTable(role: Role, table: ITable, needs: RoleNeeds): void {
   allow(
     role,
     needs.table.map((action) => `dynamodb:${action}`),
@@ -74,6 +75,26 @@ export function allowObjects(role: Role, brokers: readonly BrokerStorage[], acti
   );
   // A session on an encrypted directory bucket takes a data key even to read.
   for (const broker of brokers) allowKey(role, broker.encryptionKey, writes || broker.express ? "write" : "read");
+}
+
+/** What every role that reads or writes the log needs. */
+export function allowStores(role: Role, { table, brokers }: Stores, needs: RoleNeeds): void {
+  allowTable(role, table, needs);
+  allowObjects(role, brokers, needs.objects);
+  allowKeysThroughStores(role);
+}
+
+/** Lambda makes a function's network interfaces with its role. The function's own code may not. */
+export function allowNetworkInterfaces(role: Role): void {
+  const actions = [
+    "CreateNetworkInterface",
+    "DeleteNetworkInterface",
+    "DescribeNetworkInterfaces",
+    "DescribeSubnets",
+    "AssignPrivateIpAddresses",
+    "UnassignPrivateIpAddresses",
+  ].map((action) => `ec2:${action}`);
+  allow(role, actions, ["*"], { Null: { "lambda:SourceFunctionArn": "true" } });
 }
 
 export function allowInvoke(role: Role, functions: readonly IFunction[]): void {

@@ -1,13 +1,14 @@
 import { Duration } from "aws-cdk-lib";
 import { Alarm, ComparisonOperator, type IMetric, Metric, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
 import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
+import type { FargateService } from "aws-cdk-lib/aws-ecs";
 import { Construct } from "constructs";
 import { metricNamespace } from "../shared/lambda/settings.ts";
-import type { MetricName } from "../shared/ports/services.ts";
+import type { GatewayMetric, MetricName } from "../shared/ports/services.ts";
 import type { Options } from "./options.ts";
 import { type Queues, visibilitySeconds } from "./queues.ts";
 
-export type TroubleMetric = Exclude<MetricName, "SweepsCompleted" | "OldestTransactionSeconds">;
+export type TroubleMetric = Exclude<MetricName, "SweepsCompleted" | "OldestTransactionSeconds" | GatewayMetric>;
 
 /** Sweeps drift within their minute, so a shorter period would have gaps while the trouble lasts. */
 const periodMinutes = 2;
@@ -35,10 +36,9 @@ export function logMetric(logName: string, metricName: MetricName): Metric {
   });
 }
 
-export function createAlarms(parent: Construct, logName: string, queues: Queues, options: Options): Alarm[] {
+function alarmMaker(parent: Construct, options: Options) {
   const scope = new Construct(parent, "Alarms");
-
-  function alarm(
+  return function alarm(
     name: string,
     metric: IMetric,
     fires: "whenSeen" | "whenMissing",
@@ -60,8 +60,11 @@ export function createAlarms(parent: Construct, logName: string, queues: Queues,
       created.addOkAction(new SnsAction(options.alarmTopic));
     }
     return created;
-  }
+  };
+}
 
+export function createAlarms(parent: Construct, logName: string, queues: Queues, options: Options): Alarm[] {
+  const alarm = alarmMaker(parent, options);
   const period = Duration.minutes(periodMinutes);
   const waiting = queues.deadLetters.metricApproximateNumberOfMessagesVisible({ period });
   const age = queues.requests.metricApproximateAgeOfOldestMessage({ period });
@@ -72,5 +75,24 @@ export function createAlarms(parent: Construct, logName: string, queues: Queues,
     alarm("DeadLetters", waiting, "whenSeen", 2, "An acks=0 request was accepted, but could not be written."),
     alarm("QueueBacklog", age, "whenSeen", 4, "acks=0 requests wait too long to be written.", queueAgeSecondsMax),
     alarm("SweepStopped", logMetric(logName, "SweepsCompleted"), "whenMissing", 10, "No sweep has finished."),
+  ];
+}
+
+/** The gateway runs on one thread, so a larger task is full at one vCPU. */
+const busyCpuUnits = 0.8 * 1_024;
+
+export function createGatewayAlarms(
+  parent: Construct,
+  logName: string,
+  { service, cpu: cpuUnits }: Readonly<{ service: FargateService; cpu: number }>,
+  options: Options,
+) {
+  const alarm = alarmMaker(parent, options);
+  const reports = logMetric(logName, "GatewayConnections").with({ statistic: "SampleCount" });
+  const cpu = service.metricCpuUtilization({ period: Duration.minutes(periodMinutes), statistic: "Maximum" });
+  const busyPercent = Math.min(80, (100 * busyCpuUnits) / cpuUnits);
+  return [
+    alarm("GatewayStopped", reports, "whenMissing", 4, "No gateway task is running."),
+    alarm("GatewayBusy", cpu, "whenSeen", 10, "A gateway task is short of CPU.", busyPercent),
   ];
 }

@@ -1,5 +1,7 @@
+import type { Role } from "aws-cdk-lib/aws-iam";
 import { type CfnSecret, Secret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
+import type { Settings } from "../shared/lambda/settings.ts";
 import { allow, allowKey } from "./access.ts";
 import { createFront, type Entry } from "./front.ts";
 import type { Options } from "./options.ts";
@@ -25,22 +27,27 @@ export function createApi(
   scope: Construct,
   id: string,
   deployment: Deployment,
-  { requests }: Queues,
+  queues: Queues,
   adminKey?: Secret,
 ): Api {
   const { options } = deployment;
   const handler = new RoleFunction(scope, id, "api", deployment, {
-    settings: {
-      queueUrl: requests.queueUrl,
-      ...(adminKey && { adminKeySecret: arnOf(adminKey), corsOrigins: options.corsOrigins }),
-    },
+    settings: frontSettings(options, queues, adminKey),
     lambda: { reservedConcurrentExecutions: options.apiConcurrency },
   });
-  allow(handler.role, ["sqs:SendMessage"], [requests.queueArn]);
-  allowKey(handler.role, requests.encryptionMasterKey, "write");
-  if (adminKey) {
-    allow(handler.role, ["secretsmanager:GetSecretValue"], [arnOf(adminKey)]);
-    allowKey(handler.role, adminKey.encryptionKey, "read");
-  }
+  allowFront(handler.role, queues, adminKey);
   return { ...createFront(handler, adminKey ? "keys" : "iam", options), handler };
+}
+
+/** What a process that takes requests is told, beside the stores. */
+export function frontSettings({ corsOrigins }: Options, { requests }: Queues, adminKey?: Secret): Partial<Settings> {
+  return { queueUrl: requests.queueUrl, ...(adminKey && { adminKeySecret: arnOf(adminKey), corsOrigins }) };
+}
+
+export function allowFront(role: Role, { requests }: Queues, adminKey?: Secret): void {
+  allow(role, ["sqs:SendMessage"], [requests.queueArn]);
+  allowKey(role, requests.encryptionMasterKey, "write");
+  if (!adminKey) return;
+  allow(role, ["secretsmanager:GetSecretValue"], [arnOf(adminKey)]);
+  allowKey(role, adminKey.encryptionKey, "read");
 }

@@ -5,7 +5,11 @@ import type { Construct } from "constructs";
 import type { Options } from "./options.ts";
 
 /** Unversioned: objects are immutable, and versions would keep what retention and compaction delete. */
-export function createBucket(scope: Construct, id: string, { encryptionKey, removalPolicy }: Options): Bucket {
+export function createBucket(
+  scope: Construct,
+  id: string,
+  { encryptionKey, removalPolicy }: Pick<Options, "encryptionKey" | "removalPolicy">,
+): Bucket {
   return new Bucket(scope, id, {
     blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
     enforceSSL: true,

@@ -1,12 +1,15 @@
 import { Duration, Fn, RemovalPolicy } from "aws-cdk-lib";
 import { AccessLogFormat } from "aws-cdk-lib/aws-apigateway";
-import { HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
+import { DomainName, HttpApi, HttpStage, LogGroupLogDestination } from "aws-cdk-lib/aws-apigatewayv2";
 import { HttpIamAuthorizer } from "aws-cdk-lib/aws-apigatewayv2-authorizers";
 import { HttpLambdaIntegration } from "aws-cdk-lib/aws-apigatewayv2-integrations";
 import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
 import { FunctionUrlAuthType } from "aws-cdk-lib/aws-lambda";
 import { LogGroup } from "aws-cdk-lib/aws-logs";
+import { ApiGatewayv2DomainProperties } from "aws-cdk-lib/aws-route53-targets";
+import { addAlias } from "./dns.ts";
 import type { Options } from "./options.ts";
+import type { DomainProps } from "./props.ts";
 import type { RoleFunction } from "./role-function.ts";
 
 export type Entry = Readonly<{
@@ -42,8 +45,11 @@ function httpApi(api: RoleFunction, callers: Callers, options: Options): Entry {
     defaultIntegration: new HttpLambdaIntegration("Function", api.function, { timeout: Duration.seconds(29) }),
     defaultAuthorizer: callers === "iam" ? new HttpIamAuthorizer() : undefined,
   });
+  // The domain names the entry that `url` does.
+  const domain = callers === "keys" || options.iamOnly ? options.domain : undefined;
   new HttpStage(api, "Stage", {
     httpApi: gateway,
+    domainMapping: domain && { domainName: createDomain(api, domain) },
     autoDeploy: true,
     throttle: { rateLimit: options.requestsPerSecond, burstLimit: options.burst },
     accessLogSettings: {
@@ -53,9 +59,15 @@ function httpApi(api: RoleFunction, callers: Callers, options: Options): Entry {
   });
   const everyRoute = gateway.stack.formatArn({ service: "execute-api", resource: gateway.apiId, resourceName: "*" });
   return {
-    url: gateway.apiEndpoint,
+    url: domain ? `https://${domain.name}` : gateway.apiEndpoint,
     admit: (grantee) => Grant.addToPrincipal({ grantee, actions: ["execute-api:Invoke"], resourceArns: [everyRoute] }),
   };
+}
+
+function createDomain(api: RoleFunction, domain: DomainProps): DomainName {
+  const made = new DomainName(api, "Domain", { domainName: domain.name, certificate: domain.certificate });
+  addAlias(api, domain, new ApiGatewayv2DomainProperties(made.regionalDomainName, made.regionalHostedZoneId));
+  return made;
 }
 
 /**

@@ -1,2 +1,3 @@
 export { Cairnlog } from "./cairnlog.ts";
-export type { BrokerProps, CairnlogProps, ConsumerProps, Front, TopicProps } from "./props.ts";
+export type { Gateway, GatewayProps } from "./gateway/props.ts";
+export type { BrokerProps, CairnlogProps, ConsumerProps, DomainProps, Front, TopicProps } from "./props.ts";

@@ -12,10 +12,14 @@ const defaults = {
   removalPolicy: RemovalPolicy.RETAIN,
   alarms: true,
   dashboard: false,
+  iamOnly: false,
 } as const satisfies CairnlogProps;
 
 /** Some Regions allow an account no larger burst, and refuse a stage that asks for one. */
 const defaultBurst = 1_250;
+
+/** The background functions start runs of themselves, which one slot would throttle until the caller had ended. */
+const concurrencyMin = { apiConcurrency: 1, controllerConcurrency: 2, pushConcurrency: 2 };
 
 /** The props with their defaults filled in. */
 export type Options = CairnlogProps &
@@ -35,7 +39,17 @@ export function optionsOf(props: CairnlogProps): Options {
   }
   checkWhole("requestsPerSecond", options.requestsPerSecond, 1);
   checkWhole("memorySize", options.memorySize, defaults.memorySize);
-  if (options.apiConcurrency !== undefined) checkWhole("apiConcurrency", options.apiConcurrency, 1);
+  for (const [name, least] of Object.entries(concurrencyMin)) {
+    const reserved = options[name as keyof typeof concurrencyMin];
+    if (reserved !== undefined) checkWhole(name, reserved, least);
+  }
+  if (options.domain && options.front === "functionUrl") {
+    throw new Error("domain needs the HTTP API front; a Function URL takes no custom domain");
+  }
+  if (options.vpcSubnets && !options.vpc) throw new Error("vpcSubnets needs vpc");
+  if (options.iamOnly && options.corsOrigins?.length) {
+    throw new Error("corsOrigins is for callers with a key, and iamOnly leaves them no API");
+  }
   if (options.alarmTopic && !options.alarms) throw new Error("alarmTopic would hear nothing, since alarms is false");
   if (options.table && !options.table.tableStreamArn) {
     throw new Error("table needs a stream of new and old images: import it with its tableStreamArn");

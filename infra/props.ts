@@ -1,7 +1,10 @@
 import type { RemovalPolicy } from "aws-cdk-lib";
+import type { ICertificate } from "aws-cdk-lib/aws-certificatemanager";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { IVpc, SubnetSelection } from "aws-cdk-lib/aws-ec2";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { IHostedZone } from "aws-cdk-lib/aws-route53";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { TopicConfig } from "../shared/protocol/topic.ts";
@@ -19,6 +22,21 @@ export type BrokerProps = Readonly<
 >;
 
 export type Front = "httpApi" | "functionUrl";
+
+/** A name of your own, served over TLS. */
+export interface DomainProps {
+  /** Such as `log.example.com`. */
+  readonly name: string;
+
+  /** For that name, in the stack's Region. */
+  readonly certificate: ICertificate;
+
+  /**
+   * Gets an alias record for the name.
+   * @default - you point the name at the address yourself
+   */
+  readonly hostedZone?: IHostedZone;
+}
 
 export interface CairnlogProps {
   /**
@@ -46,6 +64,42 @@ export interface CairnlogProps {
    * @default - none, since a new account has none to reserve
    */
   readonly apiConcurrency?: number;
+
+  /**
+   * Reserves, and limits, the concurrency of the controller, so that other functions cannot crowd out sealing and repair.
+   * @default - none
+   */
+  readonly controllerConcurrency?: number;
+
+  /**
+   * The same for the push function, which takes one for each partition that it is delivering.
+   * @default - none
+   */
+  readonly pushConcurrency?: number;
+
+  /**
+   * Leaves out the API that takes keys. Every request must then be signed by a caller with a grant, and `url` is `iamUrl`.
+   * @default false
+   */
+  readonly iamOnly?: boolean;
+
+  /**
+   * A custom domain for `url`. It needs the HTTP API front.
+   * @default - the name that AWS gives
+   */
+  readonly domain?: DomainProps;
+
+  /**
+   * Runs the functions in this VPC. They must be able to reach S3, DynamoDB, SQS, Lambda and Secrets Manager from it.
+   * @default - they run outside any VPC
+   */
+  readonly vpc?: IVpc;
+
+  /**
+   * The functions' subnets in `vpc`.
+   * @default - the private ones
+   */
+  readonly vpcSubnets?: SubnetSelection;
 
   /**
    * The origins whose pages may call the API, such as `https://app.example.com`, or `*`.

@@ -16,7 +16,7 @@ export class Push extends RoleFunction {
   constructor(scope: Construct, deployment: Deployment, deployer: RoleFunction) {
     super(scope, "Push", "push", deployment, {
       settings: { tableArn: deployment.stores.table.tableArn },
-      lambda: backgroundOptions,
+      lambda: { ...backgroundOptions, reservedConcurrentExecutions: deployment.options.pushConcurrency },
     });
     this.#deployer = deployer;
     // Its sweep looks at every partition, so a stream event need not be retried for more than a minute.

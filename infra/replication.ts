@@ -20,7 +20,12 @@ export function createFollowers(scope: Construct, deployment: Deployment): Map<n
 }
 
 export function createController(scope: Construct, deployment: Deployment): RoleFunction {
-  const lambda = { ...backgroundOptions, memorySize: Math.max(deployment.options.memorySize, controllerMebibytes) };
+  const { memorySize, controllerConcurrency } = deployment.options;
+  const lambda = {
+    ...backgroundOptions,
+    memorySize: Math.max(memorySize, controllerMebibytes),
+    reservedConcurrentExecutions: controllerConcurrency,
+  };
   const controller = new RoleFunction(scope, "Controller", "controller", deployment, { lambda });
   // A lost change may leave records unsealed until their partition's routine maintenance run, hours later.
   runInBackground(controller, deployment.stores.table, { sortKeys: ["head"], retryFor: Duration.hours(6) });

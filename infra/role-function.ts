@@ -5,7 +5,7 @@ import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, R
 import { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { type Settings, settingsVariable } from "../shared/lambda/settings.ts";
-import { allowInvoke, allowKeysThroughStores, allowObjects, allowTable } from "./access.ts";
+import { allowInvoke, allowNetworkInterfaces, allowStores } from "./access.ts";
 import { functionsDirectory } from "./function-code.ts";
 import type { Options } from "./options.ts";
 import { type RoleName, roles } from "./roles.ts";
@@ -14,7 +14,16 @@ import type { Stores } from "./stores.ts";
 /** The functions that a role may call. */
 export type Peers = Readonly<{ followers?: ReadonlyMap<number, LambdaFunction>; controller?: LambdaFunction }>;
 
-export type Deployment = Readonly<{ logName: string; options: Options; stores: Stores; peers: Peers }>;
+/** Where the functions run, if that is in a VPC. */
+export type Network = Pick<FunctionOptions, "vpc" | "vpcSubnets" | "securityGroups">;
+
+export type Deployment = Readonly<{
+  logName: string;
+  options: Options;
+  stores: Stores;
+  peers: Peers;
+  network?: Network;
+}>;
 
 type Extras = Readonly<{ settings?: Partial<Settings>; lambda?: FunctionOptions }>;
 
@@ -27,7 +36,7 @@ export class RoleFunction extends Construct {
   constructor(scope: Construct, id: string, name: RoleName, deployment: Deployment, extras: Extras = {}) {
     super(scope, id);
     this.deployment = deployment;
-    const { options, stores, peers } = deployment;
+    const { options, stores, peers, network } = deployment;
     const needs = roles[name];
 
     const logGroup = new LogGroup(this, "Logs", {
@@ -36,9 +45,8 @@ export class RoleFunction extends Construct {
     });
     this.role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
     logGroup.grantWrite(this.role);
-    allowTable(this.role, stores.table, needs);
-    allowObjects(this.role, stores.brokers, needs.objects);
-    allowKeysThroughStores(this.role);
+    allowStores(this.role, stores, needs);
+    if (network) allowNetworkInterfaces(this.role);
     allowInvoke(this.role, [...(peers.followers?.values() ?? []), ...(peers.controller ? [peers.controller] : [])]);
 
     const settings = { ...settingsOf(deployment), ...extras.settings };
@@ -53,12 +61,13 @@ export class RoleFunction extends Construct {
       role: this.role,
       logGroup,
       environment: { [settingsVariable]: Stack.of(this).toJsonString(settings) },
+      ...network,
       ...extras.lambda,
     });
   }
 }
 
-function settingsOf({ logName, stores, peers: { followers, controller } }: Deployment): Settings {
+export function settingsOf({ logName, stores, peers: { followers, controller } }: Deployment): Settings {
   return {
     logName,
     tableName: stores.table.tableName,

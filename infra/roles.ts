@@ -2,7 +2,6 @@ export type TableAction = "GetItem" | "PutItem" | "UpdateItem" | "DeleteItem" | 
 export type ObjectAction = "GetObject" | "PutObject" | "DeleteObject";
 
 export type RoleNeeds = Readonly<{
-  timeoutSeconds: number;
   table: readonly TableAction[];
   readsIndex: boolean;
   /** On every broker. A follower also writes to its own. */
@@ -27,6 +26,9 @@ export const roles = {
   controller: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: true, objects: allObjects },
   push: { timeoutSeconds: 900, table: wholeTable, readsIndex: false, objects: readAndRepair },
   deploy: { timeoutSeconds: backgroundSeconds, table: wholeTable, readsIndex: false, objects: ["PutObject"] },
-} as const satisfies Record<string, RoleNeeds>;
+} as const satisfies Record<string, RoleNeeds & Readonly<{ timeoutSeconds: number }>>;
+
+/** The gateway serves what the API's function does. */
+export const gatewayNeeds: RoleNeeds = roles.api;
 
 export type RoleName = keyof typeof roles;

@@ -8,14 +8,14 @@ import { ChangeWatcher } from "../server/watcher.ts";
 import type { Clock } from "../shared/clock.ts";
 import { systemClock, systemRandom } from "../shared/clock.ts";
 import { mebibyte } from "../shared/limits.ts";
-import { createCaches } from "../shared/ports/caches.ts";
+import { createCaches, sliceCacheBytes } from "../shared/ports/caches.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { objectCallMsMax } from "../shared/ports/objects.ts";
 import type { Task } from "../shared/ports/services.ts";
 import type { Key } from "../shared/ports/table.ts";
 import type { BrokerId } from "../shared/protocol/head.ts";
 import { isHeadKey } from "../shared/store/table/head-item.ts";
-import { defaultTuning, type Tuning } from "../shared/tuning.ts";
+import { defaultTuning, s3CommitWindowMs, type Tuning } from "../shared/tuning.ts";
 import { Jobs } from "./background/jobs.ts";
 import { startQueueWorker } from "./background/queue-worker.ts";
 import { type Delivery, StreamPump } from "./background/stream-pump.ts";
@@ -45,10 +45,6 @@ const localTuning: Tuning = {
   scrubEveryMs: 10_000,
   scrubSlowdownMax: 2_048,
 };
-
-/** Each pack costs a PUT on every broker, so on S3 at most four start in a second. */
-const s3CommitWindowMs = 250;
-const sliceCacheBytes = 64 * mebibyte;
 
 const streamBudgetMs = 20_000;
 /** Each maintenance run may hold segments in memory. */

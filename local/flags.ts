@@ -1,8 +1,6 @@
-import { isIPv6 } from "node:net";
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { defaultKafkaPort } from "../server/options.ts";
+import { type Command, Option } from "commander";
+import { addFrontFlags, commaList, commitWindow, httpUrl, someText, wholeNumber } from "../server/flags.ts";
 import { StartupError } from "../server/startup-error.ts";
-import { limits } from "../shared/limits.ts";
 import { headerByteForms } from "../shared/protocol/groups/consumer.ts";
 import { isolations } from "../shared/protocol/stability.ts";
 import type { ConsumerOptions, DeliveryOptions } from "./consumer-options.ts";
@@ -10,71 +8,26 @@ import { type ServerOptions, type Settings, serverDefaults } from "./options.ts"
 import { logLevels } from "./telemetry.ts";
 
 const brokersMax = 100;
-/** Well within the time that a produce waits by default. */
-const commitWindowMsMax = 5_000;
-
-const wholeNumber = (least: number, most: number) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
-};
-
-function someText(text: string): string {
-  if (text.trim() === "" || text.startsWith("--")) throw new InvalidArgumentError("It needs a value.");
-  return text;
-}
-
-function httpUrl(text: string): string {
-  if (/^https?:\/\//i.test(text) && URL.canParse(text)) return text;
-  throw new InvalidArgumentError("It must be a URL such as http://127.0.0.1:4566.");
-}
-
-function hostName(text: string): string {
-  if (/^\w[\w.-]{0,252}$/.test(text) || isIPv6(text.replace(/^\[(.*)\]$/, "$1"))) return text;
-  throw new InvalidArgumentError("It must be a host name or an address, without a port.");
-}
-
-const commaList = (text: string, earlier: string[] = []) => [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
-
-const origins = (text: string, earlier: string[] = []) => [
-  ...earlier,
-  ...commaList(text).map((origin) => (origin === "*" ? origin : new URL(httpUrl(origin)).origin)),
-];
 
 /** The flags of `npm start`, for any command that runs the server. */
 export function addServerFlags(command: Command): Command {
-  const { port, host, data, brokers, table, bucket, logLevel } = serverDefaults;
+  const { data, brokers, table, bucket, logLevel } = serverDefaults;
   const count = (least: number) => wholeNumber(least, 1_000_000);
   // Before the option's own listener, which would replace the module.
   command.on("option:consumer", () => setConsumerAside(command));
-  return command
-    .option("--port <number>", "the port to listen on; 0 picks a free one", wholeNumber(0, 65_535), port)
-    .option("--host <address>", "the address to listen on; beyond loopback, set CAIRNLOG_ADMIN_KEY", someText, host)
+  return addFrontFlags(command, "the address to listen on; beyond loopback, set CAIRNLOG_ADMIN_KEY")
     .option("--data <folder>", "where everything is kept", someText, data)
     .option("--brokers <count>", "how many brokers there are", wholeNumber(1, brokersMax), brokers)
-    .option(
-      "--kafka-port <number>",
-      `the first of the Kafka ports, one for each broker; 0 picks free ones (default: ${defaultKafkaPort})`,
-      wholeNumber(0, 65_535),
-    )
     .option("--no-kafka", "serve HTTP alone")
-    .option("--advertised-host <host>", "the host that Kafka clients are told to connect to", hostName)
-    .option(
-      "--default-partitions <count>",
-      `for a Kafka client's topic, if it names no count (default: ${serverDefaults.defaultPartitions})`,
-      wholeNumber(1, limits.partitionsPerTopicMax),
-    )
     .option("--no-auto-create-topics", "do not create a topic when a Kafka client first uses it")
-    .option("--tls-cert <file>", "serve HTTP and Kafka over TLS, with this PEM certificate", someText)
-    .option("--tls-key <file>", "the certificate's private key", someText)
     .option("--endpoint <url>", "use S3 and DynamoDB at this address, such as an emulator's", httpUrl)
     .option("--table <name>", `the table at --endpoint (default: "${table}")`, someText)
     .option("--bucket <name>", `the bucket at --endpoint (default: "${bucket}")`, someText)
     .option(
       "--commit-window-ms <ms>",
       "the least time between packs (default: 0, and 250 with --endpoint)",
-      wholeNumber(0, commitWindowMsMax),
+      commitWindow,
     )
-    .option("--cors-origins <list>", "origins whose pages may call the API", origins)
     .addOption(new Option("--log-level <level>", "the least to print").choices(logLevels).default(logLevel))
     .option(
       "--consumer <module>",

@@ -1,19 +1,17 @@
-import type { FrontSettings } from "../server/options.ts";
+import { type FrontSettings, frontDefaults } from "../server/options.ts";
 import type { Telemetry } from "../shared/ports/services.ts";
 import type { Tuning } from "../shared/tuning.ts";
 import type { ConsumerOptions } from "./consumer-options.ts";
 import type { LogLevel } from "./telemetry.ts";
 
 export const serverDefaults = {
-  port: 8080,
-  host: "127.0.0.1",
+  ...frontDefaults,
   data: ".cairnlog",
   brokers: 3,
   table: "cairnlog",
   bucket: "cairnlog",
   logLevel: "warn" as LogLevel,
   kafka: true,
-  defaultPartitions: 1,
   autoCreateTopics: true,
 };
 

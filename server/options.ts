@@ -1,5 +1,7 @@
 export const defaultKafkaPort = 9092;
 
+export const frontDefaults = { port: 8080, host: "127.0.0.1", defaultPartitions: 1 };
+
 /** How a long-lived process serves HTTP and Kafka's protocol. */
 export type FrontSettings = Readonly<{
   port: number;

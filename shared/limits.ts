@@ -25,6 +25,8 @@ export const limits = {
   partitionsPerTopicMax: 1_000,
   /** The most brokers that any log has. */
   replicasMax: 100,
+  /** Well within the time that a produce waits by default. */
+  commitWindowMsMax: 5_000,
   waitMsMax: 20_000,
   timeoutMsMax: 25_000,
 } as const;

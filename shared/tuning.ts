@@ -63,3 +63,6 @@ export const defaultTuning = {
 };
 
 export type Tuning = Readonly<typeof defaultTuning>;
+
+/** Each pack costs a PUT on every broker, so on S3 at most four start in a second. */
+export const s3CommitWindowMs = 250;

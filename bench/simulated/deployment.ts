@@ -3,8 +3,7 @@ import { createTopic } from "../../engine/admin/topics.ts";
 import { GroupCommit } from "../../engine/leader/group-commit/group-commit.ts";
 import { Keyring } from "../../engine/service/keyring.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
-import { mebibyte } from "../../shared/limits.ts";
-import { createCaches } from "../../shared/ports/caches.ts";
+import { createCaches, sliceCacheBytes } from "../../shared/ports/caches.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { readTopicAhead } from "../../shared/store/table/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
@@ -23,8 +22,6 @@ export type Layout = Readonly<{
   /** Each stored byte stands for this many, so that hours of large batches fit in memory. */
   byteScale?: number;
 }>;
-
-const sliceCacheBytes = 64 * mebibyte;
 
 /** The simulator's cluster with AWS's latencies, limits and billing, and no faults. */
 export class Deployment extends Cluster {

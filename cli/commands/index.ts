@@ -6,6 +6,7 @@ import { addCost } from "./cost.ts";
 import { addDemo } from "./demo.ts";
 import { addDumpLog } from "./dump-log.ts";
 import { addElect } from "./elect.ts";
+import { addGateway } from "./gateway.ts";
 import { addGet } from "./get.ts";
 import { addGroups } from "./groups.ts";
 import { addKeys } from "./keys.ts";
@@ -21,6 +22,7 @@ import { addUpgrade } from "./upgrade.ts";
 /** In the order of the help. All load at every start, so each imports the server or an SDK only inside its action. */
 export const commands: readonly ((program: Command, session: Session) => void)[] = [
   addServe,
+  addGateway,
   addDemo,
   addTopics,
   addProduce,

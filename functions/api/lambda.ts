@@ -2,7 +2,7 @@ import { loadConsole } from "../../console/assets/deployed.ts";
 import { createSqsClient, SqsQueue } from "../../shared/aws/sqs.ts";
 import { createContext, lambdaHandler } from "../../shared/lambda/context.ts";
 import { connectPeers } from "../../shared/lambda/peers.ts";
-import { readSettings, required } from "../../shared/lambda/settings.ts";
+import { bootstrapServersVariable, readSettings, required } from "../../shared/lambda/settings.ts";
 import { createApp } from "./app.ts";
 import { AdminKeys } from "./lambda/admin-keys.ts";
 import { bodyWasDecoded, type HttpEvent, requestOf, resultOf } from "./lambda/http.ts";
@@ -18,6 +18,7 @@ const app = createApp<HttpEvent>(ctx, {
   access: adminKeys ? { kind: "keys", isAdminKey: (key) => adminKeys.accepts(key) } : signedCallers(ctx),
   corsOrigins: settings.corsOrigins,
   console: loadConsole,
+  bootstrapServers: async () => process.env[bootstrapServersVariable],
   bodyWasDecoded,
   requestId: (_request, event) => event.requestContext.requestId,
 });

@@ -20,18 +20,23 @@ export const functionBundling: BuildOptions = {
   },
 };
 
-/** Writes `<directory>/<role>/index.mjs` for every role, and says what went into each. */
+const entries = {
+  ...Object.fromEntries(Object.keys(roles).map((role) => [role, `functions/${role}/lambda.ts`])),
+  gateway: "server/fargate.ts",
+};
+
+/** Writes `<directory>/<role>/index.mjs` for every role and the gateway, and says what went into each. */
 export async function buildFunctions(directory: string): Promise<Metafile> {
   const { metafile } = await build({
     ...functionBundling,
     absWorkingDir: fileURLToPath(new URL("../..", import.meta.url)),
-    entryPoints: Object.keys(roles).map((role) => ({ in: `functions/${role}/lambda.ts`, out: `${role}/index` })),
+    entryPoints: Object.entries(entries).map(([role, entry]) => ({ in: entry, out: `${role}/index` })),
     outdir: resolve(directory),
     outExtension: { ".js": ".mjs" },
     plugins: [prebuiltConsole()],
     metafile: true,
     logLevel: "warning",
   });
-  for (const role of Object.keys(roles)) await copyFile(zstdWasmPath(), resolve(directory, role, zstdWasmName));
+  for (const role of Object.keys(entries)) await copyFile(zstdWasmPath(), resolve(directory, role, zstdWasmName));
   return metafile;
 }

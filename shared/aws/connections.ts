@@ -4,6 +4,9 @@ import type { Socket } from "node:net";
 import { systemClock } from "../clock.ts";
 import { clientDefaults } from "./calls.ts";
 
+/** Whose stores to reach. On AWS the environment says. */
+export type Account = Readonly<{ region?: string; profile?: string }>;
+
 /** S3, the quickest to do so, closes a connection that has been idle for about 20 seconds. */
 const reuseWithinMsDefault = 15_000;
 

@@ -20,6 +20,22 @@ export type Settings = Readonly<{
   corsOrigins?: readonly string[];
 }>;
 
+/** What a gateway is told besides. Its Kafka ports count up from `kafkaPort`, one for each broker. */
+export type GatewaySettings = Readonly<{
+  port: number;
+  kafkaPort: number;
+  host: string;
+  advertisedHost?: string;
+  commitWindowMs: number;
+  autoCreateTopics: boolean;
+  defaultPartitions: number;
+}>;
+
+export const gatewayVariable = "CAIRNLOG_GATEWAY";
+
+/** Set on the API's functions once the log has a gateway. */
+export const bootstrapServersVariable = "CAIRNLOG_BOOTSTRAP_SERVERS";
+
 export const settingsVariable = "CAIRNLOG_SETTINGS";
 
 export const metricNamespace = "Cairnlog";

@@ -27,6 +27,9 @@ const headsMax = 2_000;
  */
 export const objectCacheBytes = { request: 24 * mebibyte, follower: 72 * mebibyte, controller: 128 * mebibyte };
 
+/** For a long-lived process on S3. */
+export const sliceCacheBytes = 64 * mebibyte;
+
 export function createCaches(objectBytesMax = objectCacheBytes.request, sliceBytesMax = 0): Caches {
   // Bounded by size rather than by `max`, which would allocate every slot at once.
   return {

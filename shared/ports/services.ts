@@ -43,6 +43,8 @@ export interface Telemetry {
   metric(name: MetricName, value: number): void;
 }
 
+export type GatewayMetric = "GatewayConnections" | "GatewayBufferPercent";
+
 export type MetricName =
   | "OfflinePartitions"
   | "UnderReplicatedPartitions"
@@ -51,6 +53,7 @@ export type MetricName =
   | "StuckPushDeliveries"
   | "CollectionFrozen"
   | "OldestTransactionSeconds"
+  | GatewayMetric
   | "SweepsCompleted";
 
 export interface Watch {

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test, vi } from "vitest";
+import { vpcIn } from "../templates/layouts.ts";
 import { RecordedStack } from "./recorder.ts";
 import { deployedFunction, newHandler, synthesize } from "./synth.ts";
 import { exerciseEveryRole } from "./workload.ts";
@@ -8,16 +9,22 @@ vi.stubEnv("CDK_VALIDATION", "false");
 
 const template = synthesize({}, (log, stack) => {
   log.addConsumer(newHandler(stack), { topics: ["orders"], group: "billing" });
+  log.addGateway({ vpc: vpcIn(stack) });
 });
-const stack = new RecordedStack(template, { spillAtEntries: 3, tailEntriesMax: 5 });
-beforeAll(() => exerciseEveryRole(stack));
+const tuning = { spillAtEntries: 3, tailEntriesMax: 5 };
+const [stack, throughGateway] = [new RecordedStack(template, tuning), new RecordedStack(template, tuning)];
+beforeAll(async () => {
+  await exerciseEveryRole(stack, "Api");
+  await exerciseEveryRole(throughGateway, "Gateway");
+  stack.calls.set("Gateway", throughGateway.calls.get("Gateway"));
+});
 
 const covers = (pattern: string, arn: string) =>
   pattern.endsWith("*") ? arn.startsWith(pattern.slice(0, -1)) : pattern === arn;
 /** The others are made by Lambda itself or by an entry, outside the ports. test:stack runs those with IAM enforced. */
 const isThroughPorts = (action: string) => /^(s3:|sqs:Send|dynamodb:(\w+Item|Query))/.test(action);
 
-describe.each(["Api", "Worker", "Follower2", "Controller", "Push", "Deploy"])("the %s function", (name) => {
+describe.each(["Api", "Worker", "Follower2", "Controller", "Push", "Deploy", "Gateway"])("the %s role", (name) => {
   const { statements } = deployedFunction(template, name);
   const granted = statements.flatMap(({ actions, resources }) =>
     actions.flatMap((action) => resources.map((resource) => ({ action, resource }))),
@@ -36,7 +43,9 @@ describe.each(["Api", "Worker", "Follower2", "Controller", "Push", "Deploy"])("t
     const alike = (arn: string) => arn.replace(/brokers\/\d/, "brokers/n");
     const unused = granted.filter(
       ({ action, resource }) =>
-        isThroughPorts(action) && !made().some(([used, arn]) => used === action && covers(alike(resource), alike(arn))),
+        isThroughPorts(action) &&
+        !resource.includes("GatewayCodeBucket") &&
+        !made().some(([used, arn]) => used === action && covers(alike(resource), alike(arn))),
     );
     expect(unused).toEqual([]);
   });
@@ -51,7 +60,7 @@ describe.each(["Api", "Worker", "Follower2", "Controller", "Push", "Deploy"])("t
 test("the workload writes, reads and collects packs", () => {
   const actions = (name: string) =>
     new Set([...stack.calls.get(name)].filter((call) => call.includes("/packs/")).map((call) => call.split(" ")[0]));
-  for (const name of ["Api", "Worker"]) expect(actions(name), name).toContain("s3:PutObject");
+  for (const name of ["Api", "Worker", "Gateway"]) expect(actions(name), name).toContain("s3:PutObject");
   // A broker that leads one of a pack's partitions gets it from the leader, and leaders are placed at random.
   expect([1, 2, 3].flatMap((id) => [...actions(`Follower${id}`)])).toContain("s3:PutObject");
   for (const name of ["Api", "Push", "Controller"]) expect(actions(name), name).toContain("s3:GetObject");

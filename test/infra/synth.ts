@@ -38,13 +38,26 @@ export function resourcesOf(template: Template, type: string) {
   return Object.entries(template.findResources(type)).map(([id, resource]) => ({ id, ...plain(resource) }));
 }
 
-/** What the function `Log/<name>` is told, and what its role may do. */
-export function deployedFunction(template: Template, name: string) {
-  const found = resourcesOf(template, "AWS::Lambda::Function").find(({ id }) => id.startsWith(`Log${name}Function`));
-  const { Role, Environment } = found.Properties;
-  const statements = resourcesOf(template, "AWS::IAM::Policy")
-    .filter(({ Properties }) => Properties.Roles.includes(Role.replace(".Arn", "")))
+function statementsOf(template: Template, roleArn: string) {
+  return resourcesOf(template, "AWS::IAM::Policy")
+    .filter(({ Properties }) => Properties.Roles.includes(roleArn.replace(".Arn", "")))
     .flatMap(({ Properties }) => Properties.PolicyDocument.Statement)
     .map(({ Action, Resource, Condition }) => ({ actions: [Action].flat(), resources: [Resource].flat(), Condition }));
+}
+
+/** What the function `Log/<name>` is told, and what its role may do. `Gateway` names the gateway's task. */
+export function deployedFunction(template: Template, name: string) {
+  if (name === "Gateway") return deployedTask(template);
+  const found = resourcesOf(template, "AWS::Lambda::Function").find(({ id }) => id.startsWith(`Log${name}Function`));
+  const { Role, Environment } = found.Properties;
+  const statements = statementsOf(template, Role);
   return { ...found, settings: JSON.parse(Environment.Variables.CAIRNLOG_SETTINGS), statements };
+}
+
+export function deployedTask(template: Template) {
+  const [task] = resourcesOf(template, "AWS::ECS::TaskDefinition");
+  const [container] = task.Properties.ContainerDefinitions;
+  const variables = Object.fromEntries(container.Environment.map(({ Name, Value }) => [Name, JSON.parse(Value)]));
+  const statements = statementsOf(template, task.Properties.TaskRoleArn);
+  return { ...task, container, settings: variables.CAIRNLOG_SETTINGS, gateway: variables.CAIRNLOG_GATEWAY, statements };
 }

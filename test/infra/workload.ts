@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { onHeadChanges } from "../../engine/controller/stream.ts";
 import { runTask } from "../../engine/controller/tasks.ts";
+import { GroupCommit } from "../../engine/leader/group-commit/group-commit.ts";
 import { onTableChanges, runPushTask } from "../../engine/push/push.ts";
 import { createApp } from "../../functions/api/app.ts";
 import { changeResource } from "../../functions/deploy/resource.ts";
@@ -17,9 +18,11 @@ import type { RecordedStack } from "./recorder.ts";
 const hourMs = 3_600_000;
 
 /** Takes the real roles through their work, on good days and bad, so that each makes every kind of call that it can. */
-export async function exerciseEveryRole(stack: RecordedStack): Promise<void> {
+export async function exerciseEveryRole(stack: RecordedStack, front: "Api" | "Gateway"): Promise<void> {
   const { memory } = stack;
-  const app = createApp(stack.contextOf("Api"), { access: { kind: "open" } });
+  const ctx = stack.contextOf(front);
+  const groupCommit = front === "Gateway" ? new GroupCommit(ctx, { windowMs: 0 }) : undefined;
+  const app = createApp({ ...ctx, groupCommit }, { access: { kind: "open" } });
   const api = new Api({ url: "http://127.0.0.1" }, async (url, init) => app.fetch(new Request(url, init)));
   const runBackground = backgroundOf(stack);
   const deploy = { ...stack.contextOf("Deploy"), runPushSweep: async () => {} };

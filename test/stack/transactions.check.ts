@@ -6,7 +6,7 @@ import { exactlyOnce, invoiceExample } from "../transactions/invoices.ts";
 import { cleanLogsTest, deployedStack } from "./deployment.ts";
 import { invoke, killInstances } from "./emulator.ts";
 
-const stack = deployedStack({}, "test/stack/transactions-app.ts");
+const stack = deployedStack({}, "test/stack/invoices-app.ts");
 const { api } = stack;
 const example = invoiceExample(join(tmpdir(), "invoices"), () => stack.target);
 

@@ -1,8 +1,11 @@
 import { RemovalPolicy, Stack, Validations } from "aws-cdk-lib";
+import { Certificate } from "aws-cdk-lib/aws-certificatemanager";
 import { Table } from "aws-cdk-lib/aws-dynamodb";
+import { Peer, Vpc } from "aws-cdk-lib/aws-ec2";
 import { Role } from "aws-cdk-lib/aws-iam";
 import { Key } from "aws-cdk-lib/aws-kms";
 import { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import { HostedZone } from "aws-cdk-lib/aws-route53";
 import { Bucket } from "aws-cdk-lib/aws-s3";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { type BrokerProps, Cairnlog } from "../../infra/index.ts";
@@ -29,6 +32,30 @@ function use(log: Cairnlog, stack: Stack): void {
   });
 }
 
+export const vpcIn = (stack: Stack, { isPublic = false } = {}) =>
+  Vpc.fromVpcAttributes(stack, "Vpc", {
+    vpcId: "vpc-0123456789abcdef0",
+    availabilityZones: ["us-east-1a"],
+    publicSubnetIds: ["subnet-0123456789abcdef0"],
+    publicSubnetRouteTableIds: ["rtb-0123456789abcdef0"],
+    ...(!isPublic && {
+      privateSubnetIds: ["subnet-0123456789abcdef1"],
+      privateSubnetRouteTableIds: ["rtb-0123456789abcdef1"],
+    }),
+  });
+
+export function domainIn(stack: Stack, host: string) {
+  const arn = stack.formatArn({ service: "acm", resource: "certificate/00000000-0000-0000-0000-000000000000" });
+  return {
+    name: `${host}.example.com`,
+    certificate: Certificate.fromCertificateArn(stack, `${host}Certificate`, arn),
+    hostedZone: HostedZone.fromHostedZoneAttributes(stack, `${host}Zone`, {
+      hostedZoneId: "Z0123",
+      zoneName: "example.com",
+    }),
+  };
+}
+
 export const layouts: Record<string, (stack: Stack) => unknown> = {
   Default: (stack) => new Cairnlog(stack, "Log"),
   BucketEach: (stack) => use(new Cairnlog(stack, "Log", { brokers: ownBuckets(9), dashboard: true }), stack),
@@ -53,6 +80,22 @@ export const layouts: Record<string, (stack: Stack) => unknown> = {
     new Cairnlog(stack, "Log", {
       table: Table.fromTableAttributes(stack, "Table", { tableName: "restored", tableStreamArn }),
     });
+  },
+  Gateway: (stack) => {
+    const log = new Cairnlog(stack, "Log");
+    use(log, stack);
+    log.addGateway({ vpc: vpcIn(stack), spot: true, desiredCount: 2 });
+  },
+  PublicGateway: (stack) => {
+    const encryptionKey = new Key(stack, "Key", { enableKeyRotation: true });
+    const log = new Cairnlog(stack, "Log", { brokers: express, encryptionKey, domain: domainIn(stack, "api") });
+    const gateway = log.addGateway({ vpc: vpcIn(stack), public: true, domain: domainIn(stack, "kafka"), cpu: 2_048 });
+    gateway.connections.allowDefaultPortFrom(Peer.ipv4("203.0.113.0/24"));
+  },
+  Private: (stack) => {
+    const reserved = { controllerConcurrency: 10, pushConcurrency: 20 };
+    const props = { iamOnly: true, vpc: vpcIn(stack), domain: domainIn(stack, "api"), ...reserved };
+    use(new Cairnlog(stack, "Log", props), stack);
   },
   TwoLogsAndTwoStacks: (stack) => {
     new Cairnlog(stack, "Scratch", { brokers: 1, alarms: false, removalPolicy: RemovalPolicy.DESTROY });

@@ -22,6 +22,8 @@ export class AdminKeys {
   #readAt = Number.NEGATIVE_INFINITY;
   #triedAt = Number.NEGATIVE_INFINITY;
   #failure: StoreError | undefined;
+  /** A gateway's many connections share one read. */
+  #refreshing: Promise<void> | undefined;
 
   constructor(read: ReadSecret, clock: Clock) {
     this.#read = read;
@@ -32,7 +34,12 @@ export class AdminKeys {
     const now = this.#clock.now();
     const isKnown = () => this.#keys.some((key) => isSameKey(presented, key));
     const cacheMs = isKnown() && !this.#failure ? knownKeyCacheMs : unknownKeyCacheMs;
-    if (now - this.#triedAt >= cacheMs) await this.#refresh(now);
+    if (now - this.#triedAt >= cacheMs) {
+      this.#refreshing ??= this.#refresh(now).finally(() => {
+        this.#refreshing = undefined;
+      });
+      await this.#refreshing;
+    }
     if (this.#failure && (!isKnown() || now - this.#readAt >= outageMsMax)) throw this.#failure;
     return isKnown();
   }

@@ -1,14 +1,14 @@
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { callAws } from "../../../shared/aws/calls.ts";
-import { clientSettings } from "../../../shared/aws/connections.ts";
+import { type Account, clientSettings } from "../../../shared/aws/connections.ts";
 import { systemClock } from "../../../shared/clock.ts";
 import { Deadline } from "../../../shared/waiting.ts";
 import type { ReadSecret } from "./admin-keys.ts";
 
 const readMsMax = 3_000;
 
-export function secretReader(secretArn: string): ReadSecret {
-  const client = new SecretsManagerClient(clientSettings());
+export function secretReader(secretArn: string, account: Account = {}): ReadSecret {
+  const client = new SecretsManagerClient({ ...clientSettings(), ...account });
   return (stage) => {
     const deadline = new Deadline(systemClock, readMsMax);
     return callAws({ what: "Reading the admin key", deadline, resend: "whenUnsure" }, async (options) => {

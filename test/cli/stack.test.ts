@@ -10,7 +10,7 @@ beforeAll(async () => {
   for (const service of ["", "_CLOUDFORMATION", "_SECRETS_MANAGER"]) vi.stubEnv(`AWS_ENDPOINT_URL${service}`, aws.url);
   for (const name of ["AWS_PROFILE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"]) vi.stubEnv(name, undefined);
   for (const name of ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"]) vi.stubEnv(name, "no-such-file");
-  const stacks = { One: ["Log"], Two: ["Log", "Audit"], Bare: [] };
+  const stacks = { One: ["Log"], Two: ["Log", "Audit"], Bare: [], Signed: ["Log"] };
   const output = (key: string, value: string) =>
     `<member><OutputKey>${key}</OutputKey><OutputValue>${value}</OutputValue></member>`;
   aws.rule = ({ url, headers, body, json }) => {
@@ -24,7 +24,7 @@ beforeAll(async () => {
       return { status: 400, body: `<ErrorResponse><Error>${error}</Error></ErrorResponse>` };
     }
     const outputs = stacks[name].flatMap((id) => [
-      output(`${id}CairnlogIamUrl`, "unused"),
+      output(`${id}CairnlogIamUrl`, name === "Signed" ? `${aws.url}/${id}` : "unused"),
       output(`${id}CairnlogUrl`, `${aws.url}/${id}`),
       output(`${id}CairnlogAdminKeySecretArn`, id),
     ]);
@@ -55,4 +55,16 @@ test.each([
   ["Gone", "Cannot read the stack Gone: Stack with id Gone does not exist"],
 ])("the stack %s is refused in words", async (stack, words) => {
   expect(await list(`--stack ${stack}`)).toMatchObject({ code: 1, err: `error: ${words}\n` });
+});
+
+test("a stack that takes only IAM callers is sent signed requests", async () => {
+  const [{ name }] = (await list("--stack Signed")).json();
+  expect(name).toMatch(/^\/Log\/v1\/topics AWS4-HMAC-SHA256 Credential=test\/\d+\/us-east-1\/execute-api\//);
+});
+
+test.each([
+  ["gateway", 2, "Pass --stack NAME"],
+  ["gateway --stack One", 1, "has no output TableName. Deploy it with this release"],
+])("%s says what it lacks", async (line, code, words) => {
+  expect(await runCli(line)).toMatchObject({ code, err: expect.stringContaining(words) });
 });

@@ -4,7 +4,7 @@ import type { Data, Header, ProducerRecord } from "../client/producer-record.ts"
 import { quote } from "../shared/errors.ts";
 import type { LogRecord } from "../shared/kafka/record.ts";
 import { isJsonValue, JsonFault } from "../shared/text/json-scanner.ts";
-import { parseTime } from "../shared/text/time.ts";
+import { parseTimestamp } from "../shared/text/time.ts";
 import { membersOf } from "./json-text.ts";
 import { bufferOf } from "./text.ts";
 import { UserError } from "./user-error.ts";
@@ -84,7 +84,7 @@ function headersOf(given: unknown): readonly Readonly<{ key: string; value: unkn
 function timestampOf(given: unknown): number | undefined {
   // Kafka's -1 means that there is none.
   if (given === null || given === -1) return undefined;
-  const time = typeof given === "string" ? parseTime(given) : given;
+  const time = typeof given === "string" ? parseTimestamp(given) : given;
   if (typeof time === "number") return time;
   throw new UserError('"timestamp" must be milliseconds, or an ISO 8601 time with a zone.');
 }

@@ -21,6 +21,11 @@ export type Rules = Readonly<{ flags: FormatFlags; name: string; topic: Topic; r
 
 type TakeOptions = Readonly<{ countMax?: number; lingerMs?: number }>;
 
+const hintsOnJson: Partial<Record<Format, string>> = {
+  jsonl: " For an array or indented JSON, use --format json.",
+  records: " Each record must be on one line; jq -c '.[]' makes that of an array.",
+};
+
 const chunkBytesMax = 2 * 1024 * 1024;
 
 /** Records that the topic will take. At the first item that gives none it throws, after those before. */
@@ -54,7 +59,7 @@ export async function* readEntries(source: AsyncIterable<Buffer>, rules: Rules):
 
 function located(error: unknown, format: Format | undefined, line: number, number: number): unknown {
   if (!(error instanceof JsonFault || error instanceof UserError || error instanceof CairnlogError)) return error;
-  const hint = format === "jsonl" ? " For an array or indented JSON, use --format json." : "";
+  const hint = (format && hintsOnJson[format]) ?? "";
   const fault =
     error instanceof JsonFault ? `it is not the JSON that is needed: ${error.message}.${hint}` : error.message;
   if (format === "whole") return new UserError(fault);

@@ -60,6 +60,7 @@ export function checkFormatFlags(flags: FormatFlags): void {
 /** Goes by the input's first bytes where the flags leave it open, and warns if lines are unlikely to be what is meant. */
 export function settleFormat(flags: FormatFlags, name: string, opening: Buffer, warn: Warn): Format | undefined {
   const format = formatOf(flags);
+  if (format === "whole" && opening.length === 0) warn("format", `${name} is empty, and is stored as an empty value.`);
   if (flags.format || flags.keySeparator !== undefined || format === "records") return format;
   const text = new TextDecoder(charsetOf(opening).charset.label).decode(opening);
   // A field needs objects, which these lines are not, so there is only one way to read it.

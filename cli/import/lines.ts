@@ -7,8 +7,11 @@ export async function* readLineItems(source: AsyncIterable<Buffer>): AsyncGenera
   for await (const lines of readLines(source)) yield lines.map((content) => ({ line: ++line, content }));
 }
 
-/** The lines of a stream, as many at a time as have come. At a line that cannot be read it throws, after those before. */
-export async function* readLines(source: AsyncIterable<Buffer>): AsyncGenerator<string[], void> {
+/**
+ * The lines of a stream, as many at a time as have come. At a line that cannot be read it throws, after those before.
+ * With `atReturns` a carriage return alone ends a line too, as in a spreadsheet saved for the old Mac OS.
+ */
+export async function* readLines(source: AsyncIterable<Buffer>, atReturns = false): AsyncGenerator<string[], void> {
   let rest: Buffer = Buffer.alloc(0);
   let charset: Charset | undefined;
   let linesRead = 0;
@@ -28,11 +31,13 @@ export async function* readLines(source: AsyncIterable<Buffer>): AsyncGenerator<
       if (found === -1 && !ended) break;
       const line = charset.decode(rest.subarray(start, found === -1 ? rest.length : found));
       if (line === undefined) fault = undecodable(charset, rest);
+      else if (atReturns) for (const part of line.replace(/\r$/, "").split("\r")) lines.push(part);
       else if (found === -1 && linesRead + lines.length === 0 && /\r./s.test(line)) fault = bareReturns;
       else lines.push(line.endsWith("\r") ? line.slice(0, -1) : line);
       start = found === -1 ? rest.length : found + charset.newline.length;
     }
     rest = rest.subarray(start);
+    if (rest.length > itemBytesMax && linesRead === 0 && rest.includes("\r")) fault ??= bareReturns;
     if (rest.length > itemBytesMax) fault ??= `it is longer than ${itemBytesMax} bytes, which no record can hold.`;
     linesRead += lines.length;
     if (lines.length > 0) yield lines;

@@ -24,7 +24,7 @@ export async function* readRows(
   let { delimiter } = flags;
   let linesSkipped = 0;
   let parser: RowParser | undefined;
-  for await (const lines of readLines(source)) {
+  for await (const lines of readLines(source, true)) {
     let from = 0;
     for (; !parser && from < lines.length; from++) {
       const text = lines[from] ?? "";

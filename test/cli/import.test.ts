@@ -44,6 +44,8 @@ test("a file from Excel gives a record for each row, and its cells stay text", a
 
 test.each([
   ["a\tb, c\n1\t2\n", "-f tsv", '{"a":"1","b, c":"2"}'],
+  ['a,b\r1,"x\ny"\r', "-f csv", '{"a":"1","b":"x\\ny"}'],
+  ['{"value":1,"timestamp":"1767225600000"}', "-f records", "1"],
   ["sep=;\na;b,c\n1;2", "-f csv", '{"a":"1","b,c":"2"}'],
   ["a;b,c\n1;2", "-f csv -d ;", '{"a":"1","b,c":"2"}'],
   ['a, b\n1, "2, 3"\n', "-f csv", '{"a":"1","b":"2, 3"}'],
@@ -132,6 +134,7 @@ test("whole keeps every byte, there and back", async () => {
   const { topic, records } = await produce(bytes, "-f whole -k logo");
   expect(records.map((record) => record.keyText())).toEqual(["logo"]);
   expect((await cli(`consume ${topic} -e -f whole`)).bytes).toEqual(bytes);
+  expect(await produce("", "-f whole")).toMatchObject({ code: 0, err: says("is empty") });
 });
 
 test.each([

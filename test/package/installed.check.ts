@@ -4,6 +4,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { startFront } from "../client/front.ts";
+import { python } from "../clients/install.ts";
 import { removeFolder, scratchFolder } from "../support/scratch.ts";
 import { binIn, exec, serve } from "./shell.ts";
 
@@ -134,9 +135,27 @@ describe.each(Object.keys(sources))("installed from %s", (source) => {
     expect(await cairnlog("consume payments-dead --exit")).toBe("not JSON\n");
   });
 
-  describe("with the CDK and TypeScript beside it", () => {
+  test.each(["over_http.py", "with_kafka_client.py"])(
+    "the Python example %s goes on after its last run",
+    async (name) => {
+      const addresses = { ...variables(), BOOTSTRAP_SERVERS: server.bootstrapServers, NO_PROXY: "127.0.0.1" };
+      const run = () => exec(folder, python("kafka-python"), [`examples/python/${name}`], addresses);
+      expect([await run(), await run()]).toEqual(Array(2).fill("ann paid 1250 cents\nann paid 300 cents\n"));
+      const group = name.includes("http") ? "http-billing" : "kafka-billing";
+      const { offsets } = JSON.parse(await cairnlog(`groups describe ${group} --json`));
+      expect(offsets).toContainEqual(expect.objectContaining({ offset: 4, lag: 0 }));
+    },
+  );
+
+  test.skipIf(process.features.typescript)("a TypeScript handler asks for tsx", async () => {
+    writeFileSync(join(folder, "typed.ts"), "export const handler = (_: unknown) => {};");
+    const starting = cairnlog("serve --port 0 --data typed --consumer typed.ts --topics t");
+    await expect(starting).rejects.toThrow("npm install --save-dev tsx");
+  });
+
+  describe("with the CDK, TypeScript and vitest beside it", () => {
     beforeAll(async () => {
-      const tools = ["aws-cdk-lib", "constructs", "typescript", "@types/node"];
+      const tools = ["aws-cdk-lib", "constructs", "typescript", "@types/node", "tsx", "vitest"];
       await exec(folder, "npm", ["install", ...tools.map((name) => `${name}@${manifest.devDependencies[name]}`)]);
       cpSync(join(root, "test/package/app"), folder, { recursive: true });
       await node("node_modules/typescript/bin/tsc");
@@ -147,6 +166,15 @@ describe.each(Object.keys(sources))("installed from %s", (source) => {
 
     test("a typed app produces and consumes", async () => {
       expect(await node("built/orders.mjs", server.url)).toBe("a 9007199254740993\nUNKNOWN_TOPIC_OR_PARTITION\n");
+    });
+
+    test("a user's tests pass with cairnlog/testing", async () => {
+      const report = await node("node_modules/vitest/vitest.mjs", "run", "embedded.test.mts", "--reporter=json");
+      expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests: 4 });
+    });
+
+    test("an embedded log runs a TypeScript handler, and lets the process end", async () => {
+      expect(await node("built/embedded.mjs")).toBe("TYPED\n");
     });
 
     test("a user's stack synthesizes, with the prebuilt functions as its assets", async () => {

@@ -43,5 +43,5 @@ export async function serve(folder: string, args: readonly string[]) {
   const ready = () => /http:\/\/\S+:\d+(?=\s)/.exec(output)?.[0];
   await vi.waitUntil(() => ready() || child.exitCode !== null, { timeout: 120_000 }).catch(stop);
   if (!ready()) throw new Error(`The server did not start: ${output}`);
-  return { url: ready(), output: () => output, stop };
+  return { url: ready(), bootstrapServers: /Kafka clients at (\S+)/.exec(output)?.[1], output: () => output, stop };
 }

@@ -2,7 +2,8 @@
 
 import { parts as localParts } from "./local/index.ts";
 import type { Part } from "./part.ts";
-import { cost, events, idle } from "./simulated/cost.ts";
+import { cost, events, idle, kafkaCost } from "./simulated/cost.ts";
+import { gateway } from "./simulated/gateway.ts";
 import { groupCommit } from "./simulated/group-commit.ts";
 import { growth } from "./simulated/growth.ts";
 import { latency } from "./simulated/latency.ts";
@@ -16,9 +17,11 @@ const parts: readonly Part[] = [
   throughput,
   scaling,
   groupCommit,
+  gateway,
   transactions,
   cost,
   events,
+  kafkaCost,
   idle,
   growth,
   bundles,

@@ -1,6 +1,7 @@
 import { getHeapStatistics } from "node:v8";
 import type { LoadConsole } from "../console/assets.ts";
 import type { GroupCommit } from "../engine/leader/group-commit/group-commit.ts";
+import { SharedHeads } from "../engine/leader/shared-heads.ts";
 import { type KeyAccess, Keyring } from "../engine/service/keyring.ts";
 import { createApp } from "../functions/api/app.ts";
 import type { Route } from "../functions/api/http/route.ts";
@@ -52,7 +53,7 @@ export async function prepareFronts(settings: FrontSettings, access: KeyAccess) 
       extraRoutes,
     });
     const http = await listen(app.fetch, { address, tls, telemetry: ctx.telemetry }, settings);
-    const shared = { logId, address, access, keyring, budget, tls };
+    const shared = { logId, heads: new SharedHeads(ctx, groupCommit.windowMs), address, access, keyring, budget, tls };
     const starting = settings.kafka ? startKafka(ctx, settings, shared) : undefined;
     const closeKafka = async () => (await starting?.catch(() => undefined))?.close();
     shutdown.add(() => Promise.all([http.close(drainMs), closeKafka()]));

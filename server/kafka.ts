@@ -1,6 +1,6 @@
 // Kafka's protocol, beside the HTTP API of a long-lived process.
 import { isIPv6 } from "node:net";
-import { SharedHeads } from "../engine/leader/shared-heads.ts";
+import type { SharedHeads } from "../engine/leader/shared-heads.ts";
 import type { KeyAccess, Keyring } from "../engine/service/keyring.ts";
 import { auditMessage } from "../functions/api/access/audit.ts";
 import type { GatewayContext } from "../gateway/context.ts";
@@ -25,6 +25,7 @@ export type KafkaFront = Readonly<{
 export type SharedWithHttp = Readonly<{
   /** Tells this log from others. The same on every server that shares it, and after a restart. */
   logId: string;
+  heads: SharedHeads;
   address: string;
   access: KeyAccess;
   keyring: Keyring;
@@ -40,7 +41,7 @@ const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, "$1");
 
 /** Gives nothing if the default ports are taken, since that is most likely a Kafka on the same machine. */
 export async function startKafka(ctx: Context, settings: FrontSettings, shared: SharedWithHttp) {
-  const { logId, address, access, keyring, budget, tls } = shared;
+  const { address, access, keyring, budget, tls } = shared;
   const basePort = settings.kafkaPort ?? (settings.port === 0 ? 0 : defaultKafkaPort);
   const lastPort = basePort + ctx.brokers.size - 1;
   if (lastPort > portMax) throw new StartupError(`--kafka-port ${basePort} leaves no port for each of the brokers`);
@@ -48,7 +49,7 @@ export async function startKafka(ctx: Context, settings: FrontSettings, shared: 
   const namedHost = settings.advertisedHost ?? (isWildcard ? undefined : settings.host);
   try {
     const { ports, connectionCount, close } = await startGateway({
-      ctx: gatewayContext(ctx, settings, logId, namedHost && withoutBrackets(namedHost)),
+      ctx: gatewayContext(ctx, settings, shared, namedHost && withoutBrackets(namedHost)),
       handlers,
       host: address,
       basePort,
@@ -80,13 +81,13 @@ export async function startKafka(ctx: Context, settings: FrontSettings, shared: 
 function gatewayContext(
   engine: Context,
   settings: FrontSettings,
-  logId: string,
+  { logId, heads }: SharedWithHttp,
   advertisedHost: string | undefined,
 ): GatewayContext {
   const { defaultPartitions, autoCreateTopics } = settings;
   return {
     engine,
-    heads: new SharedHeads(engine),
+    heads,
     clusterId: shortHash(22, logId),
     advertisedHost,
     defaultPartitions,

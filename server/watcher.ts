@@ -26,26 +26,26 @@ export class ChangeWatcher implements Watcher {
     const names = keys.map(nameOf);
     const nextPauseMs = this.#isShared ? pollPauses(keys.length) : () => Infinity;
     let missed = false;
-    let wake: (() => void) | undefined;
+    let wake: ((wasWritten: boolean) => void) | undefined;
     const notify = () => {
-      if (wake) wake();
+      if (wake) wake(true);
       else missed = true;
     };
     for (const name of names) this.#watching.set(name, (this.#watching.get(name) ?? new Set()).add(notify));
     return {
       next: (waitMs) =>
         new Promise((resolve) => {
-          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), () => wake?.());
-          wake = () => {
+          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), () => wake?.(false));
+          wake = (wasWritten) => {
             cancel();
             wake = undefined;
             missed = false;
-            resolve();
+            resolve(wasWritten);
           };
-          if (missed) wake();
+          if (missed) wake(true);
         }),
       close: () => {
-        wake?.();
+        wake?.(false);
         for (const name of names) {
           const watchers = this.#watching.get(name);
           watchers?.delete(notify);

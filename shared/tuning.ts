@@ -12,6 +12,8 @@ export const defaultTuning = {
   spillAtClaimBytes: 2 * 1024,
   /** Keeps the head within three write units. */
   tailEntriesMax: 24,
+  /** Half of this when a pack has to pass through a follower function. */
+  packBytesMax: 8 * mebibyte,
   /** How long a token is remembered. It must outlast any function. */
   idempotenceWindowMs: 24 * hour,
   /** A partition remembers this many idempotent producers, and forgets the least recent beyond that. */

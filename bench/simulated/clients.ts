@@ -1,9 +1,14 @@
+import type { Workload } from "../../cli/cost/workload.ts";
+import type { GroupOffsets } from "../../engine/groups/consumed-offsets.ts";
 import { fetchBatches } from "../../engine/leader/fetch.ts";
 import { payloadOfRecords } from "../../engine/leader/payload.ts";
 import { deliver, produceToTopic } from "../../engine/leader/produce-topic.ts";
+import { transact } from "../../engine/service/transactions.ts";
+import { apiLimits } from "../../functions/api/http/limits.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Payload } from "../../shared/protocol/produce.ts";
+import { administrator } from "../../shared/protocol/scopes.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
 import { tokenFor } from "../../shared/store/table/tokens.ts";
 import { requirePartition, requireTopic } from "../../shared/store/table/topics.ts";
@@ -73,4 +78,24 @@ export async function fetchFrom(aws: Deployment, { topic, partition }: Target, o
     ({ batches }) => batches.reduce((bytes, batch) => bytes + batch.bytes.length, 0),
   );
   return answer;
+}
+
+export const callIn = (ctx: Context) => ({ ctx, caller: administrator, limits: apiLimits });
+
+/** One record to each of `partitions`, in a one-request transaction. */
+export function transactTo(
+  ctx: Context,
+  topic: string,
+  partitions: readonly number[],
+  bytesEach: number,
+  group?: GroupOffsets,
+) {
+  const records = partitions.map((partition) => ({ ...recordOf(bytesEach), topic, partition }));
+  return transact(callIn(ctx), { records, group, idempotencyKey: ctx.random.text(16), timeoutMs: limits.timeoutMsMax });
+}
+
+/** A bill for readers that fell behind would be too low. */
+export function checkConsumed({ readers, pushConsumers }: Workload, produced: number, consumed: number): void {
+  const due = produced * (readers + pushConsumers);
+  if (consumed < 0.95 * due) throw new Error(`${consumed} of ${due} batches were read`);
 }

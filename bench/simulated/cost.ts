@@ -1,6 +1,8 @@
-import { alternativesTo, type Bill, billOf, totalOf } from "../../cli/cost/bill.ts";
+import { alternativesTo } from "../../cli/cost/alternatives.ts";
+import { type Bill, billOf, totalOf } from "../../cli/cost/bill.ts";
 import { usageOf } from "../../cli/cost/model.ts";
 import { secondsPerMonth } from "../../cli/cost/prices.ts";
+import { tasksFor } from "../../cli/cost/tasks.ts";
 import type { Usage } from "../../cli/cost/usage.ts";
 import { defaultWorkload, type Workload } from "../../cli/cost/workload.ts";
 import { mebibyte } from "../../shared/limits.ts";
@@ -8,6 +10,8 @@ import { defaultTuning } from "../../shared/tuning.ts";
 import { type Axis, type Line, lineChart } from "../chart.ts";
 import type { Part } from "../part.ts";
 import { printTable, type Row, verdict } from "../report.ts";
+import { javaDefaults, recommended } from "./java-producer.ts";
+import { countProcessTraffic } from "./process-traffic.ts";
 import { countIdle, countTraffic } from "./traffic.ts";
 
 const minuteMs = 60_000;
@@ -113,7 +117,7 @@ export const cost: Part = {
 
 export const events: Part = {
   name: "events",
-  about: "the bill for 200 single events a second through a long-lived process, from counted calls",
+  about: "the bill for 200 single events a second through the gateway, from counted calls",
   async run() {
     const traffic = {
       bytesPerSecond: 200 * kibibyte,
@@ -138,6 +142,56 @@ export const events: Part = {
       );
       console.log(verdict(`$${dollarsMax}`, totalOf(bill) <= dollarsMax));
       console.log(`"cairnlog cost" says $${modelled(workload).toFixed(2)}.`);
+    }
+  },
+};
+
+export const kafkaCost: Part = {
+  name: "kafka-cost",
+  about: "the bill for Kafka producers at 1 and 25 MiB/s through the gateway, from counted calls",
+  async run() {
+    const cases = [
+      {
+        mebibytes: 1,
+        about: "Java's defaults",
+        config: javaDefaults,
+        batchKib: 8,
+        against: "Kinesis on demand",
+        share: 1,
+      },
+      {
+        mebibytes: 25,
+        about: "the recommended settings",
+        config: recommended,
+        batchKib: 64,
+        against: "Kinesis Advantage",
+        share: 0.5,
+      },
+    ] as const;
+    for (const { mebibytes, about, config, batchKib, against, share } of cases) {
+      const traffic = { bytesPerSecond: mebibytes * mebibyte, batchBytes: batchKib * kibibyte, partitions: 12 };
+      const guessed = { ...defaultWorkload, ...traffic, kafka: true, windowMs: 500 };
+      const workload = { ...guessed, tasks: tasksFor(guessed) };
+      const sent = { batches: 0, bytes: 0 };
+      const [warmUpMs, measureMs] = [20 * minuteMs, 15 * minuteMs];
+      const counted = await countProcessTraffic({ ...workload, retentionMs: 10 * minuteMs }, warmUpMs, measureMs, {
+        ...config,
+        count: 4,
+        sent,
+      });
+      if (sent.bytes < (0.98 * workload.bytesPerSecond * (warmUpMs + measureMs)) / 1000)
+        throw new Error("The producers fell behind");
+      const bill = billOf(workload, counted);
+      printTable(
+        `${mebibytes} MiB/s from 4 producers with ${about}, 12 partitions, a 500 ms window, simulated`,
+        rowsOf(bill, counted),
+      );
+      const dollarsMax = share * alternativesTo(workload)[against];
+      console.log(verdict(`$${dollarsMax.toFixed(0)}`, totalOf(bill) <= dollarsMax));
+      const batchBytes = sent.bytes / sent.batches;
+      console.log(
+        `A batch had ${sizeOf(batchBytes)}. For that, "cairnlog cost" says $${modelled({ ...workload, batchBytes }).toFixed(2)}.`,
+      );
     }
   },
 };

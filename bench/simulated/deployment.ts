@@ -1,16 +1,20 @@
-import { frontUnitsOf, memoryGib } from "../../cli/cost/usage.ts";
+import { frontUnitsOf, handlerMs, memoryGib } from "../../cli/cost/usage.ts";
 import { createTopic } from "../../engine/admin/topics.ts";
 import { GroupCommit } from "../../engine/leader/group-commit/group-commit.ts";
+import { onTableChanges } from "../../engine/push/push.ts";
 import { Keyring } from "../../engine/service/keyring.ts";
+import { reportingTable } from "../../server/reporting-table.ts";
+import { ChangeWatcher } from "../../server/watcher.ts";
 import { PollingWatcher } from "../../shared/aws/polling-watcher.ts";
 import { createCaches, sliceCacheBytes } from "../../shared/ports/caches.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { readTopicAhead } from "../../shared/store/table/topics.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
+import { pushRig } from "../../test/groups/push-rig.ts";
 import type { Call } from "../../test/simulator/kernel/call.ts";
 import { Cluster, type Work } from "../../test/simulator/kernel/cluster.ts";
 import type { Instance, Invocation } from "../../test/simulator/kernel/invocation.ts";
-import { pumpControllerStream, pumpSweeps, pumpTasks } from "../../test/simulator/kernel/pumps.ts";
+import { pumpControllerStream, pumpStream, pumpSweeps, pumpTasks } from "../../test/simulator/kernel/pumps.ts";
 import { RandomSource } from "../../test/simulator/kernel/random-source.ts";
 import { ItemLimits } from "./item-limits.ts";
 import { LatencyModel, type Storage } from "./latency-model.ts";
@@ -35,8 +39,8 @@ export class Deployment extends Cluster {
   #key = "";
 
   constructor({ storage, direct, byteScale = 1 }: Layout) {
-    const { segmentBytesMax, sealAfterBytes } = defaultTuning;
-    const tuning = { segmentBytesMax: segmentBytesMax / byteScale, sealAfterBytes: sealAfterBytes / byteScale };
+    const sizes = ["segmentBytesMax", "sealAfterBytes", "packBytesMax"] as const;
+    const tuning = Object.fromEntries(sizes.map((name) => [name, defaultTuning[name] / byteScale]));
     super({ direct, tuning, warm: true });
     this.byteScale = byteScale;
     this.latency = new LatencyModel(new RandomSource(1), storage);
@@ -54,11 +58,26 @@ export class Deployment extends Cluster {
     pumpSweeps(this, delivery("laterInvoke"));
   }
 
+  /** A push consumer whose handler takes `handlerMs`. The handler's own function is its owner's cost, and is not metered. */
+  startPush(group: string, topic: string, onRecords: (count: number) => void): void {
+    const delivery = (name: "stream" | "laterInvoke") => ({ delayMs: () => this.latency.draw(name), copies: () => 1 });
+    const rig = pushRig(this, delivery("laterInvoke"), { group, topics: [topic] }, async ({ records }) => {
+      await this.sleep(handlerMs);
+      onRecords(Object.values(records).flat().length);
+    });
+    pumpStream(this, "push", delivery("stream"), (ctx, changes, caller) =>
+      onTableChanges(rig.contextOf(ctx, caller), changes),
+    );
+    rig.pumpSweeps();
+  }
+
   /** A long-lived process, which writes every copy itself. It is paid for by the hour, so only its calls are metered. */
   startProcess(windowMs: number): Promise<Context> {
     const started = new Promise<Context>((resolve) => {
       const live = ({ followers: _, ...ports }: Context) => {
-        const ctx = { ...ports, caches: createCaches(undefined, sliceCacheBytes / this.byteScale) };
+        const watcher = new ChangeWatcher(ports.clock, { isShared: true });
+        const table = reportingTable(ports.table, ports.clock, (key) => watcher.changed(key));
+        const ctx = { ...ports, table, watcher, caches: createCaches(undefined, sliceCacheBytes / this.byteScale) };
         resolve({ ...ctx, groupCommit: new GroupCommit(ctx, { windowMs }) });
         return new Promise(() => {});
       };
@@ -97,6 +116,7 @@ export class Deployment extends Cluster {
   }
 
   override invoke<T>(role: string, work: Work<T>, parent?: Invocation): Promise<T> {
+    if (role === "handler") return super.invoke(role, work, parent);
     const metered: Work<T> = (ctx, invocation) => {
       const startedAt = this.now;
       // A deployed function polls for changes.

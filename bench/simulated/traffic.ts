@@ -3,7 +3,7 @@ import { batchesPerSecond, type Workload } from "../../cli/cost/workload.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
-import { fetchFrom, payloadOf, produceTo, produceToEach, type Target } from "./clients.ts";
+import { checkConsumed, fetchFrom, payloadOf, produceTo, produceToEach, type Target, transactTo } from "./clients.ts";
 import { Deployment } from "./deployment.ts";
 import { countProcessTraffic } from "./process-traffic.ts";
 
@@ -25,9 +25,12 @@ export async function countTraffic(workload: Workload, warmUpMs: number, measure
     for (;;) {
       const target = { topic, partition: produced % partitions };
       const chosen = Array.from({ length: partitionsPerRequest }, () => produced++ % partitions);
-      const toEach = (ctx: Context) =>
-        produceToEach(ctx, topic, chosen, batchBytes / byteScale, workload.idempotencyKeys);
-      if (chosen.length > 1) aws.spawn(aws.request(toEach, () => (chosen.length * batchBytes) / byteScale, topic));
+      const toEach = (ctx: Context): Promise<unknown> =>
+        workload.transactions
+          ? transactTo(ctx, topic, chosen, batchBytes / byteScale)
+          : produceToEach(ctx, topic, chosen, batchBytes / byteScale, workload.idempotencyKeys);
+      if (chosen.length > 1 || workload.transactions)
+        aws.spawn(aws.request(toEach, () => (chosen.length * batchBytes) / byteScale, topic));
       else aws.spawn(produceTo(aws, target, payloadOf(batchBytes / byteScale, aws.now), workload.idempotencyKeys));
       await aws.sleep((1000 * partitionsPerRequest) / batchesPerSecond(workload));
     }
@@ -45,10 +48,15 @@ export async function countTraffic(workload: Workload, warmUpMs: number, measure
   aws.spawn(keepProducing());
   for (let made = 0; made < partitions * workload.readers; made++)
     aws.spawn(keepReading({ topic, partition: made % partitions }));
+  for (let made = 0; made < workload.pushConsumers; made++) {
+    aws.startPush(`push-${made}`, topic, (records) => {
+      consumed += records;
+    });
+  }
   await aws.runFor(warmUpMs);
   aws.meter.reset();
   await aws.runFor(measureMs);
-  if (consumed < 0.95 * produced * workload.readers) throw new Error(`${consumed} of ${produced} batches were read`);
+  checkConsumed(workload, produced, consumed);
   return combine([1000 / measureMs, aws.meter.usage]);
 }
 

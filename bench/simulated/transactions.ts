@@ -3,27 +3,21 @@ import { secondsPerMonth } from "../../cli/cost/prices.ts";
 import { noUsage, type Usage } from "../../cli/cost/usage.ts";
 import { defaultWorkload } from "../../cli/cost/workload.ts";
 import { joinGroup, pollGroup } from "../../engine/service/members.ts";
-import { transact } from "../../engine/service/transactions.ts";
-import { apiLimits } from "../../functions/api/http/limits.ts";
 import { RecordList } from "../../functions/api/records/record-list.ts";
-import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Part } from "../part.ts";
 import { printTable, quantile, type Row, verdict } from "../report.ts";
-import { payloadOf, produceTo, recordOf } from "./clients.ts";
+import { callIn, payloadOf, produceTo, transactTo } from "./clients.ts";
 import { Deployment, type Layout } from "./deployment.ts";
 import { batchBytes, layouts } from "./load.ts";
 
 const requests = 2_000;
-const caller = { id: "bench", scopes: [{ action: "admin", resource: "*" }] } as const;
 
 /** A member that owns the input's partition, and how far it has read. */
 type Processor = { readonly aws: Deployment; readonly memberId: string; offset: number };
 
 /** Gives the function's time. */
 type Sender = (processor: Processor) => Promise<number>;
-
-const callIn = (ctx: Context) => ({ ctx, caller, limits: apiLimits });
 
 const plainProduce: Sender = ({ aws }) =>
   produceTo(aws, { topic: "out", partition: 0 }, payloadOf(batchBytes, aws.now));
@@ -33,14 +27,9 @@ const transaction =
   (partitions: number): Sender =>
   async (processor) => {
     const { aws, memberId } = processor;
-    const records = Array.from({ length: partitions }, (_, partition) => ({
-      ...recordOf(batchBytes),
-      topic: "out",
-      partition,
-    }));
     const moved = { topic: "in", partition: 0, leaderEpoch: 0, from: processor.offset, offset: ++processor.offset };
-    const request = { records, group: { name: "g", memberId, offsets: [moved] }, timeoutMs: limits.timeoutMsMax };
-    const send = (ctx: Context) => transact(callIn(ctx), { ...request, idempotencyKey: ctx.random.text(16) });
+    const group = { name: "g", memberId, offsets: [moved] };
+    const send = (ctx: Context) => transactTo(ctx, "out", [...Array(partitions).keys()], batchBytes, group);
     return (await aws.request(send, () => partitions * batchBytes)).tookMs;
   };
 

@@ -1,11 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { limits, mebibyte } from "../../shared/limits.ts";
+import { s3CommitWindowMs } from "../../shared/tuning.ts";
 import { choice, examples, natural, positive } from "../arguments.ts";
-import { alternativesTo, type Bill, billOf, totalOf } from "../cost/bill.ts";
+import { alternativesTo } from "../cost/alternatives.ts";
+import { type Bill, billOf, totalOf } from "../cost/bill.ts";
+import { layoutsFor } from "../cost/layouts.ts";
 import { usageOf } from "../cost/model.ts";
 import { prices } from "../cost/prices.ts";
+import { tasksFor, vcpusEach } from "../cost/tasks.ts";
+import { handlerMs } from "../cost/usage.ts";
 import { batchesPerSecond, defaultWorkload, type Workload } from "../cost/workload.ts";
 import type { Session } from "../session.ts";
+import { counted } from "../text.ts";
 import { UserError, usageExitCode } from "../user-error.ts";
 
 type Rate = Readonly<{ perSecond: number; of: "bytes" | "batches" }>;
@@ -23,6 +29,10 @@ type Flags = Readonly<{
   partitionsPerRequest: number;
   keys: boolean;
   window?: number;
+  tasks?: number;
+  kafka?: boolean;
+  transactions?: boolean;
+  pushConsumers: number;
 }>;
 
 const bytesIn = new Map(
@@ -75,14 +85,17 @@ function rate(text: string): Rate {
 
 function workloadOf(flags: Flags): Workload {
   const bytesPerSecond = flags.rate.perSecond * (flags.rate.of === "bytes" ? 1 : flags.batchSize);
-  const { partitionsPerRequest, window: windowMs } = flags;
+  const { partitionsPerRequest, kafka = false, transactions = false } = flags;
+  const windowMs = flags.window ?? (kafka ? s3CommitWindowMs : undefined);
+  if (flags.tasks !== undefined && windowMs === undefined)
+    throw new UserError("--tasks needs --window or --kafka.", usageExitCode);
   const partitionsNeeded = Math.ceil(bytesPerSecond / flags.batchSize / batchesPerPartitionMax(windowMs));
   const partitions = flags.partitions ?? Math.max(partitionsPerRequest, partitionsNeeded);
   if (partitionsPerRequest > partitions)
     throw new UserError("--partitions-per-request is above --partitions.", usageExitCode);
   if (partitionsPerRequest * flags.batchSize > limits.requestBytesMax)
     throw new UserError("--partitions-per-request times --batch-size is above the 4MiB of one request.", usageExitCode);
-  return {
+  const workload = {
     bytesPerSecond,
     batchBytes: flags.batchSize,
     retentionMs: flags.retention,
@@ -94,26 +107,42 @@ function workloadOf(flags: Flags): Workload {
     functionUrl: flags.functionUrl === true,
     partitionsPerRequest,
     idempotencyKeys: flags.keys,
+    pushConsumers: flags.pushConsumers,
+    transactions,
+    kafka,
     windowMs,
+    tasks: 1,
   };
+  return { ...workload, tasks: flags.tasks ?? (windowMs === undefined ? 1 : tasksFor(workload)) };
 }
 
 function notesOn(workload: Workload): string[] {
   const { partitions, readers, fetchEveryMs, retentionMs, windowMs } = workload;
   const notes = [`An estimate, at us-east-1 list prices of ${prices.asOf}, with no free tier or data transfer.`];
   if (windowMs !== undefined)
-    notes.push("The process is one Fargate task of half a vCPU and 1 GiB, with no load balancer.");
+    notes.push(
+      `The gateway is ${counted(workload.tasks, "Fargate task")} of ${vcpusEach(workload)} vCPU, with no load balancer or NAT.`,
+    );
   else if (readers > 0 && fetchEveryMs === 0)
     notes.push("Lambda includes a fetch that is always waiting, for each reader and partition: see --fetch-every.");
+  if (workload.pushConsumers > 0)
+    notes.push(`A push handler is taken to need ${handlerMs} ms. Its own function is not counted.`);
   if (retentionMs > defaultWorkload.retentionMs) notes.push("Kinesis is priced with one day of retention.");
   if (batchesPerSecond(workload) / partitions > batchesPerPartitionMax(windowMs))
     notes.push(`This needs more partitions: one takes about ${batchesPerPartitionMax(windowMs)} batches a second.`);
   return notes;
 }
 
-function linesOf(bill: Bill): string[] {
+function linesOf(bill: Bill, width = 20): string[] {
   const format = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
-  return Object.entries(bill).map(([item, dollars]) => `  ${item.padEnd(20)}${format.format(dollars).padStart(14)}`);
+  return Object.entries(bill).map(([item, dollars]) => `  ${item.padEnd(width)}${format.format(dollars).padStart(14)}`);
+}
+
+function recommendation([best]: ReturnType<typeof layoutsFor>, alternatives: Bill): string {
+  const cheaper = Object.keys(alternatives).filter((name) => Number(alternatives[name]) < Number(best?.total));
+  const elsewhere =
+    cheaper.length > 0 ? `Cheaper still: ${cheaper.join("; ")}.` : "Nothing listed elsewhere is cheaper.";
+  return `The cheapest layout is ${best?.layout}. ${elsewhere}`;
 }
 
 const parsed = <T>(flags: string, about: string, parse: (text: string) => T, fallback: string) =>
@@ -122,7 +151,7 @@ const parsed = <T>(flags: string, about: string, parse: (text: string) => T, fal
 export function addCost(program: Command, session: Session): void {
   program
     .command("cost")
-    .description("estimate the monthly AWS bill, beside Kinesis and MSK Serverless")
+    .description("estimate the monthly AWS bill, beside Kinesis and MSK, and name the cheapest layout")
     .addOption(parsed("--rate <rate>", "what is produced, in bytes (5GB/h) or in batches (50/s)", rate, "1MiB/s"))
     .addOption(
       parsed("--batch-size <size>", "one request's records for one partition, after compression", batchSize, "1MiB"),
@@ -136,7 +165,11 @@ export function addCost(program: Command, session: Session): void {
     .addOption(choice("--storage <kind>", "the brokers' buckets", ["s3", "express"]).default("s3"))
     .option("--partitions-per-request <count>", "how many partitions one request has a batch for", positive, 1)
     .option("--no-keys", "without idempotency keys")
-    .option("--window <time>", "go through one long-lived process with this commit window, not Lambda", duration)
+    .option("--push-consumers <count>", "how many Lambda handlers are pushed everything", natural, 0)
+    .option("--transactions", "each request is a transaction")
+    .option("--kafka", "the producers are Kafka clients, through the gateway")
+    .option("--window <time>", "go through the gateway with this commit window, not Lambda", duration)
+    .option("--tasks <count>", "the gateway's tasks (default: as few as can)", positive)
     .option("--direct", "with directReplication")
     .option("--function-url", "with a Function URL in place of the HTTP API")
     .addHelpText(
@@ -145,6 +178,8 @@ export function addCost(program: Command, session: Session): void {
         "cost --rate 1MiB/s --batch-size 1MiB --retention 1d",
         "cost --rate 5000/d --batch-size 2KiB --retention 30d --fetch-every 1m",
         "cost --rate 200/s --batch-size 1KiB --partitions 6 --readers 2 --window 1s --no-keys",
+        "cost --rate 25MiB/s --batch-size 200KiB --partitions 12 --kafka",
+        "cost --rate 5/s --batch-size 2KiB --readers 0 --push-consumers 2 --transactions",
         "cost --rate 0 --partitions 100 --readers 0",
       ),
     )
@@ -152,17 +187,22 @@ export function addCost(program: Command, session: Session): void {
       const workload = workloadOf(flags);
       const bill = billOf(workload, usageOf(workload));
       const [total, alternatives, notes] = [totalOf(bill), alternativesTo(workload), notesOn(workload)];
+      const layouts = layoutsFor(workload);
       const batches = batchesPerSecond(workload);
       const [count, mebibytes] = [batches, workload.bytesPerSecond / mebibyte].map((it) => Number(it.toPrecision(3)));
       const assumed = command.getOptionValueSource("batchSize") === "default" && batches > 0 ? [assumedSize] : [];
-      await session.show({ workload, bill, total, alternatives, notes: [...assumed, ...notes] }, [
+      await session.show({ workload, bill, total, layouts, alternatives, notes: [...assumed, ...notes] }, [
         ...assumed.flatMap((line) => [line, ""]),
         `A month of cairnlog (batches a second: ${count}, MiB/s: ${mebibytes}, partitions: ${workload.partitions})`,
         ...linesOf({ ...bill, Total: total }),
         "",
+        "The same traffic in each layout, the cheapest first",
+        ...linesOf(Object.fromEntries(layouts.map(({ layout, total }) => [layout, total])), 42),
+        "",
         "The same traffic elsewhere",
         ...linesOf(alternatives),
         "",
+        recommendation(layouts, alternatives),
         ...notes,
       ]);
     });

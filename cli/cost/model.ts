@@ -3,7 +3,7 @@
 import { limits, mebibyte } from "../../shared/limits.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import { packsPerSecond, throughProcess } from "./process.ts";
-import { combine, frontUnitsOf, memoryGib, type Usage } from "./usage.ts";
+import { combine, frontUnitsOf, handlerMs, memoryGib, type Usage } from "./usage.ts";
 import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
 
 /** As the sealing of a replica reads them. Importing the figure would load the codecs at every start. */
@@ -33,16 +33,24 @@ export function usageOf(workload: Workload): Usage {
       : throughProcess(workload, uploads, entries);
   // An upload for one partition is no pack. Collecting a pack begins by reading its header.
   const packs = Math.min(uploads, Math.max(0, partitions * entries - uploads));
+  // A transaction's marker is an entry of its own.
+  const markers = workload.transactions ? rate : 0;
   return combine(
     [1, sweeping(workload)],
+    [workload.transactions ? batches / partitionsPerRequest : 0, transacting(workload)],
+    [Math.min(1, workload.pushConsumers) * partitions * wakeUps(entries), { invocations: 1 }],
+    [workload.pushConsumers, pushing(workload, entries)],
     [partitions, scrubbing(workload)],
     [1, requests],
-    [partitions, maintenance(workload, entries)],
+    [partitions, maintenance(workload, entries + markers, entries)],
     [packs, { objectReads: 1 }],
   );
 }
 
 const tableReads = (count: number) => ({ tableCalls: count, tableReadUnits: count });
+
+/** How often the stream calls a function for a partition that changes at this rate. */
+const wakeUps = (rate: number): number => Math.min(rate, 1 / (0.3 + 0.5 / rate));
 
 /** A function keeps the topic and the restore guard for a second, and a key for three. */
 function lookUps(requestsPerSecond: number, secondsEach: number): number {
@@ -79,8 +87,48 @@ function producing(workload: Workload, rate: number): Usage {
   );
 }
 
-/** For each second of a partition: the stream, sealing, merging, trimming and collecting. `rate` is its entries. */
-function maintenance(workload: Workload, rate: number): Usage {
+/** What a one-request transaction adds to a produce: its item, and a marker in each partition. */
+function transacting({ partitionsPerRequest: partitions, windowMs }: Workload): Usage {
+  const calls = combine(
+    [1, { tableCalls: 6, tableReadUnits: 3, tableWriteUnits: 6 }],
+    [partitions, { tableCalls: 3, tableReadUnits: 2, tableWriteUnits: windowMs === undefined ? 1.2 : 2.2 }],
+  );
+  if (windowMs !== undefined)
+    return { ...calls, tableReadUnits: calls.tableReadUnits + partitions, processCalls: calls.tableCalls };
+  return { ...calls, waitingGibSeconds: memoryGib.other * (6 * waits.read + 4 * waits.write) };
+}
+
+/** For each second of one push consumer. `rate` is a partition's entries. An event takes all that is waiting. */
+function pushing(workload: Workload, rate: number): Usage {
+  const { partitions, bytesPerSecond } = workload;
+  const store = waits[workload.storage];
+  const sweep = { invocations: 1, ...tableReads(3 + 2 * partitions), waitingGibSeconds: memoryGib.other * 0.03 };
+  if (rate === 0) return combine([1000 / defaultTuning.sweepEveryMs, sweep]);
+  const stepSeconds = handlerMs / 1000 + waits.invoke + store.get + 3 * waits.read + waits.write;
+  // A run goes on for as long as records keep coming, so a busy partition starts few.
+  const steps = rate / (1 + rate * stepSeconds);
+  const runs = steps / (1 + 2 * (rate * stepSeconds) ** 2);
+  const each = combine(
+    [wakeUps(rate), { ...tableReads(2), waitingGibSeconds: memoryGib.other * 0.02 }],
+    [
+      runs,
+      {
+        invocations: 1,
+        tableCalls: 8,
+        tableReadUnits: 6,
+        tableWriteUnits: 2,
+        waitingGibSeconds: memoryGib.other * 0.04,
+      },
+    ],
+    [steps, { tableCalls: 5, tableReadUnits: 4, tableWriteUnits: 1, waitingGibSeconds: memoryGib.other * stepSeconds }],
+    [rate, { objectReads: 1 }],
+  );
+  const moving = { objectBytesRead: 1, waitingGibSeconds: (memoryGib.other * store.perMebibyte) / mebibyte };
+  return combine([1000 / defaultTuning.sweepEveryMs, sweep], [partitions, each], [bytesPerSecond, moving]);
+}
+
+/** For each second of a partition: the stream, sealing, merging, trimming and collecting. `rate` is its entries, and `stored` those with an object. */
+function maintenance(workload: Workload, rate: number, stored: number): Usage {
   if (rate === 0) return combine();
   const store = waits[workload.storage];
   const bytesPerSecond = workload.bytesPerSecond / workload.partitions;
@@ -110,11 +158,11 @@ function maintenance(workload: Workload, rate: number): Usage {
     [1, controller(2 * store.slowestPut + 3 * store.get)],
   );
   return combine(
-    [Math.min(rate, 1 / (0.3 + 0.5 / rate)), { invocations: 1 }],
+    [wakeUps(stored), { invocations: 1 }],
     [runs, { invocations: 1, tableCalls: 14, tableWriteUnits: 9, tableReadUnits: 11, ...controller(0.1) }],
     [seals + merges + trims, committing],
     [seals + merges, building],
-    [rate + merges * mergeFanIn, { objectReads: 1, ...controller(store.get / activeObjectsAtOnce) }],
+    [stored + merges * mergeFanIn, { objectReads: 1, ...controller(store.get / activeObjectsAtOnce) }],
     [
       garbageCollections,
       { objectWrites: replicas, objectReads: replicas, ...tableReads(10), ...controller(6 * store.put) },

@@ -1,35 +1,50 @@
-// The calls of a long-lived process. As in model.ts, the fixed numbers are averages of counted calls.
-import { mebibyte } from "../../shared/limits.ts";
+// The calls of the gateway. As in model.ts, the fixed numbers are averages of counted calls.
 import { claimBytes } from "../../shared/protocol/claims.ts";
 import { defaultTuning } from "../../shared/tuning.ts";
 import { combine, type Usage } from "./usage.ts";
-import { batchesPerSecond, replicas, type Workload } from "./workload.ts";
+import { batchesPerSecond, claimOf, replicas, type Workload } from "./workload.ts";
 
-const packBytesMax = 8 * mebibyte;
 /** As stored, without claims. */
 const storedBytes = { head: 400, entry: 55 };
-/** A pack's appends land a few milliseconds apart, so a waiting fetch reads its heads about this often for each. */
-const looksPerPack = 3;
+/** A waiting fetch reads a head when it starts and when it changes. Another task's change takes polls to find. */
+const looksPerPack = { own: 2.3, others: 4 };
 
 export function packsPerSecond(workload: Workload, windowMs: number): number {
   const requests = batchesPerSecond(workload) / workload.partitionsPerRequest;
-  return Math.min(requests, Math.max(1000 / windowMs, workload.bytesPerSecond / packBytesMax));
+  return Math.min(
+    requests,
+    Math.max((workload.tasks * 1000) / windowMs, workload.bytesPerSecond / defaultTuning.packBytesMax),
+  );
 }
 
 /** For each second. `entries` is one partition's appends. Readers are served from memory, and pay only for heads. */
 export function throughProcess(workload: Workload, packs: number, entries: number): Usage {
-  const { partitions, readers, fetchEveryMs, bytesPerSecond } = workload;
+  const { partitions, readers, fetchEveryMs, bytesPerSecond, tasks } = workload;
   if (packs === 0) return combine();
-  const tokens = workload.idempotencyKeys ? batchesPerSecond(workload) : 0;
-  const looks = fetchEveryMs === 0 ? packs * Math.min(looksPerPack, 1 + partitions) : 1000 / fetchEveryMs;
+  const batches = batchesPerSecond(workload);
+  const claim = claimOf(workload);
+  const tokens = claim === "token" ? batches : 0;
+  const looks = fetchEveryMs === 0 ? packs * (tasks > 1 ? looksPerPack.others : looksPerPack.own) : 1000 / fetchEveryMs;
   const used = combine(
     [replicas, { objectWrites: packs, objectBytesWritten: bytesPerSecond }],
-    [partitions * entries, appending((tokens / partitions / entries) * claimBytes({ kind: "token" }))],
+    [partitions * entries, appending(claim ? (batches / partitions / entries) * claimBytes({ kind: claim }) : 0)],
+    // Between changes that are over a second apart, the heads are polled.
+    [
+      readers > 0 && fetchEveryMs === 0 ? partitions * Math.max(0, 1 - packs / tasks) : 0,
+      { tableCalls: 1, tableReadUnits: 1 },
+    ],
+    // With several tasks, each reads the head before it appends, and a reader gets the others' slices from the store.
+    [tasks > 1 ? partitions * entries : 0, { tableCalls: 1, tableReadUnits: 1 }],
+    [readers * packs * (1 - 1 / tasks), { objectReads: 1 }],
     [tokens, { tableCalls: 2.15, tableReadUnits: 1.15, tableWriteUnits: 1 }],
     // The topic and the restore guard are read once a second.
     [readers * partitions * looks + 2 * Math.min(1, packs), { tableCalls: 1, tableReadUnits: 1 }],
   );
-  return { ...used, processCalls: used.tableCalls + used.objectWrites, processBytes: used.objectBytesWritten };
+  return {
+    ...used,
+    processCalls: used.tableCalls + used.objectWrites + used.objectReads,
+    processBytes: used.objectBytesWritten,
+  };
 }
 
 /** One append with this many bytes of claims, and its share of a spill and of the page's deletion. */

@@ -34,3 +34,6 @@ export function combine(...terms: readonly (readonly [count: number, Partial<Usa
 export const frontUnitsOf = (bytes: number): number => Math.max(1, Math.ceil(bytes / (512 * 1024)));
 
 export const memoryGib = { controller: 2, other: 1 } as const;
+
+/** How long a push handler is taken to work, since the push function waits for it. */
+export const handlerMs = 50;

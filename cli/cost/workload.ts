@@ -9,14 +9,22 @@ export type Workload = Readonly<{
   readers: number;
   /** With 0, a reader always has a fetch waiting on each partition. */
   fetchEveryMs: number;
+  /** Each is pushed every partition. */
+  pushConsumers: number;
   storage: "s3" | "express";
   direct: boolean;
   functionUrl: boolean;
   /** How many partitions one request has a batch for. They share a pack. */
   partitionsPerRequest: number;
   idempotencyKeys: boolean;
-  /** If set, producers and readers go through one long-lived process with this commit window, and not through Lambda. */
+  /** Each request is a transaction. */
+  transactions: boolean;
+  /** The producers are Kafka's idempotent ones, which need a gateway and no keys. */
+  kafka: boolean;
+  /** If set, producers and readers go through the gateway with this commit window, and not through Lambda. */
   windowMs?: number | undefined;
+  /** The gateway's tasks, which share the producers evenly. */
+  tasks: number;
 }>;
 
 export const defaultWorkload: Workload = {
@@ -31,8 +39,23 @@ export const defaultWorkload: Workload = {
   functionUrl: false,
   partitionsPerRequest: 1,
   idempotencyKeys: true,
+  pushConsumers: 0,
+  transactions: false,
+  kafka: false,
+  tasks: 1,
 };
 
 export const replicas = 3;
 
 export const batchesPerSecond = ({ bytesPerSecond, batchBytes }: Workload): number => bytesPerSecond / batchBytes;
+
+/** What each batch leaves in the table. Without a key, a function draws a token of its own. */
+export function claimOf({
+  kafka,
+  transactions,
+  idempotencyKeys,
+  windowMs,
+}: Workload): "token" | "sequence" | undefined {
+  if (kafka || transactions) return "sequence";
+  return idempotencyKeys || windowMs === undefined ? "token" : undefined;
+}

@@ -33,8 +33,8 @@ export class LongPoll {
     this.#signal?.addEventListener("abort", onAbort);
     try {
       while (!(await read()) && !this.isOver) {
-        await new Promise<void>((resolve, reject) => {
-          wake = resolve;
+        await new Promise((resolve, reject) => {
+          wake = () => resolve(undefined);
           watch.next(Math.min(this.#wait.remainingMs, sleepMsMax())).then(resolve, reject);
         });
         if (this.#signal?.aborted) return;

@@ -6,7 +6,7 @@ import type { Context } from "../../shared/ports/context.ts";
 import type { Watch } from "../../shared/ports/services.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
 import { headKey, readHead } from "../../shared/store/table/heads.ts";
-import { type Deadline, timedOut } from "../../shared/waiting.ts";
+import { Deadline, sleep, timedOut } from "../../shared/waiting.ts";
 
 /** One fetch's view of its partitions' heads. */
 export interface HeadWatch extends Watch {
@@ -18,18 +18,24 @@ const headsAtOnceMax = 64;
 /** A consumer's next fetch follows at once. It finds the watch still there, and a polling one still slowed down. */
 const lingerMs = 2_000;
 const sleepMsMax = 30_000;
+/** A pack's appends land within about this time. One answer for them all saves the next fetch's read of every head. */
+const gatherMsMax = 30;
 
 const notRead = () => new LogError("REQUEST_TIMED_OUT", "the table did not answer in time");
 
 export class SharedHeads {
   readonly #ctx: Context;
+  readonly #gatherMs: number;
   readonly #watched = new Map<string, WatchedHead>();
 
-  constructor(ctx: Context) {
+  /** `windowMs` is the process's commit window. */
+  constructor(ctx: Context, windowMs = 0) {
     this.#ctx = ctx;
+    this.#gatherMs = Math.min(gatherMsMax, Math.floor(windowMs / 8));
   }
 
   watch(ids: readonly PartitionId[]): HeadWatch {
+    const { clock } = this.#ctx;
     let [hasRead, hasChanged] = [false, false];
     let wake: (() => void) | undefined;
     const notify = () => {
@@ -43,15 +49,17 @@ export class SharedHeads {
         [hasRead, hasChanged] = [true, false];
         return watched.map(({ newest }, index) => (reads[index] === timedOut || !newest ? notRead() : newest));
       },
-      next: (waitMs) =>
-        new Promise((resolve) => {
-          if (hasChanged) return resolve();
-          const cancel = this.#ctx.clock.after(waitMs, resolve);
-          wake = () => {
-            cancel();
-            resolve();
-          };
-        }),
+      next: async (waitMs) => {
+        const wait = new Deadline(clock, waitMs);
+        if (!hasChanged)
+          await wait.race(
+            new Promise<void>((resolve) => {
+              wake = resolve;
+            }),
+          );
+        const gatherMs = Math.min(this.#gatherMs, wait.remainingMs);
+        if (ids.length > 1 && gatherMs > 0) await sleep(clock, gatherMs);
+      },
       close: () => {
         wake?.();
         for (const head of watched) head.leave(notify);
@@ -76,7 +84,7 @@ class WatchedHead {
   #watch: Watch;
   #reading: Promise<unknown> = Promise.resolve();
   #nextRead: Promise<void> | undefined;
-  #hasMoved = false;
+  #othersWrote = false;
   #isClosed = false;
   #cancelClose = () => {};
 
@@ -122,22 +130,22 @@ class WatchedHead {
     const isSame = this.newest !== undefined && isSameHead(this.newest, head);
     this.newest = head;
     if (isSame) return;
-    this.#hasMoved = true;
     for (const notify of this.#waiters) notify();
   }
 
   async #follow(): Promise<void> {
     while (!this.#isClosed) {
-      await this.#watch.next(sleepMsMax);
+      const wasOwnWrite = (await this.#watch.next(sleepMsMax)) === true;
       if (this.#waiters.size === 0) continue;
-      if (this.#hasMoved) {
-        // A polling watch starts quickly and slows down, so a busy partition gets a new one.
+      // A polling watch starts quickly and slows down. Only a partition that others write to needs a quick one.
+      if (this.#othersWrote) {
         this.#watch.close();
         this.#watch = this.#ctx.watcher.watch([headKey(this.#id)]);
-        this.#hasMoved = false;
       }
+      const before = this.newest;
       // Each fetch's own first read meets a bug too, and reports it.
       await this.#read().catch(() => {});
+      this.#othersWrote = !wasOwnWrite && !(before && this.newest && isSameHead(before, this.newest));
     }
   }
 }

@@ -46,7 +46,7 @@ const hedgeMsPerMebibyte = 100;
 const slicesPerPackMax = 1_000;
 
 /** In base64 the smaller size, with the header, still fits the 6 MB of a follower function's event. */
-export const packBytesMax = (ctx: Context): number => (ctx.followers ? 4 : 8) * mebibyte;
+export const packBytesMax = (ctx: Context): number => ctx.tuning.packBytesMax / (ctx.followers ? 2 : 1);
 
 /** Stores the bytes as an object of their own, on the leader and perhaps the rest of the ISR, all at once. */
 export function startUpload(ctx: Context, request: UploadRequest): Upload {

@@ -32,7 +32,7 @@ export class PollingWatcher implements Watcher {
     let wake = () => {};
     return {
       next: (waitMs) =>
-        new Promise((resolve) => {
+        new Promise<void>((resolve) => {
           const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), resolve);
           wake = () => {
             cancel();

@@ -59,8 +59,9 @@ export type MetricName =
 export interface Watch {
   /**
    * Resolves when an item may have changed since the watch began or last resolved, and after `waitMs` at the latest.
+   * It gives `true` if this process itself wrote to one, as opposed to a poll being due.
    */
-  next(waitMs: number): Promise<void>;
+  next(waitMs: number): Promise<unknown>;
   close(): void;
 }
 

@@ -12,6 +12,8 @@ test("1 MiB batches at 1 MiB/s cost at most half of Kinesis on demand", async ()
   expect(alternatives["Kinesis on demand"]).toBeCloseTo(337.17, 2);
   expect(alternatives["Kinesis provisioned"]).toBeCloseTo(12.46, 2);
   expect(alternatives["MSK Serverless"]).toBeCloseTo(942.0, 2);
+  expect(alternatives["Kinesis Advantage"]).toBeCloseTo(3079.69, 2);
+  expect(alternatives["MSK, smallest"]).toBeCloseTo(83.46, 2);
   expect(total).toBeLessThanOrEqual(337.17 / 2);
 });
 
@@ -65,4 +67,15 @@ test("an assumed batch size is the first thing said", async () => {
   expect((await runCli("cost --rate 200/s")).out).toMatch(/^This assumes full batches of 1 MiB.*--batch-size/);
   expect((await estimate("--rate", "200/s")).notes[0]).toContain("assumes");
   expect((await runCli("cost --rate 200/s --batch-size 1MiB")).out).not.toContain("assumes");
+});
+
+test.each([
+  ["--rate 100/d --batch-size 1KiB --fetch-every 1m", "--direct --function-url"],
+  ["--rate 200/s --batch-size 1KiB --no-keys", "--direct --window 1s --storage express"],
+  ["--rate 25MiB/s --batch-size 200KiB --partitions 12 --kafka", "--direct --window 1s"],
+])("for %s it recommends %s, at the price that those flags give", async (traffic, layout) => {
+  const { layouts } = await estimate(...traffic.split(" "));
+  expect(layouts[0].layout).toContain(layout);
+  expect((await estimate(...`${traffic} ${layouts[0].layout}`.split(" "))).total).toBe(layouts[0].total);
+  expect((await runCli(`cost ${traffic}`)).out).toContain(`The cheapest layout is ${layout}`);
 });

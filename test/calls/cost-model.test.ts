@@ -6,6 +6,7 @@ import { defaultWorkload } from "../../cli/cost/workload.ts";
 
 const minute = 60_000;
 const throughProcess = { bytesPerSecond: 6 * 1024, batchBytes: 1024, partitions: 3, readers: 2, windowMs: 2_000 };
+const small = (perSecond) => ({ bytesPerSecond: 1024 * perSecond, batchBytes: 1024, readers: 0 });
 
 /** The total within 5%, and each item within 10% or a hundredth of the total. */
 function expectAgreement(workload, counted) {
@@ -47,8 +48,13 @@ test.each([
     20,
     30,
   ],
-  ["a long-lived process", { ...throughProcess, idempotencyKeys: false }, 20, 30],
-  ["a long-lived process, with keys", throughProcess, 20, 30],
+  ["the gateway", { ...throughProcess, idempotencyKeys: false }, 20, 30],
+  ["the gateway, with keys", throughProcess, 20, 30],
+  ["Kafka producers on two tasks", { ...throughProcess, kafka: true, tasks: 2, windowMs: 4_000 }, 20, 30],
+  ["transactions through the gateway", { ...small(1), transactions: true, windowMs: 2_000 }, 20, 30],
+  ["transactions", { ...small(1), transactions: true }, 2, 10],
+  ["a push consumer of a quiet topic", { ...small(0.2), pushConsumers: 1 }, 5, 20],
+  ["two push consumers of a busy one", { ...small(5), pushConsumers: 2 }, 1, 3],
 ])("the model agrees with counted calls for %s", async (_, changes, warmUpMinutes, minutes) => {
   const workload = { ...defaultWorkload, ...changes };
   expectAgreement(workload, await countTraffic(workload, warmUpMinutes * minute, minutes * minute));

@@ -30,8 +30,8 @@ const writersMax = 5_000;
  * a window. It holds no authority: any number of processes may do this beside the functions, and any may freeze or die.
  */
 export class GroupCommit implements Appender {
+  readonly windowMs: number;
   readonly #ctx: Context;
-  readonly #windowMs: number;
   readonly #bufferBytesMax: number;
   /** The least recently used first. */
   readonly #writers = new Map<string, PartitionWriter>();
@@ -46,7 +46,7 @@ export class GroupCommit implements Appender {
 
   constructor(ctx: Context, { windowMs, bufferBytesMax = defaultBufferBytes }: GroupCommitOptions) {
     this.#ctx = ctx;
-    this.#windowMs = windowMs;
+    this.windowMs = windowMs;
     this.#bufferBytesMax = bufferBytesMax;
   }
 
@@ -108,7 +108,7 @@ export class GroupCommit implements Appender {
     for (const writer of this.#ready) readyBytes += writer.readyBytes;
     if (readyBytes >= packBytesMax(this.#ctx)) return now;
     this.#readySince ??= now;
-    const pauseMs = this.#windowMs > 0 ? this.#windowMs : this.#uploads > 0 ? slowUploadMs : 0;
+    const pauseMs = this.windowMs > 0 ? this.windowMs : this.#uploads > 0 ? slowUploadMs : 0;
     const gatheredAt = this.#judging.size > 0 ? this.#readySince + gatherMs : now;
     // The clock may have been set back since.
     return Math.max(Math.min(this.#startedAt, now) + pauseMs, Math.min(gatheredAt, now + gatherMs));

@@ -37,6 +37,8 @@ const producesAtOnce = 64;
 const failuresMax = 9;
 /** A head older than this is read again during the upload, so that the append is unlikely to be refused. */
 const headIsFreshMs = 2_000;
+/** After meeting another writer, the head is read before each append for this long. A refused write costs ten reads. */
+const contendedForMs = 10_000;
 
 /**
  * Takes one partition's batches into the log in their order of arrival. One loop does all that changes the pipeline's
@@ -55,6 +57,7 @@ export class PartitionWriter {
   #isRunning = false;
   #hasTruncated = false;
   #failures = 0;
+  #contendedUntil = 0;
 
   /** `onChange` is told when there may be a slice to take. */
   constructor(ctx: Context, id: PartitionId, onChange: () => void) {
@@ -117,6 +120,7 @@ export class PartitionWriter {
       upload.copies.then(
         (copies) => {
           slice.copies = copies;
+          if (this.#ctx.clock.now() < this.#contendedUntil) this.#heads.invalidate();
           this.#wake();
         },
         (bug) => this.#giveUp(bug),
@@ -303,6 +307,7 @@ export class PartitionWriter {
     }
     if (result instanceof StoreError) throw result;
     if (result.applied) return this.#onAppended(slice, sent.at, result.head);
+    if (result.head.logEnd !== sent.basis.logEnd) this.#contendedUntil = this.#ctx.clock.now() + contendedForMs;
     // A refusal is a read too, and it shows even a head that a recovery has taken back.
     if (this.#heads.observe(result.head) === sent.basis) this.#heads.invalidate();
   }

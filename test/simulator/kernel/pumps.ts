@@ -8,6 +8,7 @@ import type { Task } from "../../../shared/ports/services.ts";
 import type { Item } from "../../../shared/ports/table.ts";
 import { Deadline } from "../../../shared/waiting.ts";
 import type { Cluster, Work } from "./cluster.ts";
+import type { Invocation } from "./invocation.ts";
 
 export type HeadChange = Readonly<{ before: Item | undefined; after: Item }>;
 
@@ -45,7 +46,7 @@ export function pumpStream(
   cluster: Cluster,
   role: string,
   delivery: Delivery,
-  handle: (ctx: Context, changes: HeadChange[]) => Promise<void>,
+  handle: (ctx: Context, changes: HeadChange[], caller: Invocation) => Promise<void>,
 ): void {
   const backlogs = new Map<string, HeadChange[]>();
 
@@ -54,7 +55,7 @@ export function pumpStream(
       await cluster.sleep(delivery.delayMs());
       const changes = backlog.splice(0, streamBatchMax);
       for (let copies = delivery.copies(); copies > 0; copies--) {
-        await invokeWithRetries(cluster, role, (ctx) => handle(ctx, changes));
+        await invokeWithRetries(cluster, role, (ctx, caller) => handle(ctx, changes, caller));
       }
     }
     backlogs.delete(pk);

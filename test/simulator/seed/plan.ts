@@ -125,6 +125,7 @@ function shrunkenTuning(random: RandomSource): Tuning {
   const sweepEveryMs = random.pick([15_000, 40_000]);
   return {
     spillAtEntries,
+    packBytesMax: 8 * 1024 * 1024,
     tailEntriesMax: spillAtEntries + random.pick([1, 2, 4]),
     idempotenceWindowMs: retryForMs + lifetimeMs + windowSlackMs,
     topicCacheMs: random.pick([0, 1_000]),

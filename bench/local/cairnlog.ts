@@ -30,12 +30,18 @@ export async function withCairnlog<T>(values: Uint8Array, work: (system: Cairnlo
 /** Kafka batches over plain HTTP. Like Kafka's client, it builds and checks each batch inside the measured time. */
 export class Cairnlog implements System {
   readonly api: Api;
+  readonly pid: number;
   readonly #data: string;
   readonly #agent: Agent;
   readonly #values: Uint8Array;
 
-  constructor({ url, data }: Readonly<{ url: string; data: string }>, agent: Agent, values: Uint8Array) {
+  constructor(
+    { url, data, pid }: Readonly<{ url: string; data: string; pid(): number }>,
+    agent: Agent,
+    values: Uint8Array,
+  ) {
     this.api = new Api({ url });
+    this.pid = pid();
     this.#data = data;
     this.#agent = agent;
     this.#values = values;
@@ -45,9 +51,13 @@ export class Cairnlog implements System {
     return (await this.api.createTopic({ assignment: [[1, 2, 3]], config: { "min.insync.replicas": 2 } })).name;
   }
 
-  /** Waits for its files to go, which would otherwise slow the next measure. */
   async deleteTopic(topic: string): Promise<void> {
     await this.api.ok("DELETE", `/v1/topics/${topic}`);
+    await this.purged(topic);
+  }
+
+  /** Waits for a deleted topic's files to go, which would otherwise slow the next measure. */
+  async purged(topic: string): Promise<void> {
     // A seal that is under way may leave a few segments behind, so only the many active objects are waited for.
     const paths = () => readdirSync(join(this.#data, "brokers"), { recursive: true, encoding: "utf8" });
     const isLeft = (path: string) => path.includes(topic) && path.includes("active");

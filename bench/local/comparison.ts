@@ -100,5 +100,10 @@ export async function comparison(): Promise<void> {
       value: speedOver(flushing, name, unit),
       ...(mustMatchFlushing.includes(name) && { target: 1 }),
     }));
-  barChart("versus-kafka", "The local server's speed, where Kafka flushing every write is 1", bars, ratio);
+  barChart(
+    "versus-kafka-http",
+    "The local server's speed over HTTP, where Kafka flushing every write is 1",
+    bars,
+    ratio,
+  );
 }

@@ -25,6 +25,10 @@ const javaOptions = [
 ];
 
 export type KafkaCluster = Readonly<{
+  bootstrap: string;
+  /** When the nodes were started, by `performance.now()`, and their processes. */
+  startedAt: number;
+  pids: readonly number[];
   /** One command of KafkaDriver.java. */
   ask<Answer>(command: string, subject: string, ...numbers: number[]): Promise<Answer>;
   signal(broker: number, signal: NodeJS.Signals): void;
@@ -48,6 +52,8 @@ function propertiesOf(node: number, addressOf: (node: number) => string, folder:
     "controller.quorum.voters": `${controller}@${addressOf(controller)}`,
     "log.dirs": join(folder, `${node}`),
     "metric.reporters": "",
+    // The default of a minute would let deleted topics fill the disk, and slow a later trial as they go.
+    "log.segment.delete.delay.ms": 0,
   };
   return Object.entries(settings)
     .map(([name, value]) => `${name}=${value}\n`)
@@ -98,14 +104,16 @@ export async function withKafka<T>(values: Uint8Array, work: (cluster: KafkaClus
       if (answer === timedOut || answer.done) throw new Error(`Kafka gave no answer to ${words.join(" ")}:\n${log}`);
       return JSON.parse(answer.value);
     };
+    const fileOf = (node: number) => join(folder, `${node}.properties`);
     for (const node of nodes) {
-      const file = join(folder, `${node}.properties`);
-      writeFileSync(file, propertiesOf(node, addressOf, folder));
-      await ask("format", file);
-      java(node, ["kafka.Kafka", file]);
+      writeFileSync(fileOf(node), propertiesOf(node, addressOf, folder));
+      await ask("format", fileOf(node));
     }
+    const startedAt = performance.now();
+    const pids = nodes.map((node) => java(node, ["kafka.Kafka", fileOf(node)]).pid ?? 0);
     await ask("connect", "cluster");
-    return await work({ ask, signal: (broker, signal) => void running.get(broker)?.child.kill(signal) });
+    const signal: KafkaCluster["signal"] = (broker, signal) => void running.get(broker)?.child.kill(signal);
+    return await work({ bootstrap: brokers.map(addressOf).join(), startedAt, pids, ask, signal });
   } finally {
     killAll();
     await Promise.all(Array.from(running.values(), ({ closed }) => closed));

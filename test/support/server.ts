@@ -62,6 +62,7 @@ export async function startChildServer({ args = [], env }: ChildServerOptions = 
   const server = {
     url: "",
     data,
+    pid: () => running.child.pid ?? 0,
     /** Standard error so far, across restarts. */
     log: () => earlierLog + running.output.stderr,
     /** `kill -9`, unless another signal is given. */

@@ -1,5 +1,3 @@
-import { randomBytes } from "node:crypto";
-
 export interface Clock {
   /** Epoch milliseconds, whole. Two functions' clocks need not agree. */
   now(): number;
@@ -27,5 +25,5 @@ const symbols = "0123456789abcdefghijklmnopqrstuv";
 
 export const systemRandom: Random = {
   fraction: () => Math.random(),
-  text: (length) => Array.from(randomBytes(length), (byte) => symbols[byte & 31]).join(""),
+  text: (length) => Array.from(crypto.getRandomValues(new Uint8Array(length)), (byte) => symbols[byte & 31]).join(""),
 };

@@ -41,7 +41,10 @@ export async function listGroupsWithStatus(call: Call, { limit, cursor }: Paging
   const { groups, nextCursor } = await listGroups(call, { limit: Math.min(limit, statusesPerPageMax), cursor });
   const found = await mapLimited(groups, statusesAtOnce, async (group) => {
     try {
-      return [{ ...group, status: describe.statusOf(await describeFor(call.ctx, call.caller, group.name)) }];
+      const described = await describeFor(call.ctx, call.caller, group.name);
+      // A Kafka group stores a topic only from its first commit.
+      const topics = [...new Set([...group.topics, ...described.offsets.map(({ topic }) => topic)])].sort();
+      return [{ ...group, topics, status: describe.statusOf(described) }];
     } catch (error) {
       // It has been deleted since it was listed.
       if (error instanceof LogError && error.code === "UNKNOWN_GROUP") return [];

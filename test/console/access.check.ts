@@ -4,14 +4,8 @@ import { serve } from "@hono/node-server";
 import { Hono } from "hono";
 import { loadConsole } from "../../console/assets/deployed.ts";
 import { createApp } from "../../functions/api/app.ts";
-import { broker, button, numbered, scene, screenshot, shows } from "./scene.ts";
-
-const adminKey = "console-test-admin-key-0123456789";
-
-async function signIn(page, key) {
-  await page.getByLabel("API key").fill(key);
-  await page.keyboard.press("Enter");
-}
+import { assertUnavailable, broker, button, confirm, link, screenshot, shows, showsCells, signIn } from "./page.ts";
+import { adminKey, numbered, scene } from "./scene.ts";
 
 scene(
   "the key is asked for, kept for the tab, and never in a URL",
@@ -40,22 +34,106 @@ scene(
 );
 
 scene(
-  "a key that only describes sees replicas but no records or faults, until it is revoked",
-  async ({ page, admin, open }) => {
+  "a key that only describes is told why it cannot do more",
+  async ({ page, admin, makeKey, open }) => {
     await admin.createTopic({ name: "orders" });
-    const { id, key } = await admin.createKey({
-      name: "viewer",
-      scopes: [{ action: "describe", resource: "topic:orders" }],
-    });
     await open();
-    await signIn(page, key);
+    await signIn(page, (await makeKey(["describe topic:orders"])).key);
+    await shows(page, "This key's topics are fully replicated");
+    await assertUnavailable(button(page, "New topic"), /has admin on no topic/);
     await page.getByRole("link", { name: "orders partition 0" }).click();
-    await shows(page, "Fully replicated");
-    assert.equal(await button(page, "Fail").count(), 0);
-    await page.getByRole("link", { name: "Records" }).click();
-    await shows(page.getByRole("alert"), "Not allowed");
-    await admin.deleteKey(id);
-    await page.getByLabel("API key").waitFor();
+    await assertUnavailable(button(broker(page, 1), "Fail"), /lacks admin on \*/);
+    await assertUnavailable(button(page, "Send sample records"), /lacks produce on topic:orders/);
+    await screenshot(page, "replicas-read-only");
+    await link(page, "Records").click();
+    await shows(page, "This key lacks consume on topic:orders");
+    await assertUnavailable(button(page, "Produce"), /lacks produce on topic:orders/);
+    await link(page, "orders").click();
+    await assertUnavailable(button(page, "Delete topic"), /lacks admin on topic:orders/);
+    await link(page, "Config").click();
+    await assertUnavailable(button(page, "Review changes"), /lacks admin on topic:orders/);
+    await link(page, "Keys").click();
+    await shows(page, "needs an admin scope");
+  },
+  { adminKey },
+);
+
+scene(
+  "what a key may not see is called hidden, not healthy or zero",
+  async ({ page, admin, produce, makeKey, setFault, open }) => {
+    await admin.createTopic({ name: "orders" });
+    await produce("orders", numbered(75));
+    await admin.resetGroup("billing", { topic: "orders", to: "earliest" });
+    await open("groups");
+    await signIn(page, (await makeKey(["describe group:billing"])).key);
+    await showsCells(page, "billing", ["billing", "Empty", "Hidden", "0", "HTTP", "1 hidden"]);
+    await link(page, "billing").click();
+    await shows(page, "The lag leaves out 1 topic");
+    await shows(page.getByRole("region", { name: "Lag" }), "Hidden");
+    await assertUnavailable(button(page, "Pause"), /lacks admin on group:billing/);
+    await screenshot(page, "group-hidden");
+    for (const id of [1, 2, 3]) await setFault(id, "down");
+    await link(page, "Cluster").click();
+    await shows(page, "Health unknown");
+    await shows(page, "No topics that this key may see");
+  },
+  { adminKey },
+);
+
+scene(
+  "a deleted or expired key is forgotten, and the sign-in form says why",
+  async ({ page, admin, makeKey, open }) => {
+    const deleted = await makeKey(["describe *"]);
+    await open();
+    await signIn(page, deleted.key);
+    await shows(page, "Healthy");
+    await admin.deleteKey(deleted.id);
+    await shows(page, "Signed out. The key is not valid");
+    assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+
+    const { key } = await makeKey(["describe *"], { expiresAt: Date.now() + 3_000 });
+    await page.evaluate((value) => sessionStorage.setItem("cairnlog.key", value), key);
+    await page.reload();
+    await shows(page, "Signed out. The key expired at");
+    assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+  },
+  { adminKey },
+);
+
+scene(
+  "a key is made, shown once, listed and deleted",
+  async ({ page, admin, server, open }) => {
+    const dialog = page.getByRole("dialog");
+    await open("keys");
+    await signIn(page, adminKey);
+    await button(page, "New key").click();
+    await dialog.getByLabel("Name").fill("billing");
+    await dialog.getByLabel("Action 1").selectOption("consume");
+    await dialog.getByLabel("Resource 1").fill("orders");
+    await button(dialog, "Add a scope").click();
+    await dialog.getByLabel("Resource 2").fill("group:billing");
+    await dialog.getByLabel("Expires").fill("2100-01-01");
+    await button(dialog, "Create").click();
+    await shows(dialog, "must be topic:NAME");
+    await screenshot(page, "key-form");
+    await dialog.getByLabel("Resource 1").fill("topic:orders*");
+    await button(dialog, "Create").click();
+    const key = await page.getByRole("figure", { name: "New key" }).locator("pre").textContent();
+    const ask = () => fetch(`${server.url}/v1/caller`, { headers: { authorization: `Bearer ${key}` } });
+    const { scopes, expiresAt } = await (await ask()).json();
+    assert.deepEqual(scopes, [
+      { action: "consume", resource: "topic:orders*" },
+      { action: "describe", resource: "group:billing" },
+    ]);
+    assert.equal(expiresAt, Date.UTC(2100, 0));
+    await shows(page.getByRole("row", { name: "billing" }), "consume on topic:orders*");
+    await screenshot(page, "keys");
+
+    await button(page, "Done").click();
+    assert.ok(!(await page.content()).includes(key));
+    await confirm(page, "Delete billing", "Delete");
+    await shows(page, "No scoped keys");
+    assert.deepEqual([(await ask()).status, await admin.listKeys()], [401, []]);
   },
   { adminKey },
 );

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { broker, button, eventually, numbered, scene, screenshot, shows } from "./scene.ts";
+import { broker, button, confirm, eventually, link, screenshot, shows } from "./page.ts";
+import { numbered, scene } from "./scene.ts";
 
 /** Where a part of a replica's row ends, in blocks from the left of the picture. */
 async function blocksTo(row, part) {
@@ -102,3 +103,60 @@ scene("the cluster page shows a failing broker and the partitions it hurts", asy
   await page.getByRole("link", { name: "scratch partition 1: Offline" }).click();
   await shows(page, "there is no leader");
 });
+
+scene("a wiped only replica is shown as unreadable", async ({ page, admin, produce, open }) => {
+  await admin.createTopic({ name: "orders", assignment: [[1]] });
+  await produce("orders", numbered(10));
+  await open("topics/orders/0");
+  await confirm(page, "Wipe");
+  await shows(page.locator(".verdict.bad"), "records cannot be read");
+  assert.doesNotMatch(await broker(page, 1).textContent(), /up to date/);
+  await screenshot(page, "replicas-unreadable");
+  await link(page, "Cluster").click();
+  await shows(page.locator(".verdict.bad"), "Some records cannot be read");
+});
+
+scene("wiping a failed broker says that it heals it too", async ({ page, open }) => {
+  await open();
+  await button(broker(page, 1), "Fail").click();
+  await button(broker(page, 1), "Heal").waitFor();
+  await button(broker(page, 1), "Wipe").click();
+  await shows(page.getByRole("dialog"), "A wipe also heals it");
+});
+
+scene("a broker that is set offline does not count as working", async ({ page, admin, setFault, open }) => {
+  await admin.setBrokerState(3, "offline");
+  await open();
+  await shows(broker(page, 3), "Set offline");
+  await shows(page, "Degraded. 2 of 3 brokers working");
+  assert.doesNotMatch(await broker(page, 3).textContent(), /Working/);
+  for (const id of [1, 2]) await setFault(id, "down");
+  await shows(page, "No broker is working");
+});
+
+scene(
+  "every unhealthy partition is reachable, with a legend that filters",
+  async ({ page, admin, setFault, open }) => {
+    const assignment = [...Array(60).fill([1, 2, 3]), ...Array(50).fill([1, 2, 4])];
+    await admin.createTopic({ name: "orders", assignment });
+    await admin.createTopic({ name: "audit", assignment: [[1]] });
+    await setFault(3, "down");
+    await open();
+    const tiles = (health) => page.getByRole("link", { name: `: ${health}` }).count();
+    await button(page, "Under-replicated 60").waitFor();
+    assert.deepEqual([await tiles("Under-replicated"), await tiles("Fully replicated")], [60, 49]);
+    await screenshot(page, "cluster-many");
+    await button(page, "Under-replicated 60").click();
+    assert.deepEqual([await tiles("Under-replicated"), await tiles("Fully replicated")], [60, 0]);
+    await button(page, "All 111").click();
+    await page.getByLabel("Filter by topic").fill("AUD");
+    assert.deepEqual([await tiles("Under-replicated"), await tiles("Fully replicated")], [0, 1]);
+
+    await open("topics/orders");
+    await button(page, "Under-replicated 60").click();
+    await button(page, "Next").click();
+    await shows(page, "51 to 60 of 60");
+    await link(page, "Partition 59").waitFor();
+  },
+  { brokers: 4 },
+);

@@ -1,63 +1,37 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import type { Locator, Page } from "playwright-core";
 import { Admin } from "../../client/admin.ts";
 import { Transport } from "../../client/transport.ts";
 import type { ServerOptions } from "../../local/options.ts";
 import { startTestServer } from "../support/server.ts";
 import { sharedBrowser } from "./browser.ts";
+import { patienceMs, screenshot, watch } from "./page.ts";
 
-/** Only there to end a hang. */
-const patienceMs = 45_000;
-const shotsFolder = fileURLToPath(new URL("../../.cache/console/", import.meta.url));
+export const adminKey = "console-test-admin-key-0123456789";
 
-export const shows = (within: Page | Locator, text: string | RegExp) => within.getByText(text).first().waitFor();
+type Options = ServerOptions & { timezoneId?: string };
 
-export const button = (within: Page | Locator, name: string) => within.getByRole("button", { name, exact: true });
-
-export const broker = (page: Page, id: number) => page.getByRole("listitem", { name: `Broker ${id}`, exact: true });
-
-export const screenshot = (page: Page, name: string) =>
-  page.screenshot({ path: `${shotsFolder}${name}.png`, fullPage: true, animations: "disabled" });
-
-/** Repeats `check` until it stops throwing. */
-export async function eventually(check: () => unknown): Promise<void> {
-  for (const deadline = Date.now() + patienceMs; ; await sleep(100)) {
-    try {
-      await check();
-      return;
-    } catch (error) {
-      if (Date.now() > deadline) throw error;
-    }
-  }
-}
-
-async function watch(page: Page) {
-  const urls: string[] = [];
-  const troubles: string[] = [];
-  page.on("request", (request) => urls.push(request.url()));
-  page.on("framenavigated", (frame) => urls.push(frame.url()));
-  page.on("pageerror", (error) => troubles.push(`Uncaught: ${error.stack}`));
-  await page.exposeFunction("reportViolation", (directive: string) => troubles.push(`Violated ${directive}`));
-  await page.addInitScript(`addEventListener("securitypolicyviolation", (e) => reportViolation(e.violatedDirective))`);
-  return { urls, troubles };
-}
-
-async function setUp(options: ServerOptions) {
+async function setUp({ timezoneId = "UTC", ...options }: Options) {
   const browser = await sharedBrowser();
   const server = await startTestServer(options);
-  const page = await browser.newPage({ viewport: { width: 1180, height: 760 }, timezoneId: "UTC" });
+  const page = await browser.newPage({ viewport: { width: 1180, height: 760 }, timezoneId });
   page.setDefaultTimeout(patienceMs);
   const transport = new Transport({ url: server.url, key: options.adminKey });
+  const admin = new Admin(transport);
   return {
     ...(await watch(page)),
     server,
     page,
     transport,
-    admin: new Admin(transport),
+    admin,
     open: (route = "") => page.goto(`${server.url}/console${route && `#/${route}`}`),
+    /** Makes a key from scopes such as "describe topic:orders". */
+    makeKey(scopes: string[], fields = {}) {
+      const pairs = scopes.map((scope) => scope.split(" ")).map(([action, resource]) => ({ action, resource }));
+      return admin.createKey({ name: "test", scopes: pairs, ...fields });
+    },
+    setFault: (id: number, mode: string) =>
+      transport.request({ method: "PUT", path: `/dev/brokers/${id}/fault`, body: { mode } }),
     produce(topic: string, records: object[], { partition = 0, acks = "all" } = {}) {
       const path = `/v1/topics/${topic}/partitions/${partition}/records`;
       return transport.request({ method: "POST", path, query: { encoding: "utf8", acks }, body: records });
@@ -74,7 +48,7 @@ export const numbered = (count: number) => Array.from({ length: count }, (_, ind
 export function scene(
   title: string,
   play: (stage: Awaited<ReturnType<typeof setUp>>) => Promise<void>,
-  options: ServerOptions = {},
+  options: Options = {},
 ): void {
   test(title, async () => {
     const stage = await setUp(options);

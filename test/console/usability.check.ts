@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { broker, button, eventually, numbered, scene, screenshot, shows } from "./scene.ts";
+import { beginTransaction, connectTo, joinAlone } from "./kafka.ts";
+import { broker, button, eventually, hold, link, screenshot, shows, textbox } from "./page.ts";
+import { numbered, scene } from "./scene.ts";
 
 const hasFocus = (target) => target.evaluate((element) => element === document.activeElement);
 
@@ -34,7 +36,7 @@ scene("the keyboard alone makes a topic, fails a broker and produces", async ({ 
 
   await tabTo(page, page.getByRole("link", { name: "Records" }));
   await keyboard.press("Enter");
-  await tabTo(page, page.getByLabel("Value"));
+  await tabTo(page, textbox(page, "Value"));
   await keyboard.type("typed");
   await tabTo(page, button(page, "Produce"));
   await keyboard.press("Enter");
@@ -68,33 +70,78 @@ scene("a lost connection is announced over the last answer, and clears by itself
   await open();
   await shows(page, "Healthy");
   await page.context().setOffline(true);
-  await shows(page.getByRole("alert"), /does not answer.*from the last answer/);
+  await shows(page.getByRole("alert").first(), /does not answer.*from the last answer/);
   await shows(broker(page, 1), "Working");
+  await button(broker(page, 1), "Fail").click();
+  await broker(page, 1).getByRole("alert").waitFor();
   await screenshot(page, "unreachable");
   await page.context().setOffline(false);
-  await page.getByRole("alert").waitFor({ state: "hidden" });
+  await eventually(async () => assert.equal(await page.getByRole("alert").count(), 0));
+
+  await page.context().setOffline(true);
+  await link(page, "Connect").click();
+  await page.getByRole("alert").waitFor();
+  await page.context().setOffline(false);
+  await shows(page, "Bootstrap servers");
 });
 
-scene("every page fits a phone, in light and dark", async ({ page, admin, produce, open }) => {
+scene("a server that hangs is marked stale within 5 s, by the page's clock", async ({ page, open }) => {
+  const colour = () => page.getByText("Healthy.").evaluate((element) => getComputedStyle(element).color);
+  await page.clock.install({ time: 0 });
+  await page.clock.pauseAt(60_000);
+  await open();
+  while (!(await page.getByText("Healthy.").isVisible())) await page.clock.runFor(10);
+  const green = await colour();
+  const release = await hold(page, /\/v1\//);
+  await page.clock.runFor(5_000);
+  await shows(page, "Stale.");
+  assert.notEqual(await colour(), green);
+  await screenshot(page, "stale");
+  release();
+  await page.getByText("Stale.").waitFor({ state: "hidden" });
+  assert.equal(await colour(), green);
+});
+
+scene("every page fits a phone, in light and dark", async ({ page, admin, produce, makeKey, server, open }) => {
   const name = "a.rather.long.topic.name.with.nowhere.to.break.it";
   await admin.createTopic({ name, partitions: 2 });
   await produce(name, [...numbered(20), { key: "k".repeat(100), value: "v".repeat(300) }]);
   await admin.setGroupOffsets("billing", [{ topic: name, partition: 0, offset: 1 }]);
+  await makeKey([`consume topic:${name}`]);
+  const client = await connectTo(server);
+  await joinAlone(client, "billing", name);
+  await beginTransaction(client, "payments", name, ["undecided"]);
+  client.close();
   await page.setViewportSize({ width: 360, height: 740 });
   const pages = [
     ["cluster", "", "Healthy"],
-    ["topics", "topics", "Replication factor"],
-    ["topic", `topics/${name}`, "Review changes"],
+    ["topics", "topics", name],
+    ["topic", `topics/${name}`, "Partition 1"],
+    ["config", `topics/${name}/config`, "Review changes"],
+    ["topic-records", `topics/${name}/records`, "record 19"],
     ["replicas", `topics/${name}/0`, "Fully replicated"],
     ["records", `topics/${name}/0/records`, "record 19"],
-    ["group", "groups/billing", "20 records"],
+    ["group", "groups/billing", "worker-1"],
+    ["groups", "groups", "Active"],
+    ["transactions", "transactions", "payments"],
+    ["keys", "keys", "consume on"],
+    ["connect", "connect", "Bootstrap servers"],
   ];
   for (const [shot, route, text] of pages) {
     await open(route);
     await shows(page, text);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, shot);
+    const cutOff = await page
+      .locator("a, button, input, select, td")
+      .evaluateAll((all) =>
+        all.filter((each) => each.getBoundingClientRect().right > 360).map((each) => each.outerHTML),
+      );
+    assert.deepEqual(cutOff, [], shot);
     await screenshot(page, `phone-${shot}`);
   }
+  await open(`topics/${name}/records`);
+  await button(page, "Produce a record ↓").click();
+  assert.ok(await hasFocus(textbox(page, "Key")));
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   assert.equal(await background(), "rgb(245, 245, 242)");
   await page.emulateMedia({ colorScheme: "dark" });

@@ -12,7 +12,7 @@ export function loopbackOrigin(endpoint: string): string {
   throw new Error(`--endpoint must be a loopback URL such as http://127.0.0.1:4566, not ${JSON.stringify(endpoint)}`);
 }
 
-const inherited = /^(PATH|HOME|USERPROFILE|SYSTEMROOT|LANG|TERM|CI|NO_COLOR|NODE_EXTRA_CA_CERTS)$/i;
+const inherited = /^(PATH|HOME|USERPROFILE|SYSTEMROOT|LANG|TERM|CI|NO_COLOR|CHROMIUM_PATH|NODE_EXTRA_CA_CERTS)$/i;
 
 /** Built from nothing, so that no profile, key, proxy or endpoint of the caller's can lead to a real account. */
 export function isolatedEnvironment(caller: NodeJS.ProcessEnv, endpoint: string, scratch: string) {

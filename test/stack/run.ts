@@ -10,7 +10,17 @@ import { cdkProgram, projectRoot } from "./cdk.ts";
 import { account, isolatedEnvironment, loopbackOrigin, region } from "./environment.ts";
 import { ministackVersion, startMinistack } from "./ministack.ts";
 
-const parts = ["load", "function-url", "http", "operations", "consumers", "transactions", "gateway", "brokers"];
+const parts = [
+  "load",
+  "function-url",
+  "http",
+  "operations",
+  "consumers",
+  "transactions",
+  "gateway",
+  "brokers",
+  "console",
+];
 /** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. */
 const racingParts = ["load", "function-url"];
 

@@ -4,6 +4,8 @@ import { digits } from "../format.ts";
 import { Slots } from "../slots.ts";
 import { Badge, Facts } from "../ui/layout.tsx";
 
+export const isWorking = ({ state, healthy }: Broker): boolean => healthy && state === "online";
+
 export function BrokerCard({ broker, partitions }: { broker: Broker; partitions: readonly PartitionState[] }) {
   const { BrokerControls } = useContext(Slots);
   const { id, state, healthy, lastError } = broker;
@@ -13,8 +15,9 @@ export function BrokerCard({ broker, partitions }: { broker: Broker; partitions:
       <header>
         <h2>Broker {id}</h2>
         <div class="row">
-          {state !== "online" && <Badge tone="plain">{state === "draining" ? "Draining" : "Set offline"}</Badge>}
-          <Badge tone={healthy ? "good" : "bad"}>{healthy ? "Working" : "Failing"}</Badge>
+          {state !== "online" && <Badge tone="warn">{state === "draining" ? "Draining" : "Set offline"}</Badge>}
+          {isWorking(broker) && <Badge tone="good">Working</Badge>}
+          {!healthy && <Badge tone="bad">Failing</Badge>}
         </div>
       </header>
       <Facts

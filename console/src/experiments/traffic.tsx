@@ -1,10 +1,13 @@
 import { useState } from "preact/hooks";
 import { partitionPath } from "../../../client/admin.ts";
 import { CairnlogError } from "../../../client/errors.ts";
+import { onTopic } from "../../../shared/protocol/scopes.ts";
 import { useApi } from "../api.ts";
 import { digits } from "../format.ts";
 import { usePolled } from "../polling.ts";
+import { useLacking } from "../rights.ts";
 import type { PartitionRef } from "../route.ts";
+import { Button } from "../ui/button.tsx";
 
 const sendEveryMs = 500;
 
@@ -12,16 +15,18 @@ const sendEveryMs = 500;
 export function Traffic(ref: PartitionRef) {
   const [sending, setSending] = useState(false);
   const [acks, setAcks] = useState("all");
+  const unavailable = useLacking(onTopic("produce", ref.topic));
   return (
     <div class="row traffic">
+      {unavailable && <span class="small muted">{unavailable}</span>}
       {sending && <Sender {...ref} acks={acks} />}
       <select aria-label="Acknowledgement" value={acks} onChange={(event) => setAcks(event.currentTarget.value)}>
         <option value="all">acks=all</option>
         <option value="1">acks=1</option>
       </select>
-      <button type="button" class={sending ? undefined : "primary"} onClick={() => setSending(!sending)}>
+      <Button unavailable={unavailable} look={sending ? undefined : "primary"} onClick={() => setSending(!sending)}>
         {sending ? "Stop sending" : "Send sample records"}
-      </button>
+      </Button>
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import type { PartitionState, TopicConfig } from "../../../client/types.ts";
-import { counted, listed } from "../format.ts";
+import { counted, digits, listed } from "../format.ts";
+import { links } from "../route.ts";
 import { Verdict } from "../ui/layout.tsx";
 import { type Health, healthLooks, healthOf, minIsrOf } from "./health.ts";
 
@@ -14,13 +15,11 @@ function meaningOf(health: Health, state: PartitionState, minIsr: number): strin
   switch (health) {
     case "offline":
       return "No working replica has every committed record, so there is no leader. Writes are refused until one returns.";
+    case "unreadable":
+      return "Every replica is missing stored data, so some records cannot be read.";
     case "damaged": {
       const damaged = state.replicas.filter((replica) => replica.damaged).map(({ broker }) => broker);
-      const outlook =
-        damaged.length === state.replicas.length
-          ? "No replica is intact, so some records cannot be read."
-          : "It is copied back from another replica, if one has it.";
-      return `${brokersAre(damaged)} missing stored data. ${outlook}`;
+      return `${brokersAre(damaged)} missing stored data. It is copied back from another replica, if one has it.`;
     }
     case "under-min-isr":
       return `${brokersAre(osr)} out of sync. Writes with acks=all are refused and nothing commits (${standing}).${uncommitted}`;
@@ -44,6 +43,16 @@ export function Explanation({ state, config }: { state: PartitionState; config: 
   );
 }
 
+export function OpenTransaction({ state: { lastStableOffset, highWatermark } }: { state: PartitionState }) {
+  if (lastStableOffset >= highWatermark) return null;
+  return (
+    <Verdict tone="accent" title="A transaction is open.">
+      Consumers that read committed records wait at offset {digits(lastStableOffset)} until it ends. See{" "}
+      <a href={links.transactions}>transactions</a>.
+    </Verdict>
+  );
+}
+
 export function Glossary() {
   return (
     <dl class="glossary">
@@ -60,6 +69,8 @@ export function Glossary() {
         Records before it are committed: every in-sync replica has them and consumers can read them. Records past it can
         be lost in an election.
       </dd>
+      <dt>Last stable offset</dt>
+      <dd>Where the oldest open transaction begins. Consumers that read only committed transactions stop there.</dd>
     </dl>
   );
 }

@@ -5,30 +5,40 @@ import { blockCount, percentAt, pointAt, type Scale, scaleFor, stretchOf, ticksO
 
 /** Every replica's copy of the log on one axis of offsets, with the high watermark across them. */
 export function Picture({ state }: { state: PartitionState }) {
-  const { highWatermark, logEndOffset, replicas } = state;
-  const scale = scaleFor(Math.min(highWatermark, ...replicas.map((replica) => replica.logEndOffset)), logEndOffset);
+  const { lastStableOffset, highWatermark, logEndOffset, replicas } = state;
+  const isUnstable = lastStableOffset < highWatermark;
+  const scale = scaleFor(Math.min(lastStableOffset, ...replicas.map((replica) => replica.logEndOffset)), logEndOffset);
   return (
     <figure class="picture" style={{ "--blocks": blockCount }}>
-      <div class="lane">
-        <div class="track flags" style={{ "--at": `${percentAt(scale, highWatermark)}%` }}>
-          <span class="flag">
-            High watermark <b>{digits(highWatermark)}</b>
-          </span>
-        </div>
-      </div>
+      <Flag label="High watermark" offset={highWatermark} scale={scale} />
       <ul>
         {replicas.map((replica) => (
           <ReplicaRow key={replica.broker} replica={replica} state={state} scale={scale} />
         ))}
       </ul>
+      {isUnstable && <Flag label="Last stable offset" offset={lastStableOffset} scale={scale} below />}
       <Axis state={state} scale={scale} />
       <figcaption class="legend">
         <span class="committed">Committed</span>
+        {isUnstable && <span class="unstable">Behind an open transaction</span>}
         <span class="uncommitted">Stored, not committed yet</span>
         <span class="missing">Missing here</span>
+        {replicas.some(({ damaged }) => damaged) && <span class="damaged">Damaged</span>}
         <em>One block is {counted(scale.step, "offset")}</em>
       </figcaption>
     </figure>
+  );
+}
+
+function Flag({ label, offset, scale, below }: { label: string; offset: number; scale: Scale; below?: boolean }) {
+  return (
+    <div class="lane">
+      <div class={below ? "track flags below" : "track flags"} style={{ "--at": `${percentAt(scale, offset)}%` }}>
+        <span class="flag">
+          {label} <b>{digits(offset)}</b>
+        </span>
+      </div>
+    </div>
   );
 }
 

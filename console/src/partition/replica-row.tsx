@@ -9,18 +9,18 @@ type Props = Readonly<{ replica: PartitionState["replicas"][number]; state: Part
 
 export function ReplicaRow({ replica: { broker, logEndOffset: end, lagMs, damaged }, state, scale }: Props) {
   const { BrokerControls } = useContext(Slots);
-  const { highWatermark, logStartOffset, logEndOffset } = state;
+  const { lastStableOffset, highWatermark, logStartOffset, logEndOffset } = state;
   const inSync = state.isr.includes(broker);
   const behind = logEndOffset - end;
   return (
-    <li class={inSync ? "lane replica" : "lane replica out"} aria-label={`Broker ${broker}`}>
+    <li class={`lane replica ${damaged ? "damaged" : inSync ? "" : "out"}`} aria-label={`Broker ${broker}`}>
       <div class="who">
         <div class="row">
           <strong>Broker {broker}</strong>
           {broker === state.leader ? (
             <Badge tone="accent">Leader</Badge>
           ) : (
-            <Badge tone={inSync ? "good" : "warn"}>{inSync ? "In sync" : "Out of sync"}</Badge>
+            <Badge tone={inSync && !damaged ? "good" : "warn"}>{inSync ? "In sync" : "Out of sync"}</Badge>
           )}
         </div>
         {BrokerControls && <BrokerControls broker={broker} />}
@@ -30,7 +30,9 @@ export function ReplicaRow({ replica: { broker, logEndOffset: end, lagMs, damage
           <i class="missing" style={stretchOf(scale, end, logEndOffset)} />
           <i class="uncommitted" style={stretchOf(scale, logStartOffset, end)} />
           <i class="committed" style={stretchOf(scale, logStartOffset, Math.min(end, highWatermark))} />
+          <i class="unstable" style={stretchOf(scale, lastStableOffset, Math.min(end, highWatermark))} />
         </div>
+        {lastStableOffset < highWatermark && <i class="stable-end" style={pointAt(scale, lastStableOffset)} />}
         <i class="watermark" style={pointAt(scale, highWatermark)} />
       </div>
       <div class="end">

@@ -6,7 +6,7 @@ import type { PartitionRef } from "../route.ts";
 import { Slots } from "../slots.ts";
 import { Card, Facts } from "../ui/layout.tsx";
 import { Loaded } from "../ui/problem.tsx";
-import { Explanation, Glossary } from "./explanation.tsx";
+import { Explanation, Glossary, OpenTransaction } from "./explanation.tsx";
 import { PartitionHead } from "./partition-head.tsx";
 import { Picture } from "./picture.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -18,10 +18,10 @@ export function ReplicasPage({ topic, partition }: PartitionRef) {
   const { admin } = useApi();
   const { PartitionControls } = useContext(Slots);
   const polled = usePolled(() => admin.describePartition(topic, partition), everyMs.live);
-  const config = usePolled(() => admin.describeTopic(topic), configEveryMs).data?.config;
+  const config = usePolled(() => admin.describeTopic(topic), configEveryMs, polled.data?.topicId).data?.config;
   return (
     <>
-      <PartitionHead view="replicas" topic={topic} partition={partition} />
+      <PartitionHead view="Replicas" topic={topic} partition={partition} />
       <Loaded polled={polled}>
         {(state) => (
           <>
@@ -34,12 +34,14 @@ export function ReplicasPage({ topic, partition }: PartitionRef) {
                     "In sync (ISR)": state.isr.join(", ") || "none",
                     "Out of sync (OSR)": state.osr.join(", ") || "none",
                     "Log start": digits(state.logStartOffset),
+                    "Last stable offset": digits(state.lastStableOffset),
                   }}
                 />
                 {PartitionControls && <PartitionControls topic={topic} partition={partition} />}
               </header>
               <Picture state={state} />
               {config && <Explanation state={state} config={config} />}
+              <OpenTransaction state={state} />
             </section>
             <div class="columns">
               <Card title="Events">

@@ -1,7 +1,7 @@
 import { partitionPath } from "../../../client/admin.ts";
 import type { PartitionEvent } from "../../../client/types.ts";
 import { useApi } from "../api.ts";
-import { clockTime, dateTime } from "../format.ts";
+import { dateTime } from "../format.ts";
 import { everyMs, usePolled } from "../polling.ts";
 import type { PartitionRef } from "../route.ts";
 import { Empty, type Tone } from "../ui/layout.tsx";
@@ -61,17 +61,13 @@ export function Timeline({ topic, partition }: PartitionRef) {
 
 function entryOf(event: PartitionEvent) {
   const [tone, headline] = headlineOf(event);
-  const date = new Date(event.time);
-  const today = date.toDateString() === new Date().toDateString();
   return (
     <li class={tone}>
-      <time class={today ? undefined : "small"} dateTime={date.toISOString()}>
-        {today ? clockTime(event.time) : dateTime(event.time)}
-      </time>
-      <div>
-        <b>{headline}</b> <span class="small muted">epoch {event.leaderEpoch}</span>
-        <p class="muted">{event.reason}</p>
-      </div>
+      <b>{headline}</b>{" "}
+      <span class="small muted">
+        epoch {event.leaderEpoch}, <time>{dateTime(event.time)}</time>
+      </span>
+      <p class="muted">{event.reason}</p>
     </li>
   );
 }

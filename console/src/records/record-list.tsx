@@ -1,74 +1,128 @@
-import { useState } from "preact/hooks";
-import type { WireRecord } from "../../../client/types.ts";
+import { useMemo, useState } from "preact/hooks";
+import type { Isolation } from "../../../client/types.ts";
 import { counted, dateTime, digits } from "../format.ts";
+import { type LogRef, links } from "../route.ts";
+import { Button } from "../ui/button.tsx";
 import { Badge } from "../ui/layout.tsx";
+import { Literal } from "../ui/literal.tsx";
+import { contentOf, type LogRecord, ndjsonOf, previewOf } from "./record.ts";
 
-const previewCharsMax = 400;
-const previewLinesMax = 8;
 const headersShownMax = 20;
+/** Time for the browser to begin the download. */
+const downloadKeptMs = 10_000;
 
-/** Controls but tab and line ends, and the marks that would reorder or hide in the text around them. */
-const unseen = /[^\P{Cc}\t\n\r]|[\p{Bidi_Control}\u200b\ufeff]/gu;
+type Listed = Readonly<{ log: LogRef; records: readonly LogRecord[] }>;
 
-const escaped = (text: string): string =>
-  text.replace(unseen, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
-
-export function RecordList({ records }: { records: readonly WireRecord[] }) {
+/** `marked` is the offset that a link led to. */
+export function RecordList({
+  log,
+  records,
+  isolation,
+  marked,
+  busy,
+}: Listed & { isolation: Isolation; marked?: number; busy: boolean }) {
+  const shared = { isolation: isolation === "read_uncommitted" ? isolation : undefined };
   return (
-    <ol class="records">
-      {records.map((record) => (
-        <RecordItem key={record.offset} record={record} />
-      ))}
+    <ol class="records" aria-busy={busy}>
+      {records.map((record) => {
+        const { partition, offset, timestamp } = record;
+        const isMixed = log.partition === undefined;
+        return (
+          <li
+            key={`${partition} ${offset}`}
+            aria-label={isMixed ? `Partition ${partition}, offset ${offset}` : `Offset ${offset}`}
+            aria-current={offset === marked || undefined}
+          >
+            <div class="where">
+              <a
+                href={links.records({ topic: log.topic, partition }, { offset, ...shared })}
+                title="Link to this record"
+              >
+                {isMixed && `Partition ${partition} · `}
+                <b>{digits(offset)}</b>
+              </a>
+              <time class="small muted">{dateTime(timestamp)}</time>
+            </div>
+            <Parts record={record} />
+          </li>
+        );
+      })}
     </ol>
   );
 }
 
-function RecordItem({ record: { offset, timestamp, key, value, headers, encoding } }: { record: WireRecord }) {
+function Parts({ record }: { record: LogRecord }) {
+  const { key, value, headers } = record;
+  const [allHeaders, setAllHeaders] = useState(false);
   return (
-    <li aria-label={`Offset ${offset}`}>
-      <div class="where">
-        <b>{digits(offset)}</b>
-        <span class="small muted">{dateTime(timestamp)}</span>
-        {encoding === "base64" && <Badge tone="plain">Shown in base64</Badge>}
-      </div>
-      <dl>
-        {key !== null && <Part name="key" text={key} />}
-        {value === null ? <Part name="value" text={null} none="tombstone" /> : <Part name="value" text={value} />}
-        {headers.slice(0, headersShownMax).map((header, index) => (
-          <Part
-            key={index}
-            name="header"
-            text={header.value === null ? header.key : `${header.key}: ${header.value}`}
-          />
-        ))}
-        {headers.length > headersShownMax && (
-          <Part name="header" text={null} none={`and ${digits(headers.length - headersShownMax)} more`} />
-        )}
-      </dl>
-    </li>
+    <dl>
+      {key !== null && <Part name="key" record={record} sent={key} />}
+      <Part name="value" record={record} sent={value} />
+      {headers.slice(0, allHeaders ? undefined : headersShownMax).map((header, index) => (
+        <Part key={index} name="header" record={record} label={header.key} sent={header.value} />
+      ))}
+      {headers.length > headersShownMax && (
+        <dd class="more">
+          <Button look="small" aria-expanded={allHeaders} onClick={() => setAllHeaders(!allHeaders)}>
+            {allHeaders ? "Show fewer headers" : `Show all ${counted(headers.length, "header")}`}
+          </Button>
+        </dd>
+      )}
+    </dl>
   );
 }
 
-function Part({ name, text, none = "empty" }: { name: string; text: string | null; none?: string }) {
+type PartProps = Readonly<{ name: string; record: LogRecord; label?: string; sent: string | null }>;
+
+function Part({ name, record, label, sent }: PartProps) {
+  const content = useMemo(() => (sent ? contentOf(record, sent) : undefined), [record, sent]);
+  const absence = sent === "" ? "empty" : name === "value" ? "tombstone" : "null";
   return (
     <>
       <dt>{name}</dt>
-      <dd class={name}>{text ? <Text text={text} /> : <em class="muted">{none}</em>}</dd>
+      <dd class={name}>
+        {label !== undefined && (
+          <>
+            <Text text={label} />:{" "}
+          </>
+        )}
+        {content?.isBase64 && <Badge tone="plain">base64</Badge>}
+        {content ? <Text text={content.text} /> : <em class="muted">{absence}</em>}
+      </dd>
     </>
   );
 }
 
 function Text({ text }: { text: string }) {
   const [whole, setWhole] = useState(false);
-  const preview = text.slice(0, previewCharsMax).split("\n", previewLinesMax).join("\n");
+  const preview = previewOf(text);
+  const isLong = preview.length < text.length;
   return (
     <>
-      <code>{escaped(whole ? text : preview)}</code>
-      {preview.length < text.length && (
-        <button type="button" aria-expanded={whole} onClick={() => setWhole(!whole)}>
+      <code>
+        <Literal text={whole ? text : preview} />
+        {isLong && !whole && <span class="muted">…</span>}
+      </code>
+      {isLong && (
+        <Button look="small" aria-expanded={whole} onClick={() => setWhole(!whole)}>
           {whole ? "Show less" : `Show all ${counted(text.length, "character")}`}
-        </button>
+        </Button>
       )}
     </>
+  );
+}
+
+export function Download({ log: { topic, partition }, records }: Listed) {
+  function save(): void {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob(ndjsonOf(records), { type: "application/x-ndjson" }));
+    link.download = `${partition === undefined ? topic : `${topic}-${partition}`}.ndjson`;
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), downloadKeptMs);
+  }
+  return (
+    <Button look="small" unavailable={records.length === 0} onClick={save}>
+      Download
+    </Button>
   );
 }

@@ -1,12 +1,28 @@
 import { limits } from "../../../shared/limits.ts";
+import { onTopic } from "../../../shared/protocol/scopes.ts";
 import { useApi } from "../api.ts";
+import { useCaller, useLacking } from "../rights.ts";
 import { goTo, links } from "../route.ts";
 import type { ReadField } from "../ui/action.ts";
 import { DialogButton } from "../ui/dialog.tsx";
 import { Field } from "../ui/field.tsx";
-import { Empty } from "../ui/layout.tsx";
+import { Empty, PageHead, Unavailable } from "../ui/layout.tsx";
 
-export function CreateTopic() {
+/** The head of a page from which topics are made. */
+export function TopicsHead({ title }: { title: string }) {
+  const mayCreate = useCaller().scopes.some(
+    ({ action, resource }) => action === "admin" && /^(\*|topic:)/.test(resource),
+  );
+  const unavailable = mayCreate ? undefined : "This key has admin on no topic.";
+  return (
+    <PageHead title={title}>
+      <Unavailable what="New topic is" reason={unavailable} />
+      <CreateTopic unavailable={unavailable} />
+    </PageHead>
+  );
+}
+
+function CreateTopic({ unavailable }: { unavailable: string | undefined }) {
   const { admin } = useApi();
   async function create(field: ReadField): Promise<void> {
     const { name, partitions } = await admin.createTopic({
@@ -17,7 +33,14 @@ export function CreateTopic() {
     goTo(partitions.length === 1 ? links.replicas({ topic: name, partition: 0 }) : links.topic(name));
   }
   return (
-    <DialogButton label="New topic" look="primary" title="New topic" confirm="Create" onConfirm={create}>
+    <DialogButton
+      label="New topic"
+      look="primary"
+      unavailable={unavailable}
+      title="New topic"
+      confirm="Create"
+      onConfirm={create}
+    >
       <Field label="Name">
         <input name="name" required autocomplete="off" autocapitalize="none" spellcheck={false} />
       </Field>
@@ -32,6 +55,8 @@ export function CreateTopic() {
 }
 
 export function NoTopics() {
+  const hidden = useLacking(onTopic("describe", "*"));
+  if (hidden) return <Empty title="No topics that this key may see">{hidden}</Empty>;
   return (
     <Empty title="No topics yet">
       <p>

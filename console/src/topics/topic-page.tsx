@@ -1,90 +1,100 @@
+import { useState } from "preact/hooks";
 import type { Topic } from "../../../client/types.ts";
 import { limits } from "../../../shared/limits.ts";
+import { onTopic } from "../../../shared/protocol/scopes.ts";
 import { useApi } from "../api.ts";
-import { digits } from "../format.ts";
-import { healthLooks, healthOf } from "../partition/health.ts";
+import { counted, digits } from "../format.ts";
+import { type Health, healthLooks, healthOf } from "../partition/health.ts";
+import { HealthFilter } from "../partition/health-filter.tsx";
 import { everyMs, usePolled } from "../polling.ts";
+import { useLacking } from "../rights.ts";
 import { goTo, links } from "../route.ts";
 import type { ReadField } from "../ui/action.ts";
 import { DialogButton } from "../ui/dialog.tsx";
 import { Field } from "../ui/field.tsx";
-import { Badge, Card, PageHead, Table } from "../ui/layout.tsx";
+import { Badge, Card, Unavailable } from "../ui/layout.tsx";
 import { Loaded } from "../ui/problem.tsx";
-import { ConfigForm } from "./config-form.tsx";
+import { Table } from "../ui/table.tsx";
+import { TopicHead } from "./topic-head.tsx";
 
 export function TopicPage({ name }: { name: string }) {
   const { admin } = useApi();
+  const unavailable = useLacking(onTopic("admin", name));
   const polled = usePolled(() => admin.describeTopic(name), everyMs.calm);
   return (
     <>
-      <PageHead title={name} crumbs={[{ label: "Topics", link: links.topics }]}>
-        {polled.data && <DeleteTopic name={name} />}
-      </PageHead>
+      <TopicHead topic={name} view="Partitions" />
       <Loaded polled={polled}>
         {(topic) => (
-          <>
-            <Card title="Partitions" aside={<AddPartitions topic={topic} onChange={polled.refresh} />}>
-              <Partitions topic={topic} />
-            </Card>
-            <Card title="Config">
-              <ConfigForm topic={topic} onChange={polled.refresh} />
-            </Card>
-          </>
+          <Card
+            title="Partitions"
+            aside={
+              <div class="row">
+                <Unavailable what="Changes are" reason={unavailable} />
+                <AddPartitions topic={topic} unavailable={unavailable} onChange={polled.refresh} />
+                <DeleteTopic name={name} unavailable={unavailable} />
+              </div>
+            }
+          >
+            <Partitions topic={topic} />
+          </Card>
         )}
       </Loaded>
     </>
   );
 }
 
-function Partitions({ topic: { name, config, partitions } }: { topic: Topic }) {
+function Partitions({ topic: { name: topic, config, partitions } }: { topic: Topic }) {
+  const [chosen, setChosen] = useState<Health>();
+  const rated = partitions.map((state) => ({ ...state, topic, health: healthOf(state, config) }));
   return (
-    <Table
-      columns={["Partition", "Health", "Leader", "Epoch", "Replicas", "ISR", "Log start", "High watermark", "Read"]}
-    >
-      {partitions.map((state) => {
-        const ref = { topic: name, partition: state.partition };
-        const { label, tone } = healthLooks[healthOf(state, config)];
-        return (
-          <tr key={state.partition}>
-            <td>
-              <a href={links.replicas(ref)}>Partition {state.partition}</a>
-            </td>
-            <td>
-              <Badge tone={tone}>{label}</Badge>
-            </td>
-            <td>{state.leader ?? "none"}</td>
-            <td>{state.leaderEpoch}</td>
-            <td>{state.replicas.map(({ broker }) => broker).join(", ")}</td>
-            <td>{state.isr.join(", ")}</td>
-            <td>{digits(state.logStartOffset)}</td>
-            <td>{digits(state.highWatermark)}</td>
-            <td>
-              <a href={links.records(ref)} aria-label={`Records of partition ${state.partition}`}>
-                Records
-              </a>
-            </td>
-          </tr>
-        );
-      })}
-    </Table>
+    <>
+      <HealthFilter partitions={rated} chosen={chosen} onChoose={setChosen} />
+      <Table
+        key={chosen}
+        rows={rated.filter(({ health }) => !chosen || health === chosen)}
+        keyOf={({ partition }) => partition}
+        columns={{
+          Partition: (row) => <a href={links.replicas(row)}>Partition {row.partition}</a>,
+          Health: ({ health }) => <Badge tone={healthLooks[health].tone}>{healthLooks[health].label}</Badge>,
+          Leader: ({ leader }) => leader ?? "none",
+          Epoch: ({ leaderEpoch }) => leaderEpoch,
+          Replicas: ({ replicas }) => replicas.map(({ broker }) => broker).join(", "),
+          ISR: ({ isr }) => isr.join(", "),
+          "Log start": ({ logStartOffset }) => digits(logStartOffset),
+          "High watermark": ({ highWatermark }) => digits(highWatermark),
+          Read: (row) => (
+            <a href={links.records(row)} aria-label={`Records of partition ${row.partition}`}>
+              Records
+            </a>
+          ),
+        }}
+      />
+    </>
   );
 }
 
-function AddPartitions({ topic, onChange }: { topic: Topic; onChange(): void }) {
+function AddPartitions({ topic, unavailable, onChange }: { topic: Topic; unavailable?: string; onChange(): void }) {
   const { admin } = useApi();
-  const least = topic.partitions.length + 1;
+  const present = topic.partitions.length;
+  const most = limits.partitionsPerTopicMax;
+  if (present >= most)
+    return <Unavailable what="Adding is" reason={`A topic has at most ${counted(most, "partition")}.`} />;
   const add = (field: ReadField) => admin.alterTopic(topic.name, { partitions: Number(field("count")) }).then(onChange);
   return (
-    <DialogButton label="Add partitions" title="Add partitions" confirm="Add" onConfirm={add}>
-      <p>This cannot be undone. A key's later records may go to another partition than its earlier ones.</p>
+    <DialogButton label="Add partitions" unavailable={unavailable} title="Add partitions" confirm="Add" onConfirm={add}>
+      <p>
+        The topic has {counted(present, "partition")} now. Adding cannot be undone, and a key's later records may go to
+        another partition than its earlier ones.
+      </p>
       <Field label="Partitions in all">
-        <input name="count" type="number" required min={least} max={limits.partitionsPerTopicMax} />
+        <input name="count" type="number" required min={present + 1} max={most} />
       </Field>
     </DialogButton>
   );
 }
 
-function DeleteTopic({ name }: { name: string }) {
+function DeleteTopic({ name, unavailable }: { name: string; unavailable?: string }) {
   const { admin } = useApi();
   async function remove(field: ReadField): Promise<void> {
     if (field("name").trim() !== name) throw new Error("That is not this topic's name.");
@@ -95,6 +105,7 @@ function DeleteTopic({ name }: { name: string }) {
     <DialogButton
       label="Delete topic"
       look="danger"
+      unavailable={unavailable}
       title={`Delete ${name}?`}
       confirm="Delete"
       danger

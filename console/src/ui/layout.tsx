@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useRef } from "preact/hooks";
+import { Literal } from "./literal.tsx";
 
 export type Tone = "good" | "warn" | "bad" | "accent" | "plain";
 
@@ -26,7 +27,7 @@ export function PageHead({ title, crumbs = [], children }: Parent & { title: str
           </nav>
         )}
         <h1 ref={heading} tabIndex={-1}>
-          {title}
+          <Literal text={title} />
         </h1>
       </div>
       <div class="row">{children}</div>
@@ -81,21 +82,23 @@ export function Empty({ title, children }: Parent & { title: string }) {
   );
 }
 
-export function Table({ columns, children }: Parent & { columns: readonly string[] }) {
+export function Tabs({ tabs, current }: { tabs: Readonly<Record<string, string>>; current: string }) {
   return (
-    <div class="scrolls">
-      <table>
-        <thead>
-          <tr>
-            {columns.map((column) => (
-              <th key={column} scope="col">
-                {column}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>{children}</tbody>
-      </table>
-    </div>
+    <nav class="tabs" aria-label="Views">
+      {Object.entries(tabs).map(([label, link]) => (
+        <a key={label} href={link} aria-current={label === current ? "page" : undefined}>
+          {label}
+        </a>
+      ))}
+    </nav>
   );
+}
+
+/** Says why controls are unavailable, since a touch screen shows no tooltips. */
+export function Unavailable({ what, reason }: { what: string; reason: string | undefined }) {
+  return reason ? (
+    <p class="small muted">
+      {what} unavailable. {reason}
+    </p>
+  ) : null;
 }

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { CairnlogError, type CairnlogErrorCode } from "../../../client/errors.ts";
+import { clockTime } from "../format.ts";
 import type { Polled } from "../polling.ts";
 
 const headlines: Partial<Record<CairnlogErrorCode, string>> = {
@@ -20,13 +21,23 @@ export function Problem({ error, children }: { error: Error | undefined; childre
   );
 }
 
-/** Shows what was polled. After a failure the last answer stays, and is said to be old. */
+/** Shows what was polled. When the next answer fails or is late, the last one stays, greyed and said to be old. */
 export function Loaded<T>({ polled, children }: { polled: Polled<T>; children(data: T): ComponentChildren }) {
-  const { data, error } = polled;
+  const { data, error, late, answeredAt } = polled;
+  const age = answeredAt !== undefined && `What is shown is from the last answer, at ${clockTime(answeredAt)}.`;
   return (
     <>
-      <Problem error={error}>{data !== undefined && "What follows is from the last answer."}</Problem>
-      {data === undefined ? !error && <p class="empty">Loading…</p> : children(data)}
+      <Problem error={error}>{age}</Problem>
+      {late && !error && (
+        <p class="verdict warn floating" role="status">
+          <strong>{age ? "Stale." : "Waiting."}</strong> The cluster is slow to answer. {age}
+        </p>
+      )}
+      {data === undefined ? (
+        !error && <p class="empty">Loading…</p>
+      ) : (
+        <div class={error || late ? "loaded stale" : "loaded"}>{children(data)}</div>
+      )}
     </>
   );
 }

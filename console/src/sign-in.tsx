@@ -1,37 +1,25 @@
-import { connect, unlessForbidden } from "./api.ts";
+import { connect } from "./api.ts";
 import { submitting, useAction } from "./ui/action.ts";
+import { Button } from "./ui/button.tsx";
 import { Field } from "./ui/field.tsx";
+import { Verdict } from "./ui/layout.tsx";
 import { Problem } from "./ui/problem.tsx";
 
-const storageName = "cairnlog.key";
-
-/** Session storage ends with the tab. Where the browser forbids it, the key lasts until the next reload. */
-export function storedKey(): string | undefined {
-  try {
-    return sessionStorage.getItem(storageName) ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-export function storeKey(key: string | undefined): void {
-  try {
-    if (key) sessionStorage.setItem(storageName, key);
-    else sessionStorage.removeItem(storageName);
-  } catch {
-    // See storedKey.
-  }
-}
-
-export function KeyForm({ onKey }: { onKey(key: string): void }) {
+/** `refusal` is what the API said of a key that worked before. */
+export function SignIn({ refusal, onKey }: { refusal: string | undefined; onKey(key: string): void }) {
   const action = useAction();
   async function tryKey(key: string): Promise<void> {
-    await unlessForbidden(connect(key).admin.listBrokers());
+    await connect(key).admin.describeCaller();
     onKey(key);
   }
   return (
     <form class="card narrow" onSubmit={submitting((field) => action.run(() => tryKey(field("key"))))}>
       <h1>Sign in</h1>
+      {refusal && !action.error && (
+        <Verdict tone="warn" title="Signed out.">
+          {refusal}. A key stops working when it expires, or is deleted or rotated.
+        </Verdict>
+      )}
       <p class="muted">
         Use the admin key, or one from <code>cairnlog keys create</code>. It stays in this tab and is sent only to this
         cluster.
@@ -40,9 +28,9 @@ export function KeyForm({ onKey }: { onKey(key: string): void }) {
         <input name="key" type="password" autocomplete="off" required ref={focusOnMount} />
       </Field>
       <Problem error={action.error} />
-      <button type="submit" class="primary" aria-busy={action.busy}>
+      <Button submit look="primary" busy={action.busy}>
         Sign in
-      </button>
+      </Button>
     </form>
   );
 }

@@ -1,0 +1,3 @@
+export async function handler() {
+  throw new Error("the mail server is away");
+}

@@ -48,7 +48,7 @@ scene(
     await link(page, "Records").click();
     await shows(page, "This key lacks consume on topic:orders");
     await assertUnavailable(button(page, "Produce"), /lacks produce on topic:orders/);
-    await link(page, "orders").click();
+    await link(page, "/ orders").click();
     await assertUnavailable(button(page, "Delete topic"), /lacks admin on topic:orders/);
     await link(page, "Config").click();
     await assertUnavailable(button(page, "Review changes"), /lacks admin on topic:orders/);

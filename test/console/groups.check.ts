@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { fileURLToPath } from "node:url";
 import { groupPath } from "../../client/admin.ts";
 import { connectTo, joinAlone } from "./kafka.ts";
 import { assertUnavailable, button, confirm, link, screenshot, shows, showsCells } from "./page.ts";
@@ -126,7 +125,9 @@ scene(
   },
 );
 
-const module = fileURLToPath(new URL("failing-handler.mjs", import.meta.url));
+function handler() {
+  throw new Error("the mail server is away");
+}
 
 scene(
   "a failing push consumer stands out in the list",
@@ -140,5 +141,5 @@ scene(
     await shows(page, /Delivery of orders \/ 0 fails.*the mail server is away/);
     await assertUnavailable(button(page, "Remove push"), /A push consumer stays/);
   },
-  { consumers: [{ module, topics: ["orders"], group: "mailer" }], logLevel: "silent" },
+  { consumers: [{ handler, topics: ["orders"], group: "mailer" }], logLevel: "silent" },
 );

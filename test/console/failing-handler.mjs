@@ -1,3 +1,0 @@
-export async function handler() {
-  throw new Error("the mail server is away");
-}

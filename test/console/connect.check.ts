@@ -44,6 +44,8 @@ scene(
     assert.equal(await run("sh", ["-c", await copy(page, "kcat")]), '{"total": 12}\n');
     const ends = async (name) => (await admin.describeTopic(name)).partitions.map(({ logEndOffset }) => logEndOffset);
     assert.deepEqual(await ends("c"), await ends("a"));
+    await page.getByLabel("The gateway has a certificate").check();
+    await shows(snippet(page, "kcat"), "security.protocol=SASL_SSL");
   },
   { adminKey },
 );

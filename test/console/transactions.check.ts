@@ -31,6 +31,8 @@ scene("an open transaction is seen everywhere, and can be aborted", async ({ pag
   await showsOffsets(page, 5, 0);
   await produce("orders", numbered(1));
   await eventually(async () => assert.deepEqual(await offsetsOn(page), [67, 5, 4, 3, 2, 1, 0]));
+  await open("topics/orders/0/records?offset=7");
+  await shows(page, "There is no record to show at offset 7");
   await page.getByLabel("Include open and aborted").click();
-  await shows(record(page, 65), "undecided");
+  await shows(record(page, 7), "undecided");
 });

@@ -7,7 +7,7 @@ import { Copyable } from "../ui/copyable.tsx";
 import { Field } from "../ui/field.tsx";
 import { Card, PageHead } from "../ui/layout.tsx";
 import { Loaded } from "../ui/problem.tsx";
-import { clientSnippet, curlSnippet, kcatSnippet } from "./snippets.ts";
+import { clientSnippet, curlSnippet, kcatSnippet, seemsToHaveTls, type Target } from "./snippets.ts";
 
 function unlessAbsent(error: unknown): undefined {
   if (!hasCode(error, "NOT_FOUND")) throw error;
@@ -68,13 +68,22 @@ function Ways({ servers, topics }: { servers: string | undefined; topics: readon
         <Copyable name="curl" text={curlSnippet(target)} />
         <h3>The client</h3>
         <Copyable name="Client" text={clientSnippet(target)} />
-        {servers && (
-          <>
-            <h3>kcat</h3>
-            <Copyable name="kcat" text={kcatSnippet(target, servers)} />
-          </>
-        )}
+        {servers && <Kcat target={target} servers={servers} />}
       </Card>
+    </>
+  );
+}
+
+function Kcat({ target, servers }: { target: Target; servers: string }) {
+  const [tls, setTls] = useState(seemsToHaveTls(target.url, servers));
+  return (
+    <>
+      <h3>kcat</h3>
+      <label class="check">
+        <input type="checkbox" checked={tls} onChange={() => setTls(!tls)} />
+        The gateway has a certificate
+      </label>
+      <Copyable name="kcat" text={kcatSnippet(target, servers, tls)} />
     </>
   );
 }

@@ -24,12 +24,16 @@ for await (const record of log.consume({ topics: ["${topic}"], group: "example",
 }`;
 }
 
-/** The gateway has TLS when the API has. By default librdkafka would place a key elsewhere than HTTP and Java do. */
-export function kcatSnippet({ url, topic, needsKey }: Target, bootstrapServers: string): string {
-  const transport = url.startsWith("https:") ? "SSL" : "PLAINTEXT";
+/** The API does not say. A local gateway has TLS when the API has, and a deployed one unless it goes by a Cloud Map name. */
+export const seemsToHaveTls = (url: string, bootstrapServers: string): boolean =>
+  url.startsWith("https:") && !/\.cairnlog-\w+\.internal:/.test(bootstrapServers);
+
+/** By default librdkafka would place a key elsewhere than HTTP and Java do. */
+export function kcatSnippet({ topic, needsKey }: Target, bootstrapServers: string, tls: boolean): string {
+  const transport = tls ? "SSL" : "PLAINTEXT";
   const sasl = `-X security.protocol=SASL_${transport} -X sasl.mechanisms=PLAIN \\
   -X sasl.username=cairnlog -X sasl.password="$CAIRNLOG_KEY" `;
-  const security = needsKey ? `\\\n  ${sasl}` : transport === "SSL" ? "-X security.protocol=SSL " : "";
+  const security = needsKey ? `\\\n  ${sasl}` : tls ? "-X security.protocol=SSL " : "";
   const kcat = `kcat -b ${quoted(bootstrapServers)} ${security}-t ${topic}`;
   return `echo 'user-1:{"total": 12}' | ${kcat} -P -K : -X partitioner=murmur2_random
 ${kcat} -C -e`;

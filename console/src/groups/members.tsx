@@ -12,7 +12,8 @@ export function Members({ group, onChange }: { group: Group; onChange(): void })
   const { admin } = useApi();
   const { name, members, kafka, assignor } = group;
   const forbidden = useLacking(onGroup("consume", name));
-  const unavailable = assignor === "push" ? "A push consumer stays until it is taken out of the stack." : forbidden;
+  const unavailable =
+    assignor === "push" ? "A push consumer stays until it is taken out of the stack or the server's flags." : forbidden;
   const removal = ({ memberId }: GroupMember) => (
     <DialogButton
       label="Remove"

@@ -28,12 +28,12 @@ function inOrder({ page: { records } }: Shown, view: View) {
   return readsBackwards(view.start) === view.oldestFirst ? records.toReversed() : records;
 }
 
-export function Browser({ log, view }: { log: LogRef; view: View }) {
+export function Browser({ log, view, query }: { log: LogRef; view: View; query: URLSearchParams }) {
   const polled = usePage(log, view);
   const { data: shown, stopped, setStopped } = polled;
   const follows = isTail(view) && !stopped;
   const isolation = view.isolation === "read_uncommitted" ? view.isolation : undefined;
-  const go = (query: Query) => goTo(links.records(log, { text: view.text, isolation, ...query }));
+  const go = (to: Query) => goTo(links.records(log, { text: view.text, isolation, ...to }));
   const moves = { Oldest: { from: 0 }, Older: undefined, Newer: undefined, ...(shown && neighboursOf(shown, view)) };
   return (
     <>
@@ -42,8 +42,8 @@ export function Browser({ log, view }: { log: LogRef; view: View }) {
           <Button onClick={() => (isTail(view) ? setStopped(follows) : go({ text: undefined }))}>
             {follows ? "Pause" : "Tail"}
           </Button>
-          {Object.entries(moves).map(([label, query]) => (
-            <Button key={label} repeats unavailable={!query} onClick={() => query && go(query)}>
+          {Object.entries(moves).map(([label, to]) => (
+            <Button key={label} repeats unavailable={!to} onClick={() => to && go(to)}>
               {label}
             </Button>
           ))}
@@ -61,7 +61,9 @@ export function Browser({ log, view }: { log: LogRef; view: View }) {
                 <input
                   type="checkbox"
                   checked={isolation !== undefined}
-                  onChange={() => go({ isolation: isolation ? undefined : "read_uncommitted" })}
+                  onChange={() =>
+                    go({ ...Object.fromEntries(query), isolation: isolation ? undefined : "read_uncommitted" })
+                  }
                 />
                 Include open and aborted transactions
               </label>

@@ -54,7 +54,11 @@ function Reading({ log, query }: { log: LogRef; query: URLSearchParams }) {
   return (
     <>
       <FindForm log={log} query={query} />
-      {query.has("key") ? <KeyHistory topic={log.topic} query={query} /> : <Browser log={log} view={view} />}
+      {query.has("key") ? (
+        <KeyHistory topic={log.topic} query={query} />
+      ) : (
+        <Browser log={log} view={view} query={query} />
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { Context } from "../../shared/ports/context.ts";
 import type { CatchUpReply, StoreFailed } from "../../shared/ports/followers.ts";
-import { eventsOfChange } from "../../shared/protocol/events.ts";
+import { eventOfTearing, eventsOfChange } from "../../shared/protocol/events.ts";
 import {
   type BrokerId,
   type Change,
@@ -15,7 +15,7 @@ import { applyPending, electionWinner } from "../../shared/protocol/membership.t
 import { propose } from "../../shared/protocol/transitions.ts";
 import { allowedFormat, newestFormat } from "../../shared/store/table/cluster-format.ts";
 import { readHead, replaceHead, transition } from "../../shared/store/table/heads.ts";
-import { recordEvents } from "../../shared/store/table/history.ts";
+import { recordEvents, requireEvent } from "../../shared/store/table/history.ts";
 import { noteHealth } from "../../shared/store/table/unhealthy.ts";
 import { attempt } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
@@ -52,7 +52,10 @@ export async function finishPending(ctx: Context, found: Head): Promise<Head> {
     const frozen = await letCandidateCatchUp(ctx, head);
     const now = ctx.clock.now();
     if (!frozen.pending) return frozen;
-    const { applied, head: next } = await replaceHead(ctx, frozen, applyPending(frozen, now));
+    const changed = applyPending(frozen, now);
+    const tearing = eventOfTearing(frozen, changed, now);
+    if (tearing) await requireEvent(ctx, frozen, tearing);
+    const { applied, head: next } = await replaceHead(ctx, frozen, changed);
     if (applied) await announce(ctx, frozen, next, now);
     head = next;
   }

@@ -2,6 +2,7 @@ import { LogError } from "../../shared/errors.ts";
 import { decodeRecords, rewriteBatch } from "../../shared/kafka/batch.ts";
 import { belongsToTransaction } from "../../shared/kafka/batch-header.ts";
 import type { Batch, LogRecord } from "../../shared/kafka/record.ts";
+import { withRecordsIn } from "../../shared/kafka/transactions.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { type BrokerId, type Head, type PartitionId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
@@ -205,10 +206,14 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
 }
 
 export async function readWithAborted(view: ReplicaView, wanted: Wanted, isolation: Isolation | undefined) {
-  const batches = await readReplica(view, wanted);
+  // An entry is read whole, and the last stable offset can lie between two of its batches.
+  const batches = (await readReplica(view, wanted)).filter(({ baseOffset }) => baseOffset < wanted.to);
   const to = Math.min(wanted.to, batches.at(-1)?.endOffset ?? wanted.from);
   const mayBeAborted = isolation !== "read_uncommitted" && batches.some(belongsToTransaction);
-  return { batches, aborted: mayBeAborted ? await abortedIn(view, { from: wanted.from, to }) : [] };
+  const aborted = mayBeAborted ? await abortedIn(view, { from: wanted.from, to }) : [];
+  // A Kafka client drops a listed producer's records until it meets the marker. Once compaction has removed the aborted
+  // records, the replica that serves the next read may have purged that marker.
+  return { batches, aborted: withRecordsIn(batches, aborted) };
 }
 
 function nothingIfExpected(error: unknown): undefined {

@@ -1,30 +1,43 @@
+import { asLogError, type LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Appender } from "../../shared/ports/services.ts";
 import type { Marker } from "../../shared/protocol/claims.ts";
-import type { Head } from "../../shared/protocol/head.ts";
-import { markerRequest, notWritten, type ProduceOutcome } from "../../shared/protocol/produce.ts";
-import { recordEvents } from "../../shared/store/table/history.ts";
+import { eventOfHealing } from "../../shared/protocol/events.ts";
+import type { PartitionId } from "../../shared/protocol/head.ts";
+import { markerRequest } from "../../shared/protocol/produce.ts";
+import { requireEvent } from "../../shared/store/table/history.ts";
+import { withFreshHead } from "../replicas/failover-read.ts";
+import { openTransactionCache } from "./producer-cache.ts";
 
-/** Ends a transaction that has lost its marker in this partition, and tells the operator. */
+/** The transactions that are open at the end of the partition's log. */
+export function openTransactionsOf(ctx: Context, id: PartitionId) {
+  return withFreshHead(ctx, id, async (head) => {
+    const open = head.stability?.open ? [...(await openTransactionCache(ctx).at(head)).values()] : [];
+    return { head, open };
+  });
+}
+
+/**
+ * Ends a transaction that its item is done with, if it is still open in this partition. The event comes before the
+ * marker, so that no transaction is torn without one.
+ */
 export async function heal(
   ctx: Context,
   appender: Appender,
-  head: Head,
+  id: PartitionId,
   marker: Marker,
   timeoutMs: number,
-): Promise<ProduceOutcome> {
-  const outcome = await appender.append(markerRequest(head.id, { ...marker, heals: true }, timeoutMs));
-  if (outcome.kind === "failed" || outcome.baseOffset === notWritten) return outcome;
-  const doubt = marker.outcome === "abort" ? "; if it had committed, it is now torn" : "";
-  const reason = `a transaction of producer ${marker.producerId} had lost its marker, and was given ${marker.outcome === "abort" ? "an abort" : "a commit"} at offset ${outcome.baseOffset}${doubt}`;
-  // The offset keeps two of these apart, since appends do not raise the version that orders events.
-  const event = {
-    time: ctx.clock.now(),
-    type: "transaction",
-    broker: null,
-    leaderEpoch: outcome.leaderEpoch,
-    reason,
-  } as const;
-  await recordEvents(ctx, head, [event], outcome.baseOffset);
-  return outcome;
+): Promise<LogError | undefined> {
+  try {
+    // The caller's head is older than the item, and may merely be from before the marker.
+    const { head, open } = await openTransactionsOf(ctx, id);
+    const lost = open.find(({ producerId, serial }) => producerId === marker.producerId && serial === marker.serial);
+    if (!lost) return undefined;
+    // The offset keeps two of these apart, since appends do not raise the version that orders events.
+    await requireEvent(ctx, head, eventOfHealing(head, lost, marker.outcome, ctx.clock.now()), lost.firstOffset);
+  } catch (error) {
+    return asLogError(error);
+  }
+  const outcome = await appender.append(markerRequest(id, { ...marker, heals: true }, timeoutMs));
+  return outcome.kind === "failed" ? outcome.error : undefined;
 }

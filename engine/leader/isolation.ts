@@ -10,7 +10,7 @@ import { attempt } from "../../shared/store-error.ts";
 /** For readers that do not filter for themselves, as Kafka's clients do. */
 export function hiddenBy(aborted: readonly AbortedTransaction[]): (batch: Batch) => boolean {
   const isAborted = abortedBy(aborted);
-  return (batch) => isControl(batch) || isAborted(batch);
+  return (batch) => isControl(batch) || isAborted(batch) !== undefined;
 }
 
 /** For a reader at `offset`. If an overdue transaction holds it up, the controller is asked to end that one now. */

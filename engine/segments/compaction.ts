@@ -39,7 +39,7 @@ export async function clean(
     if (uncleaned.length === 0) return;
     const cleaned = await rewriteEach(view, uncleaned, latest.to, deadline, async (segment) => {
       const isAborted = await abortedTest(view, segment, latest.to);
-      return (batch) => cleanBatch(batch, latest, horizon, isAborted(batch));
+      return (batch) => cleanBatch(batch, latest, horizon, isAborted(batch) !== undefined);
     });
     const head = await commitSegments(view, catalog, cleaned);
     const replica = head && replicaOn(head, view.replica.broker);

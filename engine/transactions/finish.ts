@@ -5,7 +5,13 @@ import type { Marker } from "../../shared/protocol/claims.ts";
 import { withOutcome } from "../../shared/protocol/groups/cursor.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { markerRequest } from "../../shared/protocol/produce.ts";
-import { aborting, type CursorRef, completed, isOverdue, type Transaction } from "../../shared/protocol/transaction.ts";
+import {
+  aborting,
+  type CursorRef,
+  isOverdue,
+  type Transaction,
+  withFinished,
+} from "../../shared/protocol/transaction.ts";
 import { callsAtOnceMax, changeCursor, readCursor } from "../../shared/store/table/cursors.ts";
 import { reviseTransaction } from "../../shared/store/table/transactions.ts";
 import type { Deadline } from "../../shared/waiting.ts";
@@ -19,17 +25,23 @@ export async function finish(ctx: Context, transaction: Transaction, deadline: D
   const { producerId, epoch: producerEpoch, serial, ended } = transaction;
   if (transaction.state !== "ending" || !ended) return;
   const marker = { producerId, producerEpoch, serial, outcome: ended.outcome };
+  const { partitions, cursors } = transaction;
   const results = await withGroupCommit(ctx, (appender) =>
     Promise.allSettled([
       // Even a partition with nothing open gets one, since that is what stops a first batch that comes late.
-      ...transaction.partitions.map((id) => writeMarker(appender, id, marker, deadline)),
-      mapLimited(transaction.cursors, callsAtOnceMax, (cursor) => settleCursor(ctx, cursor, marker)),
+      ...partitions.map((id) => writeMarker(appender, id, marker, deadline)),
+      mapLimited(cursors, callsAtOnceMax, (cursor) => settleCursor(ctx, cursor, marker)),
     ]),
   );
-  for (const result of results) if (result.status === "rejected") throw result.reason;
+  // What is done leaves the item. Otherwise, while one partition is offline, each try would mark the others again.
+  const done = {
+    partitions: partitions.filter((_, at) => results[at]?.status === "fulfilled"),
+    cursors: results.at(-1)?.status === "fulfilled" ? cursors : [],
+  };
   await reviseTransaction(ctx, producerId, (current) =>
-    current?.serial === serial && current.state === "ending" ? completed(current) : undefined,
+    current?.serial === serial && current.state === "ending" ? withFinished(current, done) : undefined,
   );
+  for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
 async function writeMarker(appender: Appender, id: PartitionId, marker: Marker, deadline: Deadline): Promise<void> {

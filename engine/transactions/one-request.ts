@@ -81,15 +81,18 @@ export async function transact(ctx: Context, request: TransactRequest): Promise<
     return { ...ending(current, "commit"), request: { ...current.request, written } };
   });
   const decided = await inTime(endingTime(), committing).catch(refuse("maybe"));
-  if (!decided || !hasCommitted(decided)) {
-    throw wasAborted().with({ written: "no" });
-  }
+  if (!decided || !hasCommitted(decided)) throw wasAborted().with({ written: "no" });
+  // Whoever aborted this attempt may have used the key for other records.
+  if (decided.request?.digest !== request.digest) throw keyReused().with({ written: "no" });
   await endingTime().race(finishOrLeave(ctx, decided, endingTime()));
   return { written: decided.request?.written ?? written, duplicate: decided.serial !== serial };
 }
 
 const wasAborted = () =>
   new LogError("REQUEST_TIMED_OUT", "the transaction was aborted, by its timeout or by a repeat of the request");
+
+const keyReused = () =>
+  new LogError("IDEMPOTENCY_KEY_REUSED", "this key was used for another transaction, which committed");
 
 const hasCommitted = ({ state, ended }: Transaction): boolean => state !== "open" && ended?.outcome === "commit";
 
@@ -119,8 +122,7 @@ async function begin(ctx: Context, request: TransactRequest, deadline: Deadline)
     if (item?.name !== name) producerId = producerIdFrom(`${producerId}${name}`);
     else if (item.state === "open") return item;
     else if (hasCommitted(item) && item.request?.digest === digest) return item;
-    else if (hasCommitted(item))
-      throw new LogError("IDEMPOTENCY_KEY_REUSED", "this key was used for another transaction, which committed");
+    else if (hasCommitted(item)) throw keyReused();
     else await finish(ctx, item, deadline);
   }
   throw new LogError("CONCURRENT_TRANSACTIONS", "other requests with this key keep getting in the way");

@@ -1,18 +1,17 @@
 // What the controller does about transactions, so that none needs a live producer or gateway to end.
+
 import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { PartitionId } from "../../shared/protocol/head.ts";
 import { healingMarker } from "../../shared/protocol/judge.ts";
-import { type OpenTransaction, oldestOf } from "../../shared/protocol/stability.ts";
-import { hasLeftBehind, isOverdue, type Transaction } from "../../shared/protocol/transaction.ts";
+import { oldestOf } from "../../shared/protocol/stability.ts";
+import { hasMarked, isOverdue, type Transaction } from "../../shared/protocol/transaction.ts";
 import { correctStability } from "../../shared/store/table/heads.ts";
-import { unfinishedTransactions } from "../../shared/store/table/transactions.ts";
+import { readTransaction, unfinishedTransactions } from "../../shared/store/table/transactions.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { withGroupCommit } from "../leader/group-commit/group-commit.ts";
-import { heal } from "../leader/heal.ts";
-import { openTransactionCache } from "../leader/producer-cache.ts";
-import { withFreshHead } from "../replicas/failover-read.ts";
+import { heal, openTransactionsOf } from "../leader/heal.ts";
 import { endIfOverdue } from "./finish.ts";
 
 const transactionsAtOnce = 16;
@@ -32,22 +31,19 @@ export async function sweepTransactions(ctx: Context, deadline: Deadline): Promi
     if (deadline.passed || due.length === duePerSweepMax) break;
   }
   if (oldest < now) ctx.telemetry.metric("OldestTransactionSeconds", Math.ceil((now - oldest) / 1000));
-  await mapLimited(due, transactionsAtOnce, async ({ producerId }) => {
+  await endEach(ctx, due, async (shared, { producerId }) => {
     if (deadline.passed) return;
-    await endIfOverdue(ctx, producerId, deadline.share(eachShare)).catch((error: unknown) => {
+    await endIfOverdue(shared, producerId, deadline.share(eachShare)).catch((error: unknown) => {
       ctx.telemetry.log("warn", "A transaction cannot be ended yet", { producerId, cause: asLogError(error).message });
     });
   });
 }
 
-/** The transactions that are open at the end of the partition's log. */
-export function openTransactionsOf(ctx: Context, id: PartitionId) {
-  return withFreshHead(ctx, id, async (head) => {
-    const open: OpenTransaction[] = head.stability?.open
-      ? [...(await openTransactionCache(ctx).at(head)).values()]
-      : [];
-    return { head, open };
-  });
+/** Through one group commit, so that markers for one partition share an entry and the wait for its followers. */
+function endEach<T>(ctx: Context, transactions: readonly T[], end: (shared: Context, each: T) => Promise<void>) {
+  return withGroupCommit(ctx, (groupCommit) =>
+    mapLimited(transactions, transactionsAtOnce, (each) => end({ ...ctx, groupCommit }, each)),
+  );
 }
 
 /**
@@ -66,13 +62,15 @@ export async function checkTransactions(ctx: Context, id: PartitionId, deadline:
   ) {
     if (!(await correctStability(ctx, head, { ...stability, open: oldest, isStale: false })).applied) return false;
   }
-  await mapLimited(open, transactionsAtOnce, async (each) => {
-    const item = await endIfOverdue(ctx, each.producerId, deadline);
-    if (!hasLeftBehind(item, each.serial)) return;
-    const outcome = await withGroupCommit(ctx, (appender) =>
-      heal(ctx, appender, head, healingMarker(each, item), deadline.remainingMs),
+  await endEach(ctx, open, async (shared, each) => {
+    const decided = await endIfOverdue(shared, each.producerId, deadline);
+    // Another finisher, which saw the marker before it was cut, may have made this one's marker obsolete.
+    const item = decided?.state === "ending" ? await readTransaction(ctx, each.producerId) : decided;
+    if (!hasMarked(item, each.serial, id)) return;
+    const failure = await withGroupCommit(shared, (appender) =>
+      heal(ctx, appender, id, healingMarker(each, item), deadline.remainingMs),
     );
-    if (outcome.kind === "failed") throw outcome.error;
+    if (failure) throw failure;
   });
   return true;
 }

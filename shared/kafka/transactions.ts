@@ -21,9 +21,9 @@ export function encodeMarker({ producerId, producerEpoch, outcome }: Marker, tim
   return asTransactional(encodeBatch([record], { codec: "uncompressed" }), producerId, producerEpoch, true);
 }
 
-/** Gives a test of whether a batch holds records of one of these transactions. */
-export function abortedBy(aborted: readonly Aborted[]): (batch: Batch) => boolean {
-  const byProducer = new Map<number, Aborted[]>();
+/** Gives a look-up of the transaction, among these, whose records a batch holds. */
+export function abortedBy<T extends Aborted>(aborted: readonly T[]): (batch: Batch) => T | undefined {
+  const byProducer = new Map<number, T[]>();
   for (const each of aborted) {
     const earlier = byProducer.get(each.producerId);
     if (earlier) earlier.push(each);
@@ -31,11 +31,16 @@ export function abortedBy(aborted: readonly Aborted[]): (batch: Batch) => boolea
   }
   return (batch) => {
     const ranges = belongsToTransaction(batch) ? byProducer.get(producerOf(batch).producerId) : undefined;
-    return (
-      ranges?.some(({ firstOffset, lastOffset }) => firstOffset <= batch.baseOffset && batch.baseOffset < lastOffset) ??
-      false
+    return ranges?.find(
+      ({ firstOffset, lastOffset }) => firstOffset <= batch.baseOffset && batch.baseOffset < lastOffset,
     );
   };
+}
+
+/** Those of `aborted` that have records in `batches`. */
+export function withRecordsIn<T extends Aborted>(batches: readonly Batch[], aborted: readonly T[]): T[] {
+  const present = new Set(batches.map(abortedBy(aborted)));
+  return aborted.filter((each) => present.has(each));
 }
 
 /** An int16 version, which is 0, and then these as int64s. */

@@ -1,4 +1,6 @@
+import type { Outcome } from "./claims.ts";
 import { assignedTo, type BrokerId, type Head, replicaOn } from "./head.ts";
+import type { OpenTransaction } from "./stability.ts";
 
 export type EventType =
   | "election"
@@ -53,4 +55,17 @@ function lossOf(before: Head, after: Head): string {
   const cut = before.logEnd - after.logEnd;
   const committed = Math.max(0, before.hw - after.logEnd);
   return cut > 0 ? `; cut ${cut} records at offset ${after.logEnd}, ${committed} of them committed` : "";
+}
+
+/** Undefined unless the change cuts committed records from a partition that has had transactions. */
+export function eventOfTearing(before: Head, after: Head, time: number): PartitionEvent | undefined {
+  if (!before.stability || after.logEnd >= before.hw) return undefined;
+  const reason = `an unclean election cuts committed records from offset ${after.logEnd}; a transaction with records there is torn`;
+  return { time, type: "transaction", broker: null, leaderEpoch: after.leaderEpoch, reason };
+}
+
+export function eventOfHealing(head: Head, lost: OpenTransaction, outcome: Outcome, time: number): PartitionEvent {
+  const fate = outcome === "abort" ? "is aborted here; if it had committed, it is torn" : "is committed here again";
+  const reason = `the transaction of producer ${lost.producerId} at offset ${lost.firstOffset} has lost its marker, and ${fate}`;
+  return { time, type: "transaction", broker: null, leaderEpoch: head.leaderEpoch, reason };
 }

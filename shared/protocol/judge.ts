@@ -8,7 +8,7 @@ import { foldClaim, type OpenTransaction, type OpenTransactions, type Stability,
 import {
   checkProducer,
   deadlineOf,
-  hasLeftBehind,
+  hasMarked,
   hasPartition,
   invalidState,
   outcomeOf,
@@ -161,11 +161,12 @@ export class Judge {
   }
 
   #judgeMarker(marker: NonNullable<ProduceRequest["marker"]>, item: Transaction | undefined): Verdict {
+    const { id } = this.#log.head;
     const opened = this.#openOf(marker.producerId);
     if (marker.heals) {
-      return opened?.serial === marker.serial && hasLeftBehind(item, marker.serial) ? isNew : { kind: "obsolete" };
+      return opened?.serial === marker.serial && hasMarked(item, marker.serial, id) ? isNew : { kind: "obsolete" };
     }
-    const isStillEnding = item?.serial === marker.serial && item.state === "ending";
+    const isStillEnding = item?.serial === marker.serial && item.state === "ending" && hasPartition(item, id);
     if (!isStillEnding) return { kind: "obsolete" };
     const logged = this.#log.open.get(marker.producerId);
     return logged && logged.serial !== marker.serial ? { kind: "heal", marker: healingMarker(logged, item) } : isNew;
@@ -201,7 +202,8 @@ export class Judge {
       return this.#openOf(producerId) && refused(new LogError("INVALID_TXN_STATE", detail));
     }
     if (!needsItem(this.#log, request)) return undefined;
-    if (opened && hasLeftBehind(item, opened.serial)) return { kind: "heal", marker: healingMarker(opened, item) };
+    if (opened && hasMarked(item, opened.serial, request.id))
+      return { kind: "heal", marker: healingMarker(opened, item) };
     try {
       const current = checkProducer(item, { name: transaction.name, producerId, epoch });
       const isOpen = current.state === "open" && current.serial === (transaction.serial ?? current.serial);

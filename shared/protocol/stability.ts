@@ -85,7 +85,10 @@ export function truncateStability({ stability, hw }: Head, logEnd: number): Stab
   const reopened = stability.ending.filter(([, marker]) => marker >= logEnd).map(([first]) => first);
   const firstOffset = Math.min(stability.open?.firstOffset ?? logEnd, ...reopened);
   const deadline = reopened.length > 0 ? 0 : (stability.open?.deadline ?? 0);
-  const ending = stability.ending.filter(([, marker]) => marker < logEnd);
+  // One that was merged from several also stands for earlier markers, which may have stayed.
+  const ending = stability.ending
+    .filter(([first]) => first < logEnd)
+    .map(([first, marker]) => [first, Math.min(marker, logEnd - 1)] as const);
   return { open: firstOffset < logEnd ? { firstOffset, deadline } : null, ending, isStale: false };
 }
 

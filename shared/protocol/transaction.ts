@@ -114,19 +114,28 @@ export function aborting(open: Transaction, previousEpoch: number | null): Trans
   return { ...open, state: "ending", ended, epoch: open.request ? open.epoch : open.epoch + 1, previousEpoch };
 }
 
-export const completed = (transaction: Transaction): Transaction => ({
-  ...transaction,
-  state: "idle",
-  partitions: [],
-  cursors: [],
-});
+/** Takes out the participants that have the outcome, and is idle once none is left. Undefined if that changes nothing. */
+export function withFinished(ending: Transaction, done: Required<Participants>): Transaction | undefined {
+  const names = new Set([...done.partitions.map(partitionName), ...done.cursors.map(cursorName)]);
+  const partitions = ending.partitions.filter((id) => !names.has(partitionName(id)));
+  const cursors = ending.cursors.filter((cursor) => !names.has(cursorName(cursor)));
+  const left = partitions.length + cursors.length;
+  if (left > 0 && left === ending.partitions.length + ending.cursors.length) return undefined;
+  return { ...ending, state: left > 0 ? "ending" : "idle", partitions, cursors };
+}
 
-/**
- * Whether the item has gone on from a transaction that is still open in a partition, which happens when an unclean
- * election or a recovery has removed its marker. The item must have been read after the partition's head.
- */
+/** Whether the item has gone on from this transaction, so that nobody will finish it any more. */
 export const hasLeftBehind = (transaction: Transaction | undefined, serial: number): boolean =>
   transaction?.serial !== serial || transaction.state === "idle";
+
+/**
+ * Whether the item is done with this transaction in one partition. If it is still open there afterwards, an unclean
+ * election or a recovery has removed its marker.
+ */
+export const hasMarked = (transaction: Transaction | undefined, serial: number, id: PartitionId): boolean =>
+  !transaction ||
+  hasLeftBehind(transaction, serial) ||
+  (transaction.state === "ending" && !hasPartition(transaction, id));
 
 /** Undefined once the item no longer tells. */
 export const outcomeOf = (transaction: Transaction | undefined, serial: number): Outcome | undefined =>

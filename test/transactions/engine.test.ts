@@ -213,7 +213,7 @@ describe("a Kafka producer's transaction", () => {
     await log.task({ kind: "visit", partition: log.ids[0] });
     expect(await log.fetch()).toMatchObject({ batches: [], nextOffset: 2, lastStableOffset: 2 });
     const { events } = await log.cluster.call((ctx) => listEvents(ctx, log.ids[0], { limit: 99 }));
-    expect(events.filter(({ type }) => type === "transaction")).toHaveLength(1);
+    expect(events.filter(({ type }) => type === "transaction")).toHaveLength(2);
   });
 });
 

@@ -226,13 +226,10 @@ export class PartitionWriter {
       });
     } else pipeline.held.push(batch);
     if (verdict.kind !== "heal") return;
-    // Not at once, since this is called while the batches that have arrived are being sorted.
-    const healing = Promise.resolve().then(() =>
-      heal(this.#ctx, this, head, verdict.marker, batch.deadline.remainingMs),
-    );
-    healing.then(
-      (outcome) => {
-        if (outcome.kind === "failed") pipeline.fail(batch, outcome.error);
+    heal(this.#ctx, this, head.id, verdict.marker, batch.deadline.remainingMs).then(
+      (failure) => {
+        if (failure) pipeline.fail(batch, failure);
+        this.#heads.invalidate();
         pipeline.releaseHeld();
         this.#wake();
       },

@@ -1,4 +1,5 @@
 import type { Context } from "../../ports/context.ts";
+import type { Condition } from "../../ports/table.ts";
 import { equals, type Key, not } from "../../ports/table.ts";
 import { epochEnd } from "../../protocol/epoch-history.ts";
 import type { PartitionEvent } from "../../protocol/events.ts";
@@ -55,28 +56,36 @@ export async function collectEpochs(ctx: Context, head: Head, deadline: Deadline
 const keptSeconds = 14 * 24 * 60 * 60;
 
 /** Best effort: an event explains a change that has happened, and must not fail it. */
-export async function recordEvents(
-  ctx: Context,
-  head: Head,
-  events: readonly PartitionEvent[],
-  firstIndex = 0,
-): Promise<void> {
-  const { topic, partition } = head.id;
+export async function recordEvents(ctx: Context, head: Head, events: readonly PartitionEvent[]): Promise<void> {
   await Promise.all(
     events.map(async (event, index) => {
-      const { type, broker, leaderEpoch, reason } = event;
-      const fields = { topic, partition, broker, leaderEpoch, reason };
-      if (type !== "damage") ctx.telemetry.log("info", type, fields);
-      // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
-      const key = historyKey(head.id, "event", sortable(head.version), `${firstIndex + index}${type}${broker}`);
-      const item = { ...key, f: formats.event, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
+      const { type, reason } = event;
+      if (type !== "damage") logEvent(ctx, "info", head, event);
       // Damage that cannot be repaired is found again at every maintenance run, and is logged only when there is
       // something new to say.
       const isNews = type === "damage" ? not(equals("reason", reason)) : undefined;
-      const written = await attempt(retrying(ctx, () => ctx.table.put(item, isNews)));
-      if (isNews && (written instanceof StoreError || written.applied)) ctx.telemetry.log("error", type, fields);
+      const written = await attempt(putEvent(ctx, head, event, index, isNews));
+      if (isNews && (written instanceof StoreError || written.applied)) logEvent(ctx, "error", head, event);
     }),
   );
+}
+
+/** For a change that must not happen untold, and so waits for this. `index` tells events of one version apart. */
+export async function requireEvent(ctx: Context, head: Head, event: PartitionEvent, index = 0): Promise<void> {
+  logEvent(ctx, "warn", head, event);
+  await putEvent(ctx, head, event, index);
+}
+
+function logEvent(ctx: Context, level: "info" | "warn" | "error", { id }: Head, event: PartitionEvent): void {
+  const { type, broker, leaderEpoch, reason } = event;
+  ctx.telemetry.log(level, type, { topic: id.topic, partition: id.partition, broker, leaderEpoch, reason });
+}
+
+function putEvent(ctx: Context, head: Head, event: PartitionEvent, index: number, condition?: Condition) {
+  // Ordered by the head's version, since clocks disagree. Repeats of one event at one version are kept once.
+  const key = historyKey(head.id, "event", sortable(head.version), `${index}${event.type}${event.broker}`);
+  const item = { ...key, f: formats.event, ttl: Math.ceil(event.time / 1000) + keptSeconds, ...event };
+  return retrying(ctx, () => ctx.table.put(item, condition));
 }
 
 /** Newest first. */

@@ -3,14 +3,11 @@ import { joinClassic } from "../../engine/groups/classic/join.ts";
 import { commitClassic, readOffsets } from "../../engine/groups/classic/offsets.ts";
 import { heartbeatClassic, leaveClassic } from "../../engine/groups/classic/session.ts";
 import { syncClassic } from "../../engine/groups/classic/sync.ts";
-import { findView } from "../../engine/groups/classic/view.ts";
 import { resetOffsets } from "../../engine/groups/reset.ts";
 import { createCaches } from "../../shared/ports/caches.ts";
 import { findGroup, findOrCreateGroup } from "../../shared/store/table/groups.ts";
-import { StoreError } from "../../shared/store-error.ts";
-import { sleep } from "../../shared/waiting.ts";
 import { pauseAt } from "../simulator/kernel/pause.ts";
-import { isCursorWrite, range, stage } from "./stage.ts";
+import { isCursorWrite, stage } from "./stage.ts";
 
 const sessionTimeoutMs = 6_000;
 
@@ -140,101 +137,4 @@ test("a log that allows only format 1 refuses Kafka groups and new names, and st
   }
   await join();
   expect(cluster.table.items().filter(({ sk }) => sk === "group")).toMatchObject([{ name: "g", f: 1 }]);
-});
-
-/** Before and after each table call, the gateway may freeze for longer than a session, or die. */
-function unreliable(ctx, random, hasFaults) {
-  async function hazard() {
-    if (hasFaults() && random.chance(0.01)) await sleep(ctx.clock, random.below(20_000));
-    if (hasFaults() && random.chance(0.004)) throw new StoreError("unknown", "the gateway died");
-  }
-  const call =
-    (name) =>
-    async (...args) => {
-      await hazard();
-      const result = await ctx.table[name](...args);
-      await hazard();
-      return result;
-    };
-  return { ...ctx, table: Object.fromEntries(["get", "put", "update", "delete", "query"].map((it) => [it, call(it)])) };
-}
-
-test.each(range(8, 1))("seed %i: gateways that freeze and die give no partition two owners", async (seed) => {
-  const { cluster, ids } = await stage({ partitions: 4, seed });
-  const { random } = cluster;
-  const calmAt = cluster.now + 120_000;
-  const endAt = calmAt + 70_000;
-  const hasFaults = () => cluster.now < calmAt;
-  const owners = new Map();
-  /** Each offset names its generation, and this is the last generation to have fetched each partition. */
-  const fetched = ids.map(() => ({ generation: 0, offset: undefined }));
-  const problems = [];
-  const holdings = new Map();
-
-  /** A client gives up on a gateway that is silent, whose request goes on. */
-  async function ask(work) {
-    const request = cluster.invoke("api", (ctx) => work(unreliable(ctx, random, hasFaults)));
-    return Promise.race([
-      request,
-      cluster.sleep(15_000).then(() => Promise.reject(new StoreError("unknown", "silent"))),
-    ]);
-  }
-
-  async function serveGeneration(self): Promise<void> {
-    const { memberId, generation } = await ask(joining({ ...self, mustConfirmId: true }));
-    self.memberId = memberId;
-    if (!generation) return;
-    const member = { ...self, generation: generation.id };
-    const shift = random.below(4);
-    const { members } = generation;
-    const shareOf = (seat) => Uint8Array.from(range(4).filter((at) => (at + shift) % members.length === seat));
-    const assignments = new Map(members.map((it, seat) => [it.memberId, shareOf(seat)]));
-    const own = [...(await ask((ctx) => syncClassic(ctx, { group: "g", ...member, assignments })))];
-    for (const at of own) {
-      const key = `partition ${at} in generation ${generation.id}`;
-      // A static member that restarts carries on in its generation under a new id.
-      if ((owners.get(key) ?? self) !== self) problems.push(`${key} has two owners`);
-      owners.set(key, self);
-      const [offset] = await ask(fetching([ids[at]]));
-      const last = fetched[at];
-      if (generation.id > last.generation) fetched[at] = { generation: generation.id, offset };
-    }
-    holdings.set(self, own);
-    while (cluster.now < endAt) {
-      for (const at of own) {
-        const last = fetched[at];
-        const [offset] = await ask(fetching([ids[at]]));
-        if (offset !== last.offset && offset < last.generation)
-          problems.push(`a commit of generation ${offset} landed late`);
-        await ask(committing(member, ids[at], generation.id));
-      }
-      await cluster.sleep(1_000);
-      await ask((ctx) => heartbeatClassic(ctx, "g", member));
-      if (!hasFaults() || random.chance(0.97)) continue;
-      // The client restarts.
-      self.memberId = "";
-      return;
-    }
-  }
-
-  async function client(instanceId): Promise<void> {
-    const self = { memberId: "", instanceId };
-    while (cluster.now < endAt) {
-      holdings.delete(self);
-      await serveGeneration(self).catch(async (error) => {
-        if (error instanceof TypeError) problems.push(error.stack);
-        if (/UNKNOWN_MEMBER_ID|FENCED_INSTANCE_ID/.test(error.code)) self.memberId = "";
-        await cluster.sleep(100);
-      });
-    }
-  }
-  for (const instanceId of [undefined, undefined, "static"]) cluster.spawn(client(instanceId));
-  await cluster.runFor(endAt - cluster.now - 1_000);
-
-  expect(problems).toEqual([]);
-  const { classic } = await cluster.call((ctx) => findView(ctx, "g"));
-  expect(classic).toMatchObject({ state: "Stable", members: { length: 3 } });
-  expect(classic.generation).toBeGreaterThan(3);
-  expect([...holdings.values()].flat().sort()).toEqual(range(4));
-  expect(await cluster.call(fetching(ids))).toEqual(ids.map(() => classic.generation));
 });

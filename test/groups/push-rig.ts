@@ -26,8 +26,8 @@ export function pushRig(cluster: Cluster, delivery: Delivery, given: Settings, h
   function contextOf(ctx: Context, caller: Invocation): PushContext {
     const handle = async (event: string): Promise<HandlerOutcome> => {
       try {
-        await handler(JSON.parse(event), event);
-        return { kind: "handled" };
+        const returned = await handler(JSON.parse(event), event);
+        return { kind: "handled", result: consumer.outputTopics && Buffer.from(JSON.stringify(returned ?? null)) };
       } catch (error) {
         if (error instanceof Violation) throw error;
         return { kind: "failed", error: String(error) };

@@ -4,6 +4,7 @@ import { checkHistory } from "./check/anomalies.ts";
 import { checkFate } from "./check/answers.ts";
 import { every, startPumps, sweepAsFormat1 } from "./kernel/pumps.ts";
 import { RandomSource } from "./kernel/random-source.ts";
+import { startClassicGroup } from "./seed/classic-group.ts";
 import { makeTopic } from "./seed/cluster-faults.ts";
 import { FaultPhase } from "./seed/fault-phase.ts";
 import { countMilestones } from "./seed/milestones.ts";
@@ -11,6 +12,7 @@ import { type Plan, planOf } from "./seed/plan.ts";
 import { Producers } from "./seed/producers.ts";
 import { exercise, heal, readToEnd, rest } from "./seed/recovery.ts";
 import { hangOneReplica } from "./seed/stall.ts";
+import { startTransactions } from "./seed/transactions/workload.ts";
 import { isFailure, World } from "./seed/world.ts";
 import type { Stage, Workload } from "./workload.ts";
 
@@ -60,23 +62,28 @@ export async function simulate(
 }
 
 async function live(world: World): Promise<void> {
-  const { cluster, checker, delivery, random, history } = world;
+  const { cluster, checker, delivery, random, history, plan } = world;
   countMilestones(cluster, checker);
   // Only a log that an earlier release has swept waits with format 2.
-  if (world.plan.startsInFormat1) await world.ask(sweepAsFormat1);
+  if (plan.startsInFormat1) await world.ask(sweepAsFormat1);
   startPumps(cluster, delivery, (work) => world.pickHost()?.invoke(work) ?? cluster.invoke("worker", work));
   every(cluster, cluster.tuning.idempotenceWindowMs, () => cluster.table.expire(cluster.now));
   const topic = await makeTopic(world);
   if (isFailure(topic)) throw topic;
 
   const producers = new Producers(world);
-  const faultPhase = new FaultPhase(world, producers).run();
+  const clients = [
+    ...(plan.transactions ? [await startTransactions(world, producers, plan.transactions)] : []),
+    ...(plan.hasClassicGroup ? [startClassicGroup(world)] : []),
+  ];
+  const faultPhase = new FaultPhase(world, producers).run(clients);
   const stage: Stage = { cluster, checker, topics: [topic], delivery, hasFaults: () => world.hasFaults };
   const others = workloads.filter(({ share }) => random.chance(share)).map(({ start }) => start(stage));
   await faultPhase;
 
   await heal(world);
   await exercise(world, producers);
+  for (const each of clients) await each.finish();
   if (others.length === 0 && random.chance(0.3)) {
     await hangOneReplica(world, producers);
     await heal(world);

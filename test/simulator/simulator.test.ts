@@ -42,6 +42,13 @@ describe(`the first ${quickSeeds} seeds`, () => {
     "killed process",
     "queue drained in a batch",
     "upgrade",
+    "Kafka commit",
+    "one-request commit",
+    "handler returns records",
+    "zombie",
+    "transaction index",
+    "lost marker replaced",
+    "classic commit",
   ])("reach the event: %s", (event) => {
     expect(results.some(({ events }) => events.has(event))).toBe(true);
   });

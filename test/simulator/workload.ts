@@ -22,3 +22,11 @@ export type Workload = (stage: Stage) => Readonly<{
   /** Called once every partition has healed and no more records will come: read to the end, check, and go quiet. */
   finish(): Promise<void>;
 }>;
+
+/** Further clients that take their turns among the seed's producers and readers, and count toward its requests. */
+export type Clients = Readonly<{
+  /** Each is one client's next piece of work. */
+  operations: readonly (() => Promise<unknown>)[];
+  /** Called once every partition has healed: end what is under way, check, and go quiet. */
+  finish(): Promise<void>;
+}>;

@@ -4,8 +4,10 @@ import type { Item, Key } from "../../../shared/ports/table.ts";
 import type { Cursor } from "../../../shared/protocol/groups/cursor.ts";
 import type { PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
+import { cursorKey } from "../../../shared/store/table/cursors.ts";
 import { decodeGroup, groupKey } from "../../../shared/store/table/groups.ts";
 import { recordsIn, type TrueLog, textOf } from "../../simulator/check/true-log.ts";
+import { isVisible } from "../../simulator/check/true-transactions.ts";
 import { Violation } from "../../simulator/check/violation.ts";
 import type { Invocation } from "../../simulator/kernel/invocation.ts";
 import type { Stage } from "../../simulator/workload.ts";
@@ -66,6 +68,11 @@ export class Ledger {
     for (const log of this.logs) {
       const offset = this.#firstUnprocessed(log, this.#accountOf(log).from, log.head.hw);
       if (offset !== undefined) return `offset ${offset} of ${log.name}`;
+      // Its lag must reach 0 even if the log ends in markers and aborted records.
+      const { hw, visibleStart, stability } = log.head;
+      const cursor = stability && this.group && this.#stage.cluster.table.get(cursorKey(this.group, log.id));
+      const at = Math.max(visibleStart, (cursor as CursorItem | undefined)?.committed?.offset ?? 0);
+      if (stability && at < hw) return `what follows offset ${at} of ${log.name}`;
     }
     return undefined;
   }
@@ -112,7 +119,7 @@ export class Ledger {
     return log
       .between(start, to)
       .flatMap(recordsIn)
-      .filter(({ offset }) => offset >= start && offset < to)
+      .filter(({ offset }) => offset >= start && offset < to && isVisible(log.partAt(offset)))
       .find(
         (record) => !processed.has(identityOf(record)) && !mayBeGone(record) && !this.isSetAside(log, record.offset),
       )?.offset;

@@ -11,7 +11,9 @@ type Origin = Readonly<{ send: Send; value: Value }>;
 
 export function checkHistory(history: History, log: TrueLog, compacted: boolean): void {
   const sends = history.sends.filter((send) => send.log === log);
-  const polls = history.polls.filter((poll) => poll.log === log);
+  const polls = history.polls
+    .filter((poll) => poll.log === log)
+    .map((poll) => ({ ...poll, records: poll.records.filter(({ serial }) => !history.outputs?.has(serial)) }));
   const origins = new Map(
     sends.flatMap((send) => send.values.map((value) => [value.serial, { send, value }] as const)),
   );
@@ -85,7 +87,8 @@ function checkNothingSkipped(
     if (poll.records[shown]?.offset === offset) shown++;
     else if (serial !== undefined && !mayBeCompacted(offset, serial)) {
       throw new Violation(poll.final ? "lost write" : "poll skip", `a fetch passed over value ${serial} at ${offset}`);
-    } else if (!compacted) throw new Violation("P5", `a fetch of [${poll.from}, ${poll.to}) has a hole at ${offset}`);
+    } else if (!compacted && !poll.log.partAt(offset))
+      throw new Violation("P5", `a fetch of [${poll.from}, ${poll.to}) has a hole at ${offset}`);
   }
 }
 

@@ -2,23 +2,26 @@ import type { ItemChange } from "../../../local/table/writes.ts";
 import { tokenClaims } from "../../../shared/protocol/claims.ts";
 import { type Head, isSingleRequest, type PartitionId } from "../../../shared/protocol/head.ts";
 import { isCompacted, type Topic } from "../../../shared/protocol/topic.ts";
+import type { Transaction } from "../../../shared/protocol/transaction.ts";
 import { attribute, decodeHead, headKey } from "../../../shared/store/table/head-item.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 import { checkClaims, checkEpochHistory, checkShape, checkStep, describeHead } from "./head-rules.ts";
 import { checkPages, checkTokenRecord } from "./items.ts";
 import { ProducerState } from "./producer-state.ts";
 import { Replicas } from "./replicas.ts";
+import { TransactionRules } from "./transaction-rules.ts";
 import { type TrueEntry, TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
 
 /**
- * Checks P1 to P5 against the stored state after every write, and fails the cluster's run at the first that breaks
+ * Checks P1 to P5, and P7, against the stored state after every write, and fails the cluster's run at the first that breaks
  * one. Make it before the first topic.
  */
 export class Checker {
   /** Of every partition there has ever been. */
   readonly logs: TrueLog[] = [];
   readonly replicas: Replicas;
+  readonly transactions = new TransactionRules();
   /** Told of each write to a head, once it has passed. */
   readonly stepObservers: ((log: TrueLog, before: Head) => void)[] = [];
   readonly #cluster: Cluster;
@@ -69,6 +72,7 @@ export class Checker {
       this.#onTopic(before?.topic as Topic | undefined, after?.topic as Topic | undefined);
       return;
     }
+    if (key.sk === "transaction" && after) this.transactions.onItem(after.state as Transaction);
     const log = this.#logUnder(key.pk);
     if (log?.deleted) return;
     if (key.sk === "head") {
@@ -120,6 +124,7 @@ export class Checker {
     if (spilled.length > 0) checkPages(table, log, before.tailStart);
     this.replicas.checkGains(log, before);
     this.producerStateOf(log).onStep(before);
+    this.transactions.onStep(log);
     for (const observe of this.stepObservers) observe(log, before);
   }
 
@@ -140,6 +145,7 @@ export class Checker {
     const placed = { entry, offset, end, epoch, bytes, appendedAt: this.#cluster.now };
     log.append(placed);
     this.producerStateOf(log).onAppend(placed);
+    this.transactions.onAppend(log, placed);
   }
 
   #mustRemember({ cutAt, appendedAt }: TrueEntry): boolean {

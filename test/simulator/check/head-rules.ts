@@ -1,6 +1,7 @@
 import { splitBatches } from "../../../shared/kafka/batch.ts";
 import type { Entry, Head } from "../../../shared/protocol/head.ts";
 import { breachBetween, breachIn } from "../../../shared/protocol/invariants.ts";
+import { lastStableOffset } from "../../../shared/protocol/stability.ts";
 import type { TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
 
@@ -10,6 +11,7 @@ export function describeHead(head: Head): string {
     `v${head.version} epoch=${head.leaderEpoch} leader=${head.leader} isr=${head.isr} min=${head.settings.minIsr}`,
     `start=${head.logStart} hw=${head.hw} end=${head.logEnd} tail=${head.tailStart}+${head.tail.length}`,
     `[${replicas.join(" ")}]`,
+    head.stability ? `stable=${lastStableOffset(head)}${head.stability.isStale ? "?" : ""}` : "",
     head.settings.unclean ? "unclean" : "",
     head.target ? `target=${head.target}` : "",
     head.pending ? `pending=${JSON.stringify(head.pending.change)}` : "",

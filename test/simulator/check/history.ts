@@ -42,8 +42,8 @@ export type Poll = Readonly<{
   final: boolean;
 }>;
 
-/** What the clients saw, with true times. */
-export type History = Readonly<{ sends: Send[]; polls: Poll[] }>;
+/** What the clients saw, with true times. `outputs` are the values sent in transactions, which have checks of their own. */
+export type History = Readonly<{ sends: Send[]; polls: Poll[]; outputs?: Set<number> }>;
 
 export function serialOf({ value, headers }: LogRecord): number {
   const [high = 0, low = 0] = value ?? headers[0]?.value ?? [];
@@ -55,7 +55,7 @@ export type Appearance = Readonly<{ placed: TrueEntry; offset: number }>;
 const indexes = new WeakMap<TrueLog, { entries: number; bySerial: Map<number, Appearance[]> }>();
 
 /** Every place where the request's first record has been, cut ones too. It goes by the bytes, and trusts no claim. */
-export function appearancesOf({ log, values }: Send): readonly Appearance[] {
+export function appearancesOf({ log, values }: Pick<Send, "log" | "values">): readonly Appearance[] {
   const index = indexes.get(log) ?? { entries: 0, bySerial: new Map<number, Appearance[]>() };
   indexes.set(log, index);
   for (const placed of log.appended.slice(index.entries)) {

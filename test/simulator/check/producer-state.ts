@@ -1,10 +1,17 @@
 import type { SequenceClaim } from "../../../shared/protocol/claims.ts";
+import { noSequence, producerClaims } from "../../../shared/protocol/claims.ts";
 import { type Head, isComplete, type Replica } from "../../../shared/protocol/head.ts";
 import type { Replicas } from "./replicas.ts";
 import type { TrueEntry, TrueLog } from "./true-log.ts";
 import { Violation } from "./violation.ts";
 
-type TrueBatch = { readonly claim: SequenceClaim; readonly placed: TrueEntry; mayBeForgotten: boolean };
+/** A marker of a later epoch has followed one that `isFenced`, so no retry of it is answered. */
+type TrueBatch = {
+  readonly claim: SequenceClaim;
+  readonly placed: TrueEntry;
+  mayBeForgotten: boolean;
+  isFenced?: boolean;
+};
 
 const offsetOf = ({ claim, placed }: TrueBatch): number => placed.offset + claim.offsetDelta;
 const isLive = ({ placed }: TrueBatch): boolean => placed.cutAt === undefined;
@@ -29,8 +36,12 @@ export class ProducerState {
   }
 
   onAppend(placed: TrueEntry): void {
-    for (const claim of placed.entry.claims.filter((each) => each.kind === "sequence")) {
+    for (const claim of producerClaims(placed.entry)) {
       const batches = this.#batches.get(claim.producerId) ?? [];
+      if (claim.kind === "marker") {
+        for (const batch of batches) batch.isFenced ||= batch.claim.producerEpoch < claim.producerEpoch;
+      }
+      if (claim.kind === "marker" || claim.firstSequence === noSequence) continue;
       const last = batches.findLast(isLive);
       if (last && !last.mayBeForgotten && this.#isInWindow(last.placed) && !follows(claim, last.claim)) {
         const [before, after] = [last.claim, claim].map((it) => `${it.producerEpoch}/${it.firstSequence}+${it.count}`);
@@ -86,8 +97,8 @@ export class ProducerState {
       const epoch = batches.at(-1)?.claim.producerEpoch;
       const missing = batches
         .slice(-5)
-        .filter(({ claim, placed, mayBeForgotten }) => {
-          return claim.producerEpoch === epoch && !mayBeForgotten && this.#isInWindow(placed);
+        .filter(({ claim, placed, mayBeForgotten, isFenced }) => {
+          return claim.producerEpoch === epoch && !mayBeForgotten && !isFenced && this.#isInWindow(placed);
         })
         .find((batch) => !kept.some(({ offset }) => offset === offsetOf(batch)));
       if (missing) throw new Violation("snapshot", `${name} lacks the batch of producer ${id} at ${offsetOf(missing)}`);

@@ -1,4 +1,6 @@
 import { joinBatches, splitBatches, stampBatch } from "../../../shared/kafka/batch.ts";
+import { encodeMarker, readTxnIndex } from "../../../shared/kafka/transactions.ts";
+import { isMarkers } from "../../../shared/protocol/claims.ts";
 import { type Entry, type Head, type Replica, replicaOn } from "../../../shared/protocol/head.ts";
 import type { Producer } from "../../../shared/protocol/producers.ts";
 import type { Segment } from "../../../shared/protocol/segment.ts";
@@ -26,7 +28,8 @@ type Snapshot = Readonly<{ producers: [number, Producer][] }>;
 
 export type Sealed = Readonly<{ lists: readonly string[]; segments: readonly Segment[] }>;
 
-const segmentFiles = ["log", "index", "timeindex"] as const;
+const filesOf = ({ txnIndex }: Segment) =>
+  ["log", "index", "timeindex", ...(txnIndex ? (["txnindex"] as const) : [])] as const;
 
 /** An active object's offsets and epochs are placeholders outside the CRC, so a copy may carry a flipped bit there. */
 function sameBatches(a: Uint8Array, b: Uint8Array): boolean {
@@ -35,6 +38,10 @@ function sameBatches(a: Uint8Array, b: Uint8Array): boolean {
 }
 
 const sliceOf = (pack: Uint8Array, { position, bytes }: Entry) => pack.subarray(position ?? 0, (position ?? 0) + bytes);
+
+/** Markers have no object. */
+const storedUnsealed = (log: TrueLog, { sealedEnd, end }: Replica) =>
+  log.between(sealedEnd, end).filter(({ entry }) => !isMarkers(entry));
 
 /** P4: each replica really holds what the head says it does, but for what a fault has destroyed. */
 export class Replicas {
@@ -80,7 +87,7 @@ export class Replicas {
     const replica = replicaOn(log.head, broker);
     if (!replica) return [];
     const present = this.#cluster.objectsOf(broker);
-    const active = log.between(replica.sealedEnd, replica.end).map(({ entry }) => {
+    const active = storedUnsealed(log, replica).map(({ entry }) => {
       const isInPack = entry.position !== null && present.has(packKey(entry.objectId));
       return isInPack ? packKey(entry.objectId) : activeKey(log.id, replica, entry.objectId);
     });
@@ -133,7 +140,7 @@ export class Replicas {
     const replica = replicaOn(log.head, broker);
     if (damaged.size === 0 || !replica) return true;
     if (this.#sealedKeys(log, replica).some((key) => damaged.has(key))) return false;
-    return log.between(replica.sealedEnd, replica.end).every((placed) => {
+    return storedUnsealed(log, replica).every((placed) => {
       const own = activeKey(log.id, replica, placed.entry.objectId);
       return (this.#cluster.objectsOf(broker).has(own) && !damaged.has(own)) || this.#isIntactInPack(broker, placed);
     });
@@ -180,7 +187,7 @@ export class Replicas {
     // A snapshot is of no use once the manifest that names it is lost.
     const state = this.stateKeys(log, broker).slice(0, this.producerState(log, replica).isManifestDamaged ? 1 : 2);
     const needed = [...this.#sealedKeys(log, replica), ...state];
-    for (const placed of log.between(replica.sealedEnd, replica.end)) {
+    for (const placed of storedUnsealed(log, replica)) {
       const [own, pack] = [activeKey(log.id, replica, placed.entry.objectId), packKey(placed.entry.objectId)];
       if (objects.has(own)) needed.push(own);
       else if (!damaged.has(pack)) needed.push(pack);
@@ -196,7 +203,7 @@ export class Replicas {
 
   #sealedKeys(log: TrueLog, replica: Replica): string[] {
     const { lists, segments } = this.sealed(log, replica);
-    return [...lists, ...segments.flatMap((it) => segmentFiles.map((file) => segmentKey(log.id, replica, it, file)))];
+    return [...lists, ...segments.flatMap((it) => filesOf(it).map((file) => segmentKey(log.id, replica, it, file)))];
   }
 
   #manifestOf(log: TrueLog, replica: Replica): Manifest | undefined {
@@ -217,6 +224,8 @@ export class Replicas {
   }
 
   #heldEntry(log: TrueLog, replica: Replica, entry: Entry): Uint8Array {
+    const markers = entry.claims.filter((claim) => claim.kind === "marker");
+    if (markers.length > 0) return joinBatches(markers.map((claim) => encodeMarker(claim, entry.time)));
     const own = activeKey(log.id, replica, entry.objectId);
     if (entry.position === null || this.#ledger(replica.broker).objects.has(own)) return this.#held(log, replica, own);
     return sliceOf(this.#held(log, replica, packKey(entry.objectId)), entry);
@@ -225,8 +234,10 @@ export class Replicas {
   #checkSealed(log: TrueLog, replica: Replica): void {
     const { segments } = this.sealed(log, replica);
     const files = segments.map((segment) => {
-      const [bytes] = segmentFiles.map((file) => this.#held(log, replica, segmentKey(log.id, replica, segment, file)));
-      return { segment, bytes: bytes as Uint8Array };
+      const [bytes, , , txnIndex] = filesOf(segment).map((file) =>
+        this.#held(log, replica, segmentKey(log.id, replica, segment, file)),
+      );
+      return { segment, bytes: bytes as Uint8Array, aborted: txnIndex ? readTxnIndex(txnIndex) : [] };
     });
     this.#contents.check(log, replica, files, this.#isCompacted(log));
   }

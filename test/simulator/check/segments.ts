@@ -2,10 +2,12 @@ import { decodeRecords, splitBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
 import type { Replica } from "../../../shared/protocol/head.ts";
 import type { Segment } from "../../../shared/protocol/segment.ts";
+import type { AbortedTransaction } from "../../../shared/protocol/stability.ts";
 import { type TrueLog, textOf } from "./true-log.ts";
+import { isVisible, markerOf } from "./true-transactions.ts";
 import { Violation } from "./violation.ts";
 
-type SegmentFile = Readonly<{ segment: Segment; bytes: Uint8Array }>;
+type SegmentFile = Readonly<{ segment: Segment; bytes: Uint8Array; aborted: readonly AbortedTransaction[] }>;
 
 /** The offsets that still have their record, found true while the log had been cut `cuts` times. */
 type Contents = Readonly<{ bytes: Uint8Array; cuts: number; offsets: readonly number[] }>;
@@ -42,6 +44,7 @@ export class SegmentContents {
     if (covered !== replica.sealedEnd) {
       throw new Violation("P4", `the segments of ${name} end at ${covered}, not at ${replica.sealedEnd}`);
     }
+    if (log.head.stability) checkTransactions(log, name, files, offsets);
     if (offsets.length === covered - logStart) return;
     if (!compacted) throw new Violation("P5", `the segments of ${name} have a hole`);
     checkCompaction(log, name, offsets, covered);
@@ -68,6 +71,28 @@ export class SegmentContents {
   }
 }
 
+/** P7: the indexes cover each aborted record whose marker is sealed, and no other. The last segment names the rest. */
+function checkTransactions(
+  log: TrueLog,
+  name: string,
+  files: readonly SegmentFile[],
+  offsets: readonly number[],
+): void {
+  const aborted = files.flatMap((file) => file.aborted);
+  const { endOffset = 0, open = [] } = files.at(-1)?.segment ?? {};
+  for (const offset of offsets) {
+    const part = log.partAt(offset);
+    if (!part || part.outcome || offset < log.head.visibleStart) continue;
+    const marker = markerOf(part.transaction);
+    const hasBegun = (each: Pick<AbortedTransaction, "producerId" | "firstOffset">) =>
+      each.producerId === part.transaction.producerId && each.firstOffset <= offset;
+    const isIndexed = aborted.some((each) => hasBegun(each) && offset < each.lastOffset);
+    const stored = isIndexed ? "abort" : open.some(hasBegun) ? "open" : "commit";
+    const truth = marker && marker.offset < endOffset ? marker.outcome : "open";
+    if (stored !== truth) throw new Violation("P7", `${name} says ${stored} of offset ${offset}, and not ${truth}`);
+  }
+}
+
 /** A key's last record stays, unless it is a tombstone, and then no earlier value of that key does. */
 function checkCompaction(log: TrueLog, name: string, offsets: readonly number[], end: number): void {
   const lastValueAt = new Map<string, number>();
@@ -75,13 +100,16 @@ function checkCompaction(log: TrueLog, name: string, offsets: readonly number[],
   for (let offset = log.head.logStart; offset < end; offset++) {
     const record = log.recordAt(offset) as LogRecord;
     const key = textOf(record.key);
+    const part = log.partAt(offset);
     if (offsets[kept] === offset) {
       kept++;
+      if (!isVisible(part)) continue;
       if (record.value === null) lastValueAt.delete(key);
       else if (offset >= log.head.visibleStart) lastValueAt.set(key, offset);
       continue;
     }
     if (offset < log.head.visibleStart || log.isSuperseded(key, offset)) continue;
+    if (part?.outcome || part?.transaction.markers.some(({ outcome }) => outcome === "abort")) continue;
     if (record.value !== null) {
       throw new Violation("P1", `${name} has lost the last record of key ${key}, at offset ${offset}`);
     }

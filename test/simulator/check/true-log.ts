@@ -2,12 +2,15 @@ import { decodeRecords, splitBatches } from "../../../shared/kafka/batch.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
 import { tokenClaims } from "../../../shared/protocol/claims.ts";
 import type { Entry, Head, PartitionId } from "../../../shared/protocol/head.ts";
+import { type Part, TrueTransactions } from "./true-transactions.ts";
 
 /** An entry as the checker saw it enter the log. Times are true times. */
 export type TrueEntry = Readonly<{ entry: Entry; offset: number; end: number; epoch: number; appendedAt: number }> & {
   readonly bytes: Uint8Array;
   committedAt?: number;
   cutAt?: number;
+  /** It was committed when it was cut. */
+  isLost?: boolean;
   records?: LogRecord[];
 };
 
@@ -33,6 +36,7 @@ export class TrueLog {
   /** In the order of their appends, with those that were cut. */
   readonly appended: TrueEntry[] = [];
   readonly cuts: Cut[] = [];
+  readonly transactions = new TrueTransactions();
   /** Its topic is gone, and nothing more is promised of it. */
   deleted = false;
   readonly #byToken = new Map<string, TrueEntry>();
@@ -53,12 +57,16 @@ export class TrueLog {
   append(placed: TrueEntry): void {
     this.entries.push(placed);
     this.appended.push(placed);
+    this.transactions.onAppend(placed);
     for (const { token } of tokenClaims(placed.entry)) this.#byToken.set(token, placed);
   }
 
   cut(cut: Cut): void {
     this.cuts.push(cut);
-    for (const placed of this.entries.splice(this.indexAt(cut.offset))) placed.cutAt = cut.at;
+    for (const placed of this.entries.splice(this.indexAt(cut.offset))) {
+      placed.cutAt = cut.at;
+      placed.isLost = placed.committedAt !== undefined;
+    }
   }
 
   commit(from: number, to: number, now: number): void {
@@ -94,6 +102,11 @@ export class TrueLog {
     return placed && recordsIn(placed)[offset - placed.offset];
   }
 
+  /** The transaction's batch or marker at this offset, if there is one. */
+  partAt(offset: number): Part | undefined {
+    return this.head.stability ? this.transactions.partAt(this.entries[this.indexAt(offset)], offset) : undefined;
+  }
+
   lastWith(token: string): TrueEntry | undefined {
     return this.#byToken.get(token);
   }
@@ -101,12 +114,25 @@ export class TrueLog {
   /** Whether a later record with this key has been committed, so that compaction may remove this one. */
   isSuperseded(key: string, offset: number): boolean {
     for (; this.#keysKnown < this.#committed.length; this.#keysKnown++) {
-      for (const record of recordsIn(this.#committed[this.#keysKnown] as TrueEntry)) {
+      for (const record of this.#recordsShownBy(this.#committed[this.#keysKnown] as TrueEntry)) {
         const itsKey = textOf(record.key);
         this.#lastOffsets.set(itsKey, Math.max(record.offset, this.#lastOffsets.get(itsKey) ?? 0));
       }
     }
     return (this.#lastOffsets.get(key) ?? 0) > offset;
+  }
+
+  /** A transaction's records count from its commit marker on. */
+  #recordsShownBy(placed: TrueEntry): LogRecord[] {
+    const parts = this.transactions.partsOf(placed);
+    if (parts.length === 0) return recordsIn(placed);
+    const committed = parts.flatMap(({ outcome, transaction }) => (outcome === "commit" ? transaction.batches : []));
+    return [
+      ...recordsIn(placed).filter(({ offset }) => !this.transactions.partAt(placed, offset)),
+      ...committed.flatMap((part) =>
+        recordsIn(part.placed).slice(part.offset - part.placed.offset, part.end - part.placed.offset),
+      ),
+    ];
   }
 
   /** The log's start only rises, except that a cut below it takes it back. */

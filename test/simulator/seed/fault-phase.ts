@@ -2,9 +2,10 @@ import { packsFolder } from "../../../shared/store/objects/object-keys.ts";
 import { type Call, type Fate, isAppend } from "../kernel/call.ts";
 import type { Invocation } from "../kernel/invocation.ts";
 import { longLivedRole } from "../kernel/long-lived.ts";
+import type { Clients } from "../workload.ts";
 import { clusterFaultsOf, makeTopic } from "./cluster-faults.ts";
 import { IdempotentProducer } from "./idempotent-producer.ts";
-import { holdMsMax, operationsMin } from "./plan.ts";
+import { holdMsMax } from "./plan.ts";
 import type { Producers } from "./producers.ts";
 import { Reader } from "./readers.ts";
 import type { World } from "./world.ts";
@@ -25,7 +26,7 @@ export class FaultPhase {
     this.#clusterFaults = clusterFaultsOf(world, producers);
   }
 
-  async run(): Promise<void> {
+  async run(more: readonly Clients[]): Promise<void> {
     const world = this.#world;
     const { cluster, plan } = world;
     const rule = (call: Call) => (world.hasFaults ? (this.#callFault(call) ?? this.#targetedDelay(call)) : undefined);
@@ -54,15 +55,20 @@ export class FaultPhase {
         }),
       );
     }
+    for (const operate of more.flatMap(({ operations }) => operations))
+      world.act(this.#client(operate, plan.thinkMsMax / 4));
     await world.actorsDone();
     cluster.rules.delete(rule);
   }
 
-  async #client(operate: (log: World["logs"][number]) => Promise<unknown>): Promise<void> {
+  async #client(
+    operate: (log: World["logs"][number]) => Promise<unknown>,
+    thinkMsMax = this.#world.plan.thinkMsMax,
+  ): Promise<void> {
     const world = this.#world;
     const { cluster, random, plan } = world;
-    while (world.operations < operationsMin) {
-      await cluster.sleep(Math.max(0, world.lullUntil - cluster.now) + random.below(plan.thinkMsMax));
+    while (world.operations < plan.operationsMin) {
+      await cluster.sleep(Math.max(0, world.lullUntil - cluster.now) + random.below(thinkMsMax));
       if (world.lullUntil > cluster.now) continue;
       if (random.chance(plan.clusterFaultRate)) world.act(this.#clusterFault());
       const log = random.pick(world.logs);

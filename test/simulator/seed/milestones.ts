@@ -4,6 +4,7 @@ import type { Segment } from "../../../shared/protocol/segment.ts";
 import { packsFolder } from "../../../shared/store/objects/object-keys.ts";
 import type { Checker } from "../check/checker.ts";
 import type { Sealed } from "../check/replicas.ts";
+import type { TrueEntry } from "../check/true-log.ts";
 import type { Cluster } from "../kernel/cluster.ts";
 
 /** Counts the rare things that the protocol does, to show that the seeds reach them. */
@@ -14,6 +15,12 @@ export function countMilestones(cluster: Cluster, checker: Checker): void {
   checker.stepObservers.push((log, before) => {
     const entry = log.head.logEnd > before.logEnd ? log.head.tail.at(-1) : undefined;
     if (entry) count(ofEntry(entry));
+    const parts = entry ? log.transactions.partsOf(log.entries.at(-1) as TrueEntry) : [];
+    count({
+      "lost marker replaced": parts.some(
+        (it) => it.outcome && it.transaction.markers.some(({ placed }) => placed.isLost),
+      ),
+    });
     if (log.head.version === before.version) return;
     count(ofHead(before, log.head));
     const [was, is] = [before, log.head].map((head) => replicaOn(head, head.leader));
@@ -29,6 +36,7 @@ export function countMilestones(cluster: Cluster, checker: Checker): void {
 const ofEntry = ({ position, claims }: Entry): Record<string, boolean> => ({
   "entry in a pack": position !== null,
   "entry with no claim": claims.length === 0,
+  "abort marker": claims.some((claim) => claim.kind === "marker" && claim.outcome === "abort"),
   "entry with several tokens": tokenClaims({ claims }).length > 1,
 });
 
@@ -70,6 +78,8 @@ function ofSegments(before: Sealed, after: Sealed): Record<string, boolean> {
     merge: is.end === was.end && after.segments.length < before.segments.length,
     "manifest chunk": after.lists.length > 1,
     compaction: compacts,
+    "transaction index": rewritten.some(({ txnIndex }) => txnIndex),
+    "sealed while open": rewritten.some(({ open }) => open),
     "compaction in several passes": compacts && rewritten.some(({ cleanedTo }) => cleanedTo < is.end),
     "last tombstone of a segment gone":
       compacts && rewritten.some((it) => it.deleteHorizon === null && hadTombstones(it)),

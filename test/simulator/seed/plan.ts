@@ -1,8 +1,6 @@
 import type { Tuning } from "../../../shared/tuning.ts";
 import type { RandomSource } from "../kernel/random-source.ts";
 
-export const operationsMin = 200;
-
 /** As behind the HTTP front. */
 export const lifetimeMs = 30_000;
 /** No call is held up for longer. */
@@ -25,12 +23,19 @@ export function planOf(random: RandomSource) {
   const replicationFactor = random.pick([1, 2, 2, 3, 3, 3, 3, 3, 3, 3]);
   const mayLoseData = random.chance(0.35);
   const damages = random.chance(0.45);
-  const processShare = random.pick([0, 0, 0.3, 0.7, 1]);
-  const startsInFormat1 = random.chance(0.15);
+  const extra = random.weighted({ none: 0.61, kafka: 0.15, request: 0.1, push: 0.08, classic: 0.06 });
+  const transactions = extra === "none" || extra === "classic" ? undefined : extra;
+  const processShare = random.pick(extra === "kafka" || extra === "classic" ? [0.3, 0.7, 1] : [0, 0, 0.3, 0.7, 1]);
+  const startsInFormat1 = extra === "none" && random.chance(0.25);
   return {
     brokers,
     replicationFactor,
-    partitions: random.pick([1, 1, 1, 2, 2, 3]),
+    partitions: random.pick(transactions ? [1, 2, 2] : [1, 1, 1, 2, 2, 3]),
+    /** How the processors send their transactions, if there are any. */
+    transactions,
+    /** The faults last for this many produces, fetches and transactions. A transaction takes several requests. */
+    operationsMin: extra === "none" ? 200 : 90,
+    hasClassicGroup: extra === "classic",
     startsInFormat1,
     config: topicConfig(random, replicationFactor, mayLoseData),
     tuning: shrunkenTuning(random),
@@ -43,8 +48,8 @@ export function planOf(random: RandomSource) {
     /** Unclean elections may be configured or asked for. */
     mayLoseData,
 
-    producers: random.between(1, 3),
-    idempotentProducers: processShare > 0 ? random.pick([0, 1, 2, 2]) : 0,
+    producers: extra === "none" ? random.between(1, 3) : 1,
+    idempotentProducers: processShare > 0 ? random.pick(extra === "none" ? [0, 1, 2, 2] : [0, 0, 1]) : 0,
     /** How many of the other clients' requests go to a long-lived process, and not to a function. */
     processShare,
     processes: Array.from({ length: random.between(1, 3) }, () => ({
@@ -52,8 +57,9 @@ export function planOf(random: RandomSource) {
       sliceCacheBytes: random.pick([0, 2_000, 100_000]),
       bufferBytesMax: random.pick([5_000, 1_000_000, 1_000_000]),
     })),
-    readers: random.between(2, 4),
-    thinkMsMax: random.pick([20, 200, 1_500]),
+    readers: extra === "none" ? random.between(2, 4) : random.between(1, 2),
+    // Transactions and rebalances take a while, and quicker clients would use up the seed's requests.
+    thinkMsMax: random.pick(extra === "none" ? [20, 200, 1_500] : [400, 1_000, 2_000]),
     acks: { all: 6, one: random.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
     /** For each record: how often its timestamp is missing, in the wrong unit or a year old. */
     oddTimestampRate: random.pick([0, 0.05, 0.5, 1]),

@@ -17,7 +17,7 @@ import { isFailure, type World } from "./world.ts";
 /** Without a token the server makes one up, so the client must not send it twice. */
 export type Request = Send & Readonly<{ payload: Payload; token: string | undefined }>;
 
-function recordOf({ serial, key, tombstone }: Value, timestamp: number): NewRecord {
+export function recordOf({ serial, key, tombstone }: Value, timestamp: number): NewRecord {
   const serialBytes = Uint8Array.of(serial >> 8, serial);
   const headers = tombstone ? [{ key: "n", value: serialBytes }] : [];
   return { key: Uint8Array.of(key.charCodeAt(0)), value: tombstone ? null : serialBytes, headers, timestamp };
@@ -89,13 +89,18 @@ export class Producers {
     return this.#world.hasFaults ? this.#world.random.pick([400, 2_000, 5_000, 25_000]) : 25_000;
   }
 
-  newRequest(producer: number, log: TrueLog, acks: Acks, sequence?: Sequence): Request {
-    const { random, plan, history, checker } = this.#world;
-    const values = Array.from({ length: random.pick([1, 1, 1, 2, 3]) }, () => ({
+  newValue(): Value {
+    const { random, plan } = this.#world;
+    return {
       serial: ++this.#serials,
       key: String.fromCharCode(65 + random.below(plan.keys)),
       tombstone: random.chance(0.15),
-    }));
+    };
+  }
+
+  newRequest(producer: number, log: TrueLog, acks: Acks, sequence?: Sequence): Request {
+    const { random, history, checker } = this.#world;
+    const values = Array.from({ length: random.pick([1, 1, 1, 2, 3]) }, () => this.newValue());
     const payload = this.#payloadOf(log, values);
     const sent = this.#sent.get(log) ?? [];
     const request: Request = {

@@ -1,13 +1,25 @@
 import { type Fetched, fetchBatches, recordsOf } from "../../../engine/leader/fetch.ts";
 import { LogError } from "../../../shared/errors.ts";
+import type { Isolation } from "../../../shared/protocol/stability.ts";
+import { isCompacted } from "../../../shared/protocol/topic.ts";
 import type { StoreError } from "../../../shared/store-error.ts";
 import { checkTruncation, type Position } from "../check/answers.ts";
 import { type Poll, serialOf } from "../check/history.ts";
+import { checkIsolation } from "../check/isolation.ts";
 import type { TrueLog } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";
+import { filteredByClient } from "./kafka-client.ts";
 import { isFailure, type World } from "./world.ts";
 
-type Options = Readonly<{ maxRecords: number; maxBytes: number; waitMs: number; replica?: number; final?: boolean }>;
+type Options = Readonly<{
+  maxRecords: number;
+  maxBytes: number;
+  waitMs: number;
+  replica?: number;
+  final?: boolean;
+  isolation?: Isolation;
+  unfiltered?: boolean;
+}>;
 
 export const everything: Options = { maxRecords: 10_000, maxBytes: 1 << 20, waitMs: 0 };
 
@@ -33,11 +45,15 @@ export class Reader {
       maxBytes: random.pick([1, 300, 1 << 20, 1 << 20]),
       waitMs: random.pick([0, 0, 0, 0, 0, 200]),
       replica: random.chance(0.25) ? random.pick(head.replicas).broker : undefined,
+      ...(head.stability && {
+        isolation: random.chance(0.15) ? "read_uncommitted" : undefined,
+        unfiltered: random.chance(0.4),
+      }),
     });
   }
 
   async poll({ final = false, ...options }: Options): Promise<Fetched | LogError | StoreError> {
-    const { cluster, history } = this.#world;
+    const { cluster, checker, history } = this.#world;
     const { log } = this;
     const position = this.#position;
     const at = typeof position === "string" ? { offset: position } : position;
@@ -56,18 +72,22 @@ export class Reader {
     const { nextOffset: to, highWatermark, leaderEpoch } = answer;
     const from = typeof position === "string" ? answer.startOffset : position.offset;
     const records: Poll["records"][number][] = [];
-    for (const record of recordsOf(answer)) records.push({ serial: serialOf(record), offset: record.offset });
+    for (const record of recordsOf(options.unfiltered ? filteredByClient(answer) : answer))
+      records.push({ serial: serialOf(record), offset: record.offset });
     cluster.trace?.(`fetched [${from}, ${to}) ${records.map(({ serial, offset }) => `${offset}=${serial}`).join(" ")}`);
     if (records.length > 0 && this.#world.hasFaults) cluster.count("records fetched during faults");
     this.#position = { offset: to, leaderEpoch };
 
     if (log.deleted) return answer;
-    history.polls.push({ log, startedAt, from, to, records, final });
+    const poll = { log, startedAt, from, to, records, final };
+    history.polls.push(poll);
     if (typeof position !== "string") checkTruncation(log, position, startedAt);
     if (log.lowestCutSince(startedAt, { uncleanOnly: true }) !== Number.POSITIVE_INFINITY) return answer;
     if (from < visibleStart) throw new Violation("deleted read", `a fetch began at ${from}, before ${visibleStart}`);
     if (highWatermark < hw) throw new Violation("P2", `a fetch gave the high watermark ${highWatermark} after ${hw}`);
     if (Math.max(to, highWatermark) > log.head.hw) throw new Violation("P1", `a fetch passed ${log.head.hw}`);
+    const compacted = isCompacted(checker.topicOf(log).config);
+    if (log.head.stability) checkIsolation(poll, options.isolation ?? "read_committed", compacted);
     return answer;
   }
 

@@ -4,6 +4,7 @@ import { alterTopic } from "../../../engine/admin/topics.ts";
 import { recordsOf } from "../../../engine/leader/fetch.ts";
 import { offsetForTime } from "../../../engine/leader/offsets.ts";
 import { maintainNow } from "../../../engine/segments/maintenance.ts";
+import type { Isolation } from "../../../shared/protocol/stability.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
 import { readBrokers } from "../../../shared/store/table/brokers.ts";
 import { upgradeFormat } from "../../../shared/store/table/cluster-format.ts";
@@ -22,7 +23,7 @@ const cleaningScrubsMax = 6;
 const lookEveryMs = 1_000;
 
 /** Waits until `complaint` has nothing more to say. */
-async function waitOut(world: World, scrubs: number, rule: string, complaint: () => string | undefined) {
+export async function waitOut(world: World, scrubs: number, rule: string, complaint: () => string | undefined) {
   const { cluster } = world;
   const giveUpAt = cluster.now + scrubs * (cluster.tuning.scrubEveryMs + cluster.tuning.sweepEveryMs);
   for (let found = complaint(); found; found = complaint()) {
@@ -101,16 +102,21 @@ function looksWiped({ cluster, checker }: World, log: TrueLog, broker: number): 
   return first !== undefined && !cluster.objectsOf(broker).has(first);
 }
 
-/** Every replica serves the whole log, and the partition takes new and repeated requests. */
-export async function exercise(world: World, producers: Producers): Promise<void> {
+/** Reads each replica that a fault has touched, which has it repaired. */
+export async function readDamaged(world: World, isolation: Isolation): Promise<void> {
   for (const log of world.logs) {
     const [only, ...others] = log.head.replicas;
     if (only && others.length === 0 && !world.checker.replicas.isIntact(log, only.broker)) await deleteAll(world, log);
     for (const { broker } of log.head.replicas) {
-      if (!world.checker.replicas.isIntact(log, broker)) await readWhole(world, log, { replica: broker });
+      if (!world.checker.replicas.isIntact(log, broker)) await readWhole(world, log, { replica: broker, isolation });
     }
   }
   await waitUntilHealthy(world);
+}
+
+/** Every replica serves the whole log, and the partition takes new and repeated requests. */
+export async function exercise(world: World, producers: Producers): Promise<void> {
+  await readDamaged(world, "read_uncommitted");
   for (const log of world.logs) {
     const isAnswered = (outcome?: { kind: string }) => outcome?.kind !== "unknown";
     await insist(world, "a retry", () => producers.retry(producers.requestNear(log), "all"), isAnswered);
@@ -130,7 +136,11 @@ function deleteAll(world: World, log: TrueLog) {
   return order(world, "deleting damaged records", (ctx) => deleteRecords(ctx, log.id, log.head.hw));
 }
 
-function readWhole(world: World, log: TrueLog, options: Readonly<{ replica?: number; final?: boolean }>) {
+function readWhole(
+  world: World,
+  log: TrueLog,
+  options: Readonly<{ replica?: number; final?: boolean; unfiltered?: boolean; isolation?: Isolation }>,
+) {
   const read = () => new Reader(world, log).poll({ ...everything, ...options });
   return insist(world, `reading ${JSON.stringify(options)}`, read, ({ nextOffset }) => nextOffset === log.head.hw);
 }
@@ -154,7 +164,9 @@ export async function readToEnd(world: World): Promise<void> {
     }
 
     const timestamp = random.pick(records)?.timestamp ?? 0;
-    const expected = records.find((record) => record.timestamp >= timestamp)?.offset ?? null;
+    // As in Kafka, a look-up by time can find a marker or an aborted record.
+    const stored = log.head.stability ? [...recordsOf(await readWhole(world, log, { unfiltered: true }))] : records;
+    const expected = stored.find((record) => record.timestamp >= timestamp)?.offset ?? null;
     const found = await order(world, "a look-up by time", (ctx) => offsetForTime(ctx, log.id, timestamp));
     if (found !== expected && version === log.head.version) {
       throw new Violation("time index", `time ${timestamp} is first reached at ${expected}, not at ${found}`);

@@ -21,7 +21,7 @@ export class World {
   readonly checker: Checker;
   readonly restraint: Restraint;
   readonly findGarbage: () => string | undefined;
-  readonly history: History = { sends: [], polls: [] };
+  readonly history: History = { sends: [], polls: [], outputs: new Set() };
   readonly delivery: Delivery;
   /** Faults are being injected, and clients are starting new requests. */
   hasFaults = false;

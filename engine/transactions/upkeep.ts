@@ -20,6 +20,8 @@ const duePerSweepMax = 1_000;
 /** So that one whose partition is offline does not take all of the sweep's time. */
 const eachShare = 0.3;
 
+const isDue = (transaction: Transaction, now: number) => transaction.state === "ending" || isOverdue(transaction, now);
+
 /** Aborts the transactions that are overdue, finishes those that are ending, and reports the age of the oldest. */
 export async function sweepTransactions(ctx: Context, deadline: Deadline): Promise<void> {
   const now = ctx.clock.now();
@@ -27,7 +29,7 @@ export async function sweepTransactions(ctx: Context, deadline: Deadline): Promi
   let oldest = now;
   for await (const transaction of unfinishedTransactions(ctx)) {
     oldest = Math.min(oldest, transaction.startedAt);
-    if (transaction.state === "ending" || isOverdue(transaction, now)) due.push(transaction);
+    if (isDue(transaction, now)) due.push(transaction);
     if (deadline.passed || due.length === duePerSweepMax) break;
   }
   if (oldest < now) ctx.telemetry.metric("OldestTransactionSeconds", Math.ceil((now - oldest) / 1000));
@@ -63,9 +65,12 @@ export async function checkTransactions(ctx: Context, id: PartitionId, deadline:
     if (!(await correctStability(ctx, head, { ...stability, open: oldest, isStale: false })).applied) return false;
   }
   await endEach(ctx, open, async (shared, each) => {
-    const decided = await endIfOverdue(shared, each.producerId, deadline);
-    // Another finisher, which saw the marker before it was cut, may have made this one's marker obsolete.
-    const item = decided?.state === "ending" ? await readTransaction(ctx, each.producerId) : decided;
+    let item = await readTransaction(ctx, each.producerId);
+    if (item && !hasMarked(item, each.serial, id) && isDue(item, ctx.clock.now())) {
+      await endIfOverdue(shared, each.producerId, deadline);
+      // Another finisher, which saw the marker before it was cut, may have made this one's marker obsolete.
+      item = await readTransaction(ctx, each.producerId);
+    }
     if (!hasMarked(item, each.serial, id)) return;
     const failure = await withGroupCommit(shared, (appender) =>
       heal(ctx, appender, id, healingMarker(each, item), deadline.remainingMs),

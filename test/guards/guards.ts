@@ -50,6 +50,24 @@ const snapshots = patcher("engine/replicas/producer-snapshots.ts");
 const commitSegments = patcher("engine/replicas/commit-segments.ts");
 const collectPacks = patcher("engine/segments/collect-packs.ts");
 const active = patcher("shared/store/objects/active.ts");
+const evidence = patcher("engine/leader/group-commit/evidence.ts");
+const coordinator = patcher("engine/transactions/coordinator.ts");
+const finish = patcher("engine/transactions/finish.ts");
+const pendingOffsets = patcher("engine/transactions/offsets.ts");
+const oneRequest = patcher("engine/transactions/one-request.ts");
+const upkeep = patcher("engine/transactions/upkeep.ts");
+const transaction = patcher("shared/protocol/transaction.ts");
+const stability = patcher("shared/protocol/stability.ts");
+const producers = patcher("shared/protocol/producers.ts");
+const cursor = patcher("shared/protocol/groups/cursor.ts");
+const fetch = patcher("engine/leader/fetch.ts");
+const isolation = patcher("engine/leader/isolation.ts");
+const heal = patcher("engine/leader/heal.ts");
+const aborts = patcher("engine/replicas/transactions.ts");
+const compaction = patcher("engine/segments/compaction.ts");
+const consumedOffsets = patcher("engine/groups/consumed-offsets.ts");
+const pollRead = patcher("engine/groups/poll-read.ts");
+const recovery = patcher("shared/protocol/recovery.ts");
 
 /** How to remove each guard. Stories name the guards that they depend on. */
 export const guards: Readonly<Record<string, readonly Patch[]>> = {
@@ -236,4 +254,89 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "format 1: no packs": [produceMany("head.format >= newestFormat", "true")],
   "format 1: one by one": [writer("head.format < newestFormat", "false")],
   "upgrade: fence": [membership("beginEpoch(head, now)", "head", 'case "upgrade":')],
+
+  "transaction: opening": [
+    judge(
+      "if (!needsItem(this.#log, request)) return undefined;",
+      "if (!opened || !needsItem(this.#log, request)) return undefined;",
+    ),
+  ],
+  "transaction: added": [judge("hasPartition(current, request.id)", "true")],
+  "transaction: head first": [
+    evidence("const readsAtOnce", 'import { readHead } from "../../../shared/store/table/heads.ts"; const readsAtOnce'),
+    evidence("[item, head]", "[item, await readHead(this.#ctx, head.id)]"),
+  ],
+  "transaction: recheck": [evidence("!mayHaveMoved(producerId, batch.itemHead, head)", "true")],
+  "transaction: later batch": [judge("epochAt(head, opened.firstOffset) !== head.leaderEpoch", "false")],
+  "marker: every partition": [judge("if (!isStillEnding)", "if (!isStillEnding || !opened)")],
+  "marker: committed": [decision('acks: "all"', "acks: 1", "function markerRequest(")],
+  "marker: still ending": [
+    judge('if (!isStillEnding) return { kind: "obsolete" }', "if (!isStillEnding) return isNew"),
+  ],
+  "add: same serial": [coordinator("wanted !== serial", "false")],
+  "end: same serial": [coordinator("serial ??= current.serial", "serial = current.serial")],
+  "end: connection closed": [coordinator("signal?.aborted", "false")],
+  "abort: new epoch": [transaction("open.request ? open.epoch : open.epoch + 1", "open.epoch")],
+  "sweep: overdue": [upkeep("isOverdue(transaction, now)", "false")],
+  "finish: same serial": [finish('current?.serial === serial && current.state === "ending"', "current")],
+  "finish: progress": [
+    finish(
+      "  const done = {",
+      '  for (const result of results) if (result.status === "rejected") throw result.reason; const done = {',
+    ),
+  ],
+  "finish: every cursor": [
+    finish(
+      'withOutcome(cursor, producerId, serial, outcome === "commit")',
+      'cursor.pending && withOutcome(cursor, producerId, serial, outcome === "commit")',
+    ),
+  ],
+  "finish: own offset": [cursor(" && offset.serial === serial", "")],
+  "offsets: cursor first": [
+    pendingOffsets("const { version } = seen;", "seen = await readCursor(ctx, group, id); const { version } = seen;"),
+  ],
+  "offsets: same serial": [pendingOffsets("current.serial !== serial", "false")],
+  "offsets: generation after": [pendingOffsets("await checkMember()", "await Promise.resolve()")],
+  "offsets: must abort": [coordinator("current.mustAbort", "false")],
+  "offsets: never lower": [cursor("own.position.offset > offset.position.offset", "false")],
+  "offsets: reset clears": [cursor("pending: undefined,", "")],
+  "request: from": [oneRequest("committed === from", "true")],
+  "request: no other pending": [oneRequest("if (cursor.pending)", "if (false)")],
+  "request: owner": [consumedOffsets("cursor.owner === memberId", "true")],
+  "request: batch serial": [judge("(transaction.serial ?? current.serial)", "current.serial")],
+  "request: commit serial": [oneRequest("current?.serial !== serial ||", "")],
+  "request: digest": [oneRequest("decided.request?.digest !== request.digest", "false")],
+  "poll: pending offset": [pollRead("!cursor.pending);", "true);"), pollRead("source.cursor.pending ?", "false ?")],
+  "producers: one request": [producers("claim.firstSequence === noSequence", "false")],
+  "producers: open kept": [producers("!producer.inTransaction", "true")],
+  "stable: marker committed": [stability(", ...undecided", "")],
+  "truncate: reopens": [stability(", ...reopened", ""), stability("first < logEnd", "false")],
+  "truncate: merged markers": [stability("([first]) => first < logEnd", "([, marker]) => marker < logEnd")],
+  "truncate: stale": [stability("logEnd < hw", "false")],
+  "fetch: inside an entry": [fetch("baseOffset < wanted.to", "true")],
+  "fetch: reads on": [aborts("readsOn = true", "readsOn = false")],
+  "fetch: no markers": [isolation("isControl(batch) ||", "")],
+  "fetch: aborted list": [fetch("withRecordsIn(batches, aborted)", "aborted")],
+  "fetch: held up": [fetch("await hurryIfHeldUp(", "void (")],
+  "heal: before a batch": [judge("hasMarked(item, opened.serial, request.id)", "false")],
+  "heal: before a marker": [judge("logged.serial !== marker.serial", "false")],
+  "heal: maintenance": [maintenanceJobs("reconciled.stability?.open", "false")],
+  "heal: outcome": [judge('outcomeOf(item, serial) ?? "abort"', '"abort"')],
+  "heal: while ending": [transaction("!hasPartition(transaction, id)", "false")],
+  "heal: still open": [
+    heal("if (!lost) return undefined;", "if (!lost) lost = { ...marker, firstOffset: 0 };"),
+    heal("const lost =", "let lost ="),
+  ],
+  "heal: same serial": [judge("opened?.serial === marker.serial &&", "")],
+  "heal: event": [heal("await requireEvent(", "void (")],
+  "election: torn event": [changes("if (tearing)", "if (false)")],
+  "seal: open transactions": [sealing("await openAtSealedEnd(view)", "new Map()")],
+  "txnindex: carried": [segments("aborted.flat()", "[]")],
+  "txnindex: verified": [segments("readAborted(view, segment)", "[]", "function verifySegment(")],
+  "txnindex: repair": [repair("await abortedIn(from, range, false)", "[]")],
+  "compaction: below open": [cleaning("endOffset <= stableEnd", "true")],
+  "compaction: aborted keys": [compaction("|| isAborted(batch) ? []", "? []")],
+  "compaction: drops aborted": [compaction("if (isAborted)", "if (false)")],
+  "compaction: marker keys": [compaction("isControl(batch) || isAborted(batch)", "isAborted(batch)")],
+  "recovery: open transactions": [recovery("checkpoint.hasTransactions", "false")],
 };

@@ -4,6 +4,7 @@ import { runTask } from "../../../engine/controller/tasks.ts";
 import { collectPacksIfDue } from "../../../engine/segments/collect-packs.ts";
 import { maintainNow } from "../../../engine/segments/maintenance.ts";
 import { replicaOn } from "../../../shared/protocol/head.ts";
+import { lastStableOffset } from "../../../shared/protocol/stability.ts";
 import { upgradeFormat } from "../../../shared/store/table/cluster-format.ts";
 import { Deadline } from "../../../shared/waiting.ts";
 import type { TrueLog } from "../check/true-log.ts";
@@ -31,19 +32,24 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
     new Reader(world, log).poll({ ...everything, replica: random.chance(0.7) ? replica : undefined });
 
   /** The brokers' calls meet `fate` during `work`, and perhaps for a while after. */
-  async function afflict(afflicted: readonly unknown[], fate: () => Fate, work: () => Promise<unknown>): Promise<void> {
+  async function afflict(
+    afflicted: readonly unknown[],
+    fate: () => Fate,
+    work: () => Promise<unknown>,
+    lingerMs = random.pick([0, random.spread(50, 5_000)]),
+  ): Promise<void> {
     const rule = (call: Call) => (world.hasFaults && afflicted.includes(call.broker) ? fate() : undefined);
     cluster.rules.add(rule);
     await work();
-    cluster.scheduler.after(random.pick([0, random.spread(50, 5_000)]), () => cluster.rules.delete(rule));
+    cluster.scheduler.after(lingerMs, () => cluster.rules.delete(rule));
   }
 
-  function takeDown(afflicted: readonly unknown[], work: () => Promise<unknown>): Promise<void> {
+  function takeDown(afflicted: readonly unknown[], work: () => Promise<unknown>, lingerMs?: number): Promise<void> {
     const kind = random.weighted({ refuses: 6, errs: 2, hangs: 1 });
     cluster.trace?.(`fault: broker ${afflicted} ${kind}`);
     cluster.count("broker down");
     const failure = kind === "refuses" ? "refused" : "unknown";
-    return afflict(afflicted, () => (kind === "hangs" ? { kind: "hang" } : { kind: "fail", failure }), work);
+    return afflict(afflicted, () => (kind === "hangs" ? { kind: "hang" } : { kind: "fail", failure }), work, lingerMs);
   }
 
   function lull(durationMs: number): Promise<void> {
@@ -92,6 +98,28 @@ export function clusterFaultsOf(world: World, producers: Producers): Record<keyo
       for (let looks = 0; looks < 300 && manifest() === before; looks++) await cluster.sleep(plan.latencyMsMax);
       const others = brokers.filter((broker) => broker !== straggler);
       await takeDown(others, () => (plan.mayLoseData ? electUnclean(log) : produce(log)));
+    },
+
+    /** A replica has a transaction's first records, misses what follows them, and is elected once that has ended. */
+    async cutMarker(log) {
+      const waitUntil = async (isOver: () => boolean) => {
+        for (let looks = 0; looks < 200 && !isOver(); looks++) await cluster.sleep(plan.latencyMsMax);
+      };
+      await waitUntil(() => lastStableOffset(log.head) < log.head.hw);
+      const [straggler, openAt] = [anyReplica(log), lastStableOffset(log.head)];
+      await takeDown(
+        [straggler],
+        async () => {
+          await produce(log, "all");
+          await waitUntil(() => lastStableOffset(log.head) > openAt);
+          await cluster.sleep(random.spread(1, 2_000));
+        },
+        0,
+      );
+      await takeDown(
+        brokers.filter((broker) => broker !== straggler),
+        () => electUnclean(log),
+      );
     },
 
     async wipe(log) {

@@ -89,6 +89,7 @@ export function planOf(random: RandomSource) {
       slowBroker: sometimes(0.7),
       loseFollowers: sometimes(1),
       interruptCatchUp: sometimes(0.7),
+      cutMarker: transactions && mayLoseData ? 4 : 0,
       wipe: damages ? sometimes(1.5) : 0,
       damage: damages ? sometimes(1.5) : 0,
       maintain: 2,

@@ -27,7 +27,9 @@ export class Scene {
     this.world = world;
     this.producers = producers;
     this.outputs = new Outputs(world.cluster, world.checker);
-    this.inputLogs = world.checker.logs.filter(({ id }) => id.topic === inputTopic);
+    this.inputLogs = world.checker.logs
+      .filter(({ id }) => id.topic === inputTopic)
+      .sort((a, b) => a.id.partition - b.id.partition);
   }
 
   /** A transaction with new values, so that two tries at one input can be told apart. It also writes to `more`. */

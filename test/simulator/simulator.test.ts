@@ -47,7 +47,7 @@ describe(`the first ${quickSeeds} seeds`, () => {
     "handler returns records",
     "zombie",
     "transaction index",
-    "lost marker replaced",
+    "transaction torn",
     "classic commit",
   ])("reach the event: %s", (event) => {
     expect(results.some(({ events }) => events.has(event))).toBe(true);

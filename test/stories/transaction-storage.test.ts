@@ -22,10 +22,10 @@ import {
   z,
 } from "./steps.ts";
 import { at, story } from "./story.ts";
-import { check, itemRead, Producer, reports, visit } from "./transactional.ts";
+import { check, itemRead, Producer, reports, visit, whole } from "./transactional.ts";
 
 /** C misses a record, and so the marker after it. Then it is elected. */
-const losingMarker = (end: Step<unknown>) => [shrink(C), z, end, electUncleanAmong(C)] as const;
+const losingMarker = (...ending: Step<unknown>[]) => [shrink(C), z, ...ending, electUncleanAmong(C)] as const;
 
 story(
   "a batch does not join an earlier transaction that has lost its marker",
@@ -55,7 +55,7 @@ story(
   async (log) => {
     const p = await Producer.init(log);
 
-    await log.run(p.send("a"), ...losingMarker(p.commit));
+    await log.run(p.send("a"), ...losingMarker(p.commit, whole("key", "later")));
     await log.reads();
     await log.run(visit);
     await log.reads("a");

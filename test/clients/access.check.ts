@@ -53,9 +53,11 @@ test("kcat signs in over TLS, is held to its key's scopes, and is cut off when t
 
   const consumer = kcatWith(scoped.key, ["-u", "-G", "eu-1/billing", "orders"]);
   await eventually(() => expect(consumer.lines()).toEqual(["hello"]));
+  const cutOff = /Disconnected|must be a valid API key/;
+  expect(consumer.output.stderr).not.toMatch(cutOff);
   const asAdmin = ["--silent", "--fail", "--noproxy", "*", "--cacert", tlsCert, "--oauth2-bearer", adminKey];
   await start("curl", [...asAdmin, "-X", "DELETE", `${url}/v1/keys/${scoped.id}`]).succeeded();
-  await eventually(() => expect(consumer.output.stderr).toMatch(/Disconnected|must be a valid API key/));
+  await eventually(() => expect(consumer.output.stderr).toMatch(cutOff));
 });
 
 test("Java signs in over TLS, and sees only the topics of its key", async () => {

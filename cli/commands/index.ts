@@ -4,6 +4,7 @@ import { addBrokers } from "./brokers.ts";
 import { addConsume } from "./consume.ts";
 import { addCost } from "./cost.ts";
 import { addDemo } from "./demo.ts";
+import { addDoctor } from "./doctor.ts";
 import { addDumpLog } from "./dump-log.ts";
 import { addElect } from "./elect.ts";
 import { addGateway } from "./gateway.ts";
@@ -24,6 +25,7 @@ export const commands: readonly ((program: Command, session: Session) => void)[]
   addServe,
   addGateway,
   addDemo,
+  addDoctor,
   addTopics,
   addProduce,
   addConsume,

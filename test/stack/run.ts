@@ -18,8 +18,9 @@ const parts = [
   "consumers",
   "transactions",
   "gateway",
-  "brokers",
+  "doctor",
   "console",
+  "brokers",
 ];
 /** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. */
 const racingParts = ["load", "function-url"];

@@ -12,6 +12,9 @@ export default defineConfig({
       AWS_SECRET_ACCESS_KEY: "testtest",
       AWS_REGION: "us-east-1",
       AWS_EC2_METADATA_DISABLED: "true",
+      // They would win over the address of a test's own emulator.
+      AWS_ENDPOINT_URL_DYNAMODB: "",
+      AWS_ENDPOINT_URL_S3: "",
       CDK_DISABLE_CLI_TELEMETRY: "true",
     },
   },

@@ -57,7 +57,7 @@ export class Session {
   }
 
   transport(): Promise<Transport> {
-    this.#transport ??= this.#locate().then((found) => new Transport({ ...found, retryMs }));
+    this.#transport ??= this.locate().then((found) => new Transport({ ...found, retryMs }));
     return this.#transport;
   }
 
@@ -69,7 +69,7 @@ export class Session {
   async checkKeyFlag(advice: string): Promise<void> {
     const { key, stack } = this.flags;
     if (key === undefined || stack) return;
-    const { url } = await this.#locate();
+    const { url } = await this.locate();
     // Only a server on loopback can be open, so no other is sent a request without a key.
     if (!/^https?:\/\/(localhost|127\.[\d.]+|\[::1\])[:/]/i.test(`${url}/`)) return;
     const isOpen = await new Admin(new Transport({ url, retryMs: 0 })).listBrokers().then(Boolean, () => false);
@@ -124,7 +124,7 @@ export class Session {
   }
 
   /** A named stack wins over the variables, which may be left over from another cluster. */
-  async #locate(): Promise<Location> {
+  async locate(): Promise<Location> {
     const { url, stack, apiKey, key = apiKey } = this.flags;
     // An unset variable in a script must not send the command to some other cluster.
     if (url === "" || stack === "") throw new UserError(`--${url === "" ? "url" : "stack"} is empty.`);

@@ -68,7 +68,7 @@ export async function readLogSettings(flags: StackFlags): Promise<Settings> {
 
 export async function locateStack(flags: StackFlags): Promise<Location> {
   const outputs = await readOutputs(flags);
-  const url = flags.url ?? outputs.get("Url") ?? "";
+  const url = flags.url ?? onEmulator(outputs.get("Url") ?? "");
   // A log that is `iamOnly` takes no key, except at a gateway that --url may name.
   if (outputs.get("Url") === outputs.get("IamUrl") && flags.url === undefined) {
     const { credentials, region } = new CloudFormationClient({ region: flags.region, profile: flags.profile }).config;
@@ -83,4 +83,13 @@ export async function locateStack(flags: StackFlags): Promise<Location> {
     })
     .finally(() => client.destroy());
   return { url, key: SecretString };
+}
+
+/** MiniStack gives its fronts AWS's host names, and serves them under its own. Its key must not be sent to AWS. */
+function onEmulator(url: string, { env } = process): string {
+  const endpoint = env.AWS_ENDPOINT_URL_CLOUDFORMATION || env.AWS_ENDPOINT_URL || "";
+  const [, id, front] =
+    /^https:\/\/([\w-]+)\.(execute-api|lambda-url)\.[\w-]+\.(amazonaws\.com|on\.aws)$/.exec(url) ?? [];
+  const isLoopback = /^https?:\/\/(127\.|localhost\b|\[::1\])/.test(endpoint);
+  return id && isLoopback ? `${new URL(endpoint).origin}/_aws/${front}/${id}` : url;
 }

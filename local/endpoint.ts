@@ -86,8 +86,12 @@ export async function ensureBucket(client: S3Client, Bucket: string): Promise<vo
   );
 }
 
-/** Takes credentials from the environment's variables or makes them up, and so never asks a metadata service. */
-function clientConfig(endpoint: string, env = process.env) {
+/**
+ * Takes credentials from the environment's variables or makes them up, and so never asks a metadata service. As in the
+ * SDK, a service's own variable wins over the common endpoint.
+ */
+function clientConfig(service: "DYNAMODB" | "S3", common: string, env = process.env) {
+  const endpoint = env[`AWS_ENDPOINT_URL_${service}`] || common;
   const credentials = {
     accessKeyId: env.AWS_ACCESS_KEY_ID || "test",
     secretAccessKey: env.AWS_SECRET_ACCESS_KEY || "test",
@@ -101,8 +105,8 @@ export async function connectEndpoint(
   { endpoint, table, bucket }: Readonly<{ endpoint: string; table: string; bucket: string }>,
   shutdown: Shutdown,
 ) {
-  const dynamo = createDynamoClient(clientConfig(endpoint));
-  const s3 = createS3Client(clientConfig(endpoint));
+  const dynamo = createDynamoClient(clientConfig("DYNAMODB", endpoint));
+  const s3 = createS3Client(clientConfig("S3", endpoint));
   shutdown.add(() => dynamo.destroy());
   shutdown.add(() => s3.destroy());
   try {

@@ -8,7 +8,7 @@ import { kafkaClasspath } from "../../test/kafka/classpath.ts";
 
 const answerMsMax = 5 * 60_000;
 const source = fileURLToPath(new URL("ToolRunner.java", import.meta.url));
-const javaOptions = ["-Xms1G", "-Xmx1G", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"];
+const javaOptions = ["-Xms1G", "-Xmx1G", "-XX:+UseParallelGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=off"];
 
 /** One command of ToolRunner.java. Gives what it printed, with tabs for line ends. */
 export type Ask = (...words: readonly (string | number | boolean)[]) => Promise<string>;

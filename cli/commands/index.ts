@@ -19,6 +19,7 @@ import { addServe } from "./serve.ts";
 import { addTopics } from "./topics.ts";
 import { addTransactions } from "./transactions.ts";
 import { addUpgrade } from "./upgrade.ts";
+import { addUrl } from "./url.ts";
 
 /** In the order of the help. All load at every start, so each imports the server or an SDK only inside its action. */
 export const commands: readonly ((program: Command, session: Session) => void)[] = [
@@ -26,6 +27,7 @@ export const commands: readonly ((program: Command, session: Session) => void)[]
   addGateway,
   addDemo,
   addDoctor,
+  addUrl,
   addTopics,
   addProduce,
   addConsume,

@@ -16,7 +16,7 @@ import { ExpressSessions } from "./express-sessions.ts";
 
 /** The client also opens and renews the sessions of Express One Zone buckets, which it knows by their names. */
 export function createS3Client(config: S3ClientConfig = {}): S3Client {
-  const endpoint = config.endpoint ?? process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL;
+  const endpoint = config.endpoint || process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL;
   const client: S3Client = new S3Client({
     ...clientSettings(),
     // An emulator has no host name for each bucket.

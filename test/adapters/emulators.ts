@@ -23,6 +23,8 @@ export async function serveOnLoopback(server) {
   };
 }
 
+export const startDynalite = () => serveOnLoopback(dynalite({ createTableMs: 0 }));
+
 /** A server that hands each request, with its whole body, to `handle`. */
 export function startStub(handle) {
   return serveOnLoopback(
@@ -44,7 +46,7 @@ export function startStub(handle) {
  * and gets `forward`, which sends it to the emulator and resolves to the answer.
  */
 export async function startEmulators() {
-  const dynamo = await serveOnLoopback(dynalite({ createTableMs: 0 }));
+  const dynamo = await startDynalite();
   const fauxqs = buildApp({ logger: false });
   const fauxqsUrl = await fauxqs.listen({ host: "127.0.0.1", port: 0 });
   const faults = [];

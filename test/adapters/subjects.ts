@@ -63,7 +63,7 @@ function useEmbedded() {
   };
 }
 
-export function useAws() {
+export function useAws(start = startEmulators) {
   let made = 0;
   const aws = {
     async table() {
@@ -94,7 +94,7 @@ export function useAws() {
     },
   };
   beforeAll(async () => {
-    Object.assign(aws, await startEmulators());
+    Object.assign(aws, await start());
     const config = clientConfig(aws.url);
     Object.assign(aws, {
       dynamo: createDynamoClient(config),

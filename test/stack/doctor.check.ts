@@ -11,9 +11,7 @@ const setAlarm = (name: string, StateValue) =>
   cloudWatch.setAlarmState({ AlarmName: stack.resource(`LogAlarms${name}`), StateValue, StateReason: "a test" });
 
 async function doctor(timeout: number) {
-  const { code, json } = await runCli(
-    `doctor --json --timeout ${timeout} --stack ${stack.name} --url ${stack.target.url}`,
-  );
+  const { code, json } = await runCli(`doctor --json --timeout ${timeout} --stack ${stack.name}`);
   expect(await stack.api.list("/v1/topics", "topics")).toEqual([]);
   return { code, findings: json(), troubles: json().filter(({ status }) => status !== "ok") };
 }

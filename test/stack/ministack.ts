@@ -1,9 +1,8 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, openSync, writeFileSync } from "node:fs";
-import { type AddressInfo, connect, createServer } from "node:net";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort, listens } from "../support/ports.ts";
 import { pythonTool } from "../support/python.ts";
 import { isolatedEnvironment } from "./environment.ts";
 
@@ -58,22 +57,4 @@ function yieldingNode(scratch: string): string {
   mkdirSync(folder);
   writeFileSync(join(folder, "node"), `#!/bin/sh\nexec nice -n 10 "${process.execPath}" "$@"\n`, { mode: 0o755 });
   return folder;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
-function listens(port: number): Promise<boolean> {
-  const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
 }

@@ -13,6 +13,7 @@ import { ministackVersion, startMinistack } from "./ministack.ts";
 const parts = [
   "load",
   "function-url",
+  "guide",
   "http",
   "operations",
   "consumers",
@@ -22,8 +23,8 @@ const parts = [
   "console",
   "brokers",
 ];
-/** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. */
-const racingParts = ["load", "function-url"];
+/** The emulator is one Python process, which cannot also do TLS and IAM for many producers at once. The guide has no TLS. */
+const plainParts = ["load", "function-url", "guide"];
 
 /** How many timeouts one part may retry. Where 32 producers race, one stall of the emulator can time out them all. */
 const retriesMax = { strict: 10, racing: 64 };
@@ -49,7 +50,7 @@ async function runNode(args: string[], env: NodeJS.ProcessEnv, cwd = projectRoot
 async function main(): Promise<void> {
   const flags = readFlags();
   for (const strict of [false, true]) {
-    const chosen = flags.chosen.filter((part) => racingParts.includes(part) !== strict);
+    const chosen = flags.chosen.filter((part) => plainParts.includes(part) !== strict);
     if (chosen.length > 0) await runParts({ ...flags, chosen }, strict);
   }
 }

@@ -1,12 +1,14 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import { LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
+import { eventOfRecovery } from "../../shared/protocol/events.ts";
 import type { BrokerId } from "../../shared/protocol/head.ts";
 import { retrying } from "../../shared/retry.ts";
 import { putCanary } from "../../shared/store/objects/document.ts";
 import { reviseCluster } from "../../shared/store/table/brokers.ts";
 import { newestFormat, upgradeFormat } from "../../shared/store/table/cluster-format.ts";
 import { createHead, readHead, restoreHead } from "../../shared/store/table/heads.ts";
+import { requireEvent } from "../../shared/store/table/history.ts";
 import { reviseRestoreGuard } from "../../shared/store/table/restore-guard.ts";
 import { createSchedule, scheduleMaintenance } from "../../shared/store/table/schedule.ts";
 import { writeTopic } from "../../shared/store/table/topics.ts";
@@ -78,6 +80,8 @@ async function restoreTopic(ctx: Context, { topic, holder, partitions }: TopicPl
 
 async function recoverPartition(ctx: Context, { head, known }: PartitionPlan): Promise<void> {
   await createSchedule(ctx, head.id, null);
+  const tearing = eventOfRecovery(head, ctx.clock.now());
+  if (tearing) await requireEvent(ctx, head, tearing);
   if (known) await restoreHead(ctx, known, head);
   else await createHead(ctx, head);
   const { leaderEpoch } = await readHead(ctx, head.id);

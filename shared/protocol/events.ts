@@ -69,3 +69,9 @@ export function eventOfHealing(head: Head, lost: OpenTransaction, outcome: Outco
   const reason = `the transaction of producer ${lost.producerId} at offset ${lost.firstOffset} has lost its marker, and ${fate}`;
   return { time, type: "transaction", broker: null, leaderEpoch: head.leaderEpoch, reason };
 }
+
+/** Undefined unless what is left of the partition shows that it has had transactions. */
+export function eventOfRecovery({ stability, logEnd, leaderEpoch }: Head, time: number): PartitionEvent | undefined {
+  const reason = `a recovery ends the log at offset ${logEnd}; a transaction with records or a marker past that may be torn`;
+  return stability ? { time, type: "transaction", broker: null, leaderEpoch, reason } : undefined;
+}

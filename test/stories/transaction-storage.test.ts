@@ -213,7 +213,10 @@ story(
     await log.run(visit, (ctx) => runTask(ctx, { kind: "visit", partition: id }));
     await log.reads("a", "x");
     assert.deepEqual((await log.run(fetch({ id }))).values, ["b"]);
-    assert.equal((await log.run(reports)).length, 1);
+    assert.match(
+      (await log.run(reports)).join(),
+      /at offset 3 has lost its marker.*a recovery ends the log at offset 6/,
+    );
     await log.run(refused(q.commit));
   },
 );

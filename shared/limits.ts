@@ -8,8 +8,10 @@ export const limits = {
   queuedRequestBytesMax: 512 * 1024,
   storedBatchBytesMax: 4 * mebibyte,
   expandedBatchBytesMax: 16 * mebibyte,
-  /** The ceiling of `max.message.bytes`. */
+  /** The ceiling of `max.message.bytes`, and the most that a Lambda function can return or push. */
   recordBytesMax: 3 * mebibyte,
+  /** A Kafka client may raise a topic's limit this far. Only Kafka clients can read the records that need it. */
+  kafkaRecordBytesMax: 10 * mebibyte,
   /**
    * A record with its headers, written as text. It holds whichever front the record came through, because a record that
    * one front could not return would block that front's consumers.

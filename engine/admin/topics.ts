@@ -22,6 +22,8 @@ export type NewTopic = Readonly<{
   partitions?: number;
   replicationFactor?: number;
   config?: GivenConfig;
+  /** The most that `config` may allow a record, if the caller's front can carry more than Lambda. */
+  recordBytesMax?: number;
   assignment?: readonly (readonly BrokerId[])[];
 }>;
 
@@ -30,6 +32,8 @@ export type TopicChanges = Readonly<{
   /** The brokers of each partition that is added. */
   assignment?: readonly (readonly BrokerId[])[];
   config?: GivenConfig;
+  /** The most that `config` may allow a record, if the caller's front can carry more than Lambda. */
+  recordBytesMax?: number;
 }>;
 
 const topicIdLength = 12;
@@ -63,7 +67,7 @@ async function planTopic(ctx: Context, given: NewTopic): Promise<Required<Topic>
   const replicationFactor = given.replicationFactor ?? assignment?.[0]?.length ?? defaultReplicationFactor;
   const id = ctx.random.text(topicIdLength);
   const newPartitions = assignment ?? (await place(ctx, { id, replicationFactor, partitionCount: 0 }, count));
-  const config = resolveConfig(given.config ?? {}, replicationFactor);
+  const config = resolveConfig(given.config ?? {}, replicationFactor, undefined, given.recordBytesMax);
   const createdAt = ctx.clock.now();
   return {
     name,
@@ -89,7 +93,7 @@ export async function alterTopic(ctx: Context, name: string, changes: TopicChang
     if (count < topic.partitionCount) {
       throw new LogError("INVALID_REQUEST", `partitions cannot go down, and topic ${name} has ${topic.partitionCount}`);
     }
-    const config = resolveConfig(changes.config ?? {}, topic.replicationFactor, topic.config);
+    const config = resolveConfig(changes.config ?? {}, topic.replicationFactor, topic.config, changes.recordBytesMax);
     const isSame = Object.entries(config).every(([setting, value]) => Reflect.get(topic.config, setting) === value);
     // Also how the loop ends once the change has been written, even if its answer was lost.
     if (isSame && count === topic.partitionCount) return conflicts === 0 ? topic : outlastCaches(ctx, topic);

@@ -5,7 +5,7 @@ import { encodeBatch, joinBatches, recompress, stampBatch, withLogAppendTime } f
 import { belongsToTransaction, noTimestamp, producerOf, splitBatches } from "../../shared/kafka/batch-header.ts";
 import { copyOf } from "../../shared/kafka/bytes.ts";
 import { type Batch, BatchTooLarge, type Codec, CorruptData, type NewRecord } from "../../shared/kafka/record.ts";
-import { limits } from "../../shared/limits.ts";
+import { limits, mebibyte } from "../../shared/limits.ts";
 import type { Sequence } from "../../shared/protocol/claims.ts";
 import type { Payload } from "../../shared/protocol/produce.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
@@ -17,6 +17,8 @@ export type SentRecord = Omit<NewRecord, "timestamp"> & Readonly<{ timestamp?: n
 export class InvalidTimestamp extends LogError {}
 
 const digestLength = 8;
+/** Room for a batch's header and a codec's framing around one record of the largest size. */
+const batchFramingBytes = 64 * 1024;
 /** What `compression.type=producer` means for records that arrive with no codec of their own. */
 const defaultCodec: Codec = "zstd";
 /** Below this a codec's framing eats most of what it saves. */
@@ -50,10 +52,15 @@ export function admitProducerBatch(config: TopicConfig, bytes: Uint8Array, now: 
   if (!batch || others.length > 0)
     throw new LogError("INVALID_RECORD", "A partition takes exactly one batch a request");
   const admitted = refusing("INVALID_RECORD", () => admitBatch(batch));
-  checkEachRecord(config, admitted.records);
+  const recordBytesMax = config["max.message.bytes"];
+  checkEachRecord(config, admitted.records, recordBytesMax);
   checkTimestamps(config, admitted.records, now);
   // Only a token's claim has a digest.
-  const payload = payloadOf(asStored(config, [admitted], now), "");
+  const payload = payloadOf(
+    asStored(config, [admitted], now),
+    "",
+    Math.max(limits.storedBatchBytesMax, recordBytesMax + batchFramingBytes),
+  );
   return {
     // A view would keep the whole request in memory for as long as the batch is cached.
     payload: payload.bytes.buffer === bytes.buffer ? { ...payload, bytes: copyOf(payload.bytes) } : payload,
@@ -86,11 +93,11 @@ function asStored(config: TopicConfig, admitted: readonly AdmittedBatch[], now: 
 /** Refuses what the topic may not hold, naming the record by its place. Returns the bytes of content. */
 export function checkRecords(config: TopicConfig, records: readonly SentRecord[]): number {
   checkRecordCount(records.length);
-  return checkEachRecord(config, records);
+  return checkEachRecord(config, records, Math.min(config["max.message.bytes"], limits.recordBytesMax));
 }
 
-function checkEachRecord(config: TopicConfig, records: readonly SentRecord[]): number {
-  const bytesMax = config["max.message.bytes"];
+function checkEachRecord(config: TopicConfig, records: readonly SentRecord[], bytesMax: number): number {
+  const limit = bytesMax === config["max.message.bytes"] ? "max.message.bytes" : "the limit over HTTP";
   const needsKey = isCompacted(config);
   let total = 0;
   for (const [index, record] of records.entries()) {
@@ -98,8 +105,12 @@ function checkEachRecord(config: TopicConfig, records: readonly SentRecord[]): n
       throw new LogError("INVALID_RECORD", `records[${index}] has no key, which a compacted topic needs`);
     }
     const bytes = sizeOf(record);
-    if (bytes > bytesMax) throw tooLarge(`records[${index}] has ${bytes} bytes, and max.message.bytes is ${bytesMax}`);
-    if (record.headers.length > 0 && textBytesOf(record) > limits.recordTextBytesMax) {
+    if (bytes > bytesMax) throw tooLarge(`records[${index}] has ${bytes} bytes, and ${limit} is ${bytesMax}`);
+    if (
+      record.headers.length > 0 &&
+      bytesMax <= limits.recordBytesMax &&
+      textBytesOf(record) > limits.recordTextBytesMax
+    ) {
       throw tooLarge(
         `records[${index}] with its ${record.headers.length} headers would pass the ${limits.recordTextBytesMax} bytes that a fetch can return`,
       );
@@ -178,12 +189,11 @@ function refusing<T>(code: "CORRUPT_MESSAGE" | "INVALID_RECORD", read: () => T):
   }
 }
 
-function payloadOf(batches: readonly Batch[], digest: string): Payload {
+function payloadOf(batches: readonly Batch[], digest: string, bytesMax: number = limits.storedBatchBytesMax): Payload {
   const bytes = joinBatches(batches);
-  if (bytes.length > limits.storedBatchBytesMax) {
-    throw tooLarge(
-      `The stored batch would have ${bytes.length} bytes, and the limit is ${limits.storedBatchBytesMax} (4 MiB)`,
-    );
+  if (bytes.length > bytesMax) {
+    const limit = `${bytesMax} (${Math.floor(bytesMax / mebibyte)} MiB)`;
+    throw tooLarge(`The stored batch would have ${bytes.length} bytes, and the limit is ${limit}`);
   }
   return {
     bytes,

@@ -14,6 +14,7 @@ import {
   engineSettings,
   type GivenSetting,
   ignoredSettings,
+  recordBytesMax,
 } from "./topic-settings.ts";
 import { topicDefaults } from "./topics.ts";
 
@@ -92,9 +93,9 @@ async function changeTopic(
   const target = { topic: resourceName };
   const topic = await getTopicToAlter(serviceCall(call), target);
   const config = changesTo(topic);
-  resolveConfig(config, topic.replicationFactor, topic.config);
+  resolveConfig(config, topic.replicationFactor, topic.config, recordBytesMax);
   if (validateOnly) return {};
-  await alterTopic(serviceCall(call), target, { config });
+  await alterTopic(serviceCall(call), target, { config, recordBytesMax });
   call.ctx.audit(call, "alterTopic", target);
   return {};
 }

@@ -20,6 +20,9 @@ type TopicAnswer = ItemOf<ResponseOf<typeof Metadata>, "topics">;
 /** The client is told to ask again for the rest. */
 const creationsPerRequestMax = 100;
 
+/** Offsets are in the table. Programs that take this topic for granted get an empty one when they ask for it. */
+const offsetsTopic = "__consumer_offsets";
+
 export const metadata = handler(
   Metadata,
   async (request, call) => {
@@ -54,14 +57,15 @@ async function findTopics(request: Request, call: GatewayCall): Promise<(Topic |
     return [...ids].map((topicId) => byId.get(topicId) ?? { topicId, name, errorCode: errorCodes.UNKNOWN_TOPIC_ID });
   }
   let creationsLeft = creationsPerRequestMax;
-  const mayCreate = request.allowAutoTopicCreation && call.ctx.autoCreateTopics;
+  const mayCreate = (name: string) =>
+    call.ctx.autoCreateTopics && (request.allowAutoTopicCreation || name === offsetsTopic);
   return mapTopics([...new Set(topics.map(({ name }) => name ?? ""))], async (name) => {
     try {
       checkTopicName(name);
       return await getTopic(serviceCall(call), { topic: name });
     } catch (error) {
       const refusal = asLogError(error);
-      if (refusal.code !== "UNKNOWN_TOPIC_OR_PARTITION" || !mayCreate) return refused(name, refusal);
+      if (refusal.code !== "UNKNOWN_TOPIC_OR_PARTITION" || !mayCreate(name)) return refused(name, refusal);
       if (creationsLeft-- <= 0) return { name, errorCode: errorCodes.LEADER_NOT_AVAILABLE };
       return create(name, call).catch((error: unknown) => refused(name, asLogError(error)));
     }
@@ -97,6 +101,7 @@ async function describe(topic: Topic, outOfService: readonly BrokerId[], request
     return {
       name,
       topicId: uuidOf(topic),
+      isInternal: name === offsetsTopic,
       partitions: heads.map((head) => describePartition(head, outOfService)),
       topicAuthorizedOperations: request.includeTopicAuthorizedOperations
         ? topicOperations(call.principal, name)

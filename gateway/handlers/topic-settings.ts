@@ -8,6 +8,8 @@ import { KafkaError } from "../errors.ts";
 
 export type GivenSetting = Readonly<{ name: string; value: string | null }>;
 
+export const recordBytesMax = limits.kafkaRecordBytesMax;
+
 export const configSources = { topic: 1, staticBroker: 4, default: 5 } as const;
 
 /** Kafka's settings for disks, tiers, cleaner threads and throttles. They are accepted, and not stored. */
@@ -53,8 +55,7 @@ export function engineSettings(given: readonly GivenSetting[]): Record<string, s
 }
 
 /** Topics are often given far more room than their records take, and MirrorMaker must still be able to copy them. */
-const atMostRecordLimit = (value: string | null) =>
-  Number(value) > limits.recordBytesMax ? String(limits.recordBytesMax) : value;
+const atMostRecordLimit = (value: string | null) => (Number(value) > recordBytesMax ? String(recordBytesMax) : value);
 
 /** A topic stores every setting's value, so one that equals its default is shown as the default. */
 export function describeSettings({ config, replicationFactor }: Pick<Topic, "config" | "replicationFactor">) {

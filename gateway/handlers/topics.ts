@@ -7,7 +7,7 @@ import { checkReplicaList } from "../../shared/protocol/placement.ts";
 import { type GatewayCall, handler, serviceCall } from "../context.ts";
 import { KafkaError, withStatus } from "../errors.ts";
 import { type ItemOf, mapTopics } from "./shapes.ts";
-import { describeSettings, engineSettings } from "./topic-settings.ts";
+import { describeSettings, engineSettings, recordBytesMax } from "./topic-settings.ts";
 
 type Creatable = ItemOf<RequestOf<typeof CreateTopics>, "topics">;
 
@@ -22,7 +22,7 @@ export const createTopics = handler(CreateTopics, async (request, call) => ({
   topics: await answerEach(request.topics, async (given) => {
     const [target, settings] = [
       { topic: given.name },
-      { ...layoutOf(given, call), config: engineSettings(given.configs) },
+      { ...layoutOf(given, call), config: engineSettings(given.configs), recordBytesMax },
     ];
     const topic = request.validateOnly
       ? await service.checkNewTopic(serviceCall(call), target, settings)

@@ -84,6 +84,7 @@ export function resolveConfig(
   given: Readonly<Record<string, unknown>>,
   replicationFactor: number,
   current?: TopicConfig,
+  recordBytesMax = limits.recordBytesMax,
 ): TopicConfig {
   const defaults = defaultConfig(replicationFactor);
   let config = current ?? defaults;
@@ -91,7 +92,7 @@ export function resolveConfig(
     if (!isSettingName(name)) {
       throw invalid(`Unknown config ${quote(name)}; the known ones are ${Object.keys(settings).join(", ")}`);
     }
-    config = { ...config, [name]: value === null ? defaults[name] : readSetting(name, value) };
+    config = { ...config, [name]: value === null ? defaults[name] : readSetting(name, value, recordBytesMax) };
   }
   const minIsr = config["min.insync.replicas"];
   if (minIsr > replicationFactor && minIsr !== current?.["min.insync.replicas"]) {
@@ -104,10 +105,10 @@ const isSettingName = (name: string): name is keyof TopicConfig => Object.hasOwn
 
 const invalid = (detail: string) => new LogError("INVALID_CONFIG", detail);
 
-function readSetting(name: keyof TopicConfig, value: unknown): TopicConfig[keyof TopicConfig] {
+function readSetting(name: keyof TopicConfig, value: unknown, recordBytesMax: number): TopicConfig[keyof TopicConfig] {
   const isList = name === "cleanup.policy" && Array.isArray(value) && value.every((part) => typeof part === "string");
   const text = isList || typeof value !== "object" ? String(value) : JSON.stringify(value);
-  const { read, expected } = settings[name];
+  const { read, expected } = name === "max.message.bytes" ? whole(1, recordBytesMax) : settings[name];
   const result = read(text.trim());
   if (result === undefined) throw invalid(`${name} must be ${expected}, not ${quote(text)}`);
   return result;

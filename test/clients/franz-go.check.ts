@@ -3,16 +3,12 @@ import { startCluster } from "./cluster.ts";
 import { franzGoSuite } from "./install.ts";
 import { start } from "./processes.ts";
 
-/**
- * Those that use the brokers in KGO_SEEDS and need no API beyond ours. The suite's others dial addresses of their own.
- * Two more would run and fail: ConsumeRegex looks for the topic __consumer_offsets, and
- * IssueFetchLargerThanBrokerMaxReadBytes sends a record of 5 MiB.
- */
+/** Those that use the brokers in KGO_SEEDS and need no API beyond ours. The suite's others dial addresses of their own. */
 const names = `
   AddRemovePartitions Client_Produce Client_ProduceLargeMessages ConsumeMaxDecompressBatchBytes ConsumeTopicRetrieval
   ConsumeTopicRetrieval_Many DirectPartitionPurge GroupETL GroupSimple HookPollStart Issue1034 Issue325 Issue337 Issue434
   Issue523 Issue648 Issue769 Issue810 Issue831 Issue865 IssueProduceSyncManualPartitionNegativeDoesNotPanic PauseIssue489
-  PauseIssueOct2023 Ping Pooling TxnEtl UnknownGroupOffsetFetchPinned`
+  PauseIssueOct2023 Ping Pooling TxnEtl UnknownGroupOffsetFetchPinned ConsumeRegex IssueFetchLargerThanBrokerMaxReadBytes`
   .trim()
   .split(/\s+/);
 

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import * as apis from "../../shared/kafka/wire/apis.ts";
-import { batchOf, localGateway, nameOf } from "./local-gateway.ts";
+import { batchOf, localGateway, nameOf, valuesOf } from "./local-gateway.ts";
 
 const describeTopic = async (client, name = "t", allowAutoTopicCreation = false) =>
   (await client.send(apis.Metadata, { topics: [{ name }], allowAutoTopicCreation })).topics[0];
@@ -108,10 +108,35 @@ test("a key is held to its scopes, and its deletion ends its connections", async
   expect(await client.closed).toBe(0);
 });
 
-test("a max.message.bytes above the most that a record may have is lowered to that", async () => {
+test("a Kafka client may allow records of 10 MiB, which HTTP then refuses by name and can pass over", async () => {
+  const { open, http } = await localGateway();
+  const client = await open();
+  const { configs } = await client.create({ configs: [{ name: "max.message.bytes", value: "99000000" }] });
+  expect(configs.find(({ name }) => name === "max.message.bytes").value).toBe("10485760");
+  const values = ["before", "x".repeat(10 << 20), "after"];
+  for (const value of values) expect((await client.produce(batchOf([value]))).errorCode).toBe(0);
+  expect(nameOf((await client.produce(batchOf([`${values[1]}x`]))).errorCode)).toBe("MESSAGE_TOO_LARGE");
+
+  await http("PATCH", "/v1/topics/t", { config: { "retention.ms": -1 } });
+  await http("POST", "/v1/topics/t/partitions/0/maintenance");
+  expect(valuesOf(await client.fetch(1))[0].length).toBe(10 << 20);
+  const read = (offset) => http("GET", `/v1/topics/t/partitions/0/records?encoding=utf8&offset=${offset}`);
+  expect(await Promise.all([0, 1, 2].map(read))).toMatchObject([
+    { records: [{ value: "before" }], nextOffset: 1 },
+    { code: "MESSAGE_TOO_LARGE", detail: expect.stringContaining("go on from offset 2") },
+    { records: [{ value: "after" }] },
+  ]);
+  const tooLarge = await http("POST", "/v1/topics/t/records", { value: "x".repeat(7 << 19) });
+  expect(tooLarge.detail).toContain("the limit over HTTP is 3145728");
+});
+
+test("__consumer_offsets exists only once it has been asked for, and is internal", async () => {
   const client = await (await localGateway()).open();
-  const { configs } = await client.create({ configs: [{ name: "max.message.bytes", value: "10485760" }] });
-  expect(configs.find(({ name }) => name === "max.message.bytes").value).toBe("3145728");
+  expect((await client.send(apis.Metadata, { topics: null })).topics).toEqual([]);
+  await client.send(apis.Metadata, { topics: [{ name: "__consumer_offsets" }], allowAutoTopicCreation: false });
+  expect((await client.send(apis.Metadata, { topics: null })).topics).toMatchObject([
+    { errorCode: 0, isInternal: true },
+  ]);
 });
 
 test("the cluster is described as in Metadata, with no ACLs and no controllers of its own", async () => {

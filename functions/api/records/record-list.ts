@@ -1,12 +1,22 @@
 import { isUtf8 } from "node:buffer";
+import { textBytesOf } from "../../../engine/leader/record-size.ts";
 import type { Encoding } from "../../../engine/records/json-record.ts";
+import { LogError } from "../../../shared/errors.ts";
 import type { LogRecord } from "../../../shared/kafka/record.ts";
+import { limits } from "../../../shared/limits.ts";
 import { textOf } from "../../../shared/text/decode.ts";
 import { isJsonValue } from "../../../shared/text/json-scanner.ts";
 import { responseWeightMax, weigh } from "../http/limits.ts";
 import { jsonResponse } from "../http/respond.ts";
 
 type Source = Readonly<{ topic: string; partition: number }>;
+
+/** Lambda could not return it, so every host refuses alike. */
+export const onlyForKafka = (what: string, nextOffset: number) =>
+  new LogError(
+    "MESSAGE_TOO_LARGE",
+    `${what} is too large for HTTP. Read it with a Kafka client, or go on from offset ${nextOffset}`,
+  );
 
 /** The records of one JSON response. It takes the first whatever its size, and never outgrows Lambda's limit. */
 export class RecordList {
@@ -31,6 +41,11 @@ export class RecordList {
   /** False, with nothing added, when there is no room for the record. */
   add(record: LogRecord, source?: Source): boolean {
     if (this.count >= this.#recordsMax) return false;
+    if (textBytesOf(record) > limits.recordTextBytesMax) {
+      if (this.count > 0) return false;
+      const where = source ? ` of ${source.topic}-${source.partition}` : "";
+      throw onlyForKafka(`The record at offset ${record.offset}${where}`, record.offset + 1);
+    }
     const text = render(record, this.#encoding, source);
     const bytes = this.#bytes + Buffer.byteLength(text) + 1;
     if (this.count > 0 && bytes > this.#bytesMax) return false;

@@ -6,12 +6,13 @@ import { fetchPartition } from "../../../engine/service/fetch.ts";
 import { fetchBackwards } from "../../../engine/service/search.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { joinBatches } from "../../../shared/kafka/batch.ts";
+import { limits } from "../../../shared/limits.ts";
 import { lastStableOffset } from "../../../shared/protocol/stability.ts";
 import { mediaTypeOf } from "../http/body.ts";
 import { respond } from "../http/respond.ts";
 import { route } from "../http/route.ts";
 import { brokerId, encoding, fetchedRecord, isolation, natural, partitionPath, waitMs } from "../http/schemas.ts";
-import { RecordList } from "../records/record-list.ts";
+import { onlyForKafka, RecordList } from "../records/record-list.ts";
 import { batchType, binary } from "../records/schemas.ts";
 
 export const fetchRoute = route({
@@ -125,6 +126,8 @@ function asJson(fetched: Fetched, list: RecordList): Response {
 }
 
 function asBatches(fetched: Fetched): Response {
+  const large = fetched.batches.find(({ bytes }) => bytes.length > limits.storedBatchBytesMax);
+  if (large) throw onlyForKafka(`The batch at offset ${large.baseOffset}`, large.endOffset);
   return respond(joinBatches(fetched.batches), 200, {
     "content-type": batchType,
     "cairnlog-start-offset": String(fetched.startOffset),

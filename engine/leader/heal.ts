@@ -33,8 +33,8 @@ export async function heal(
     const { head, open } = await openTransactionsOf(ctx, id);
     const lost = open.find(({ producerId, serial }) => producerId === marker.producerId && serial === marker.serial);
     if (!lost) return undefined;
-    // The offset keeps two of these apart, since appends do not raise the version that orders events.
-    await requireEvent(ctx, head, eventOfHealing(head, lost, marker.outcome, ctx.clock.now()), lost.firstOffset);
+    // Appends do not raise the version that orders events, so the offset keeps these apart. An election's has index 0.
+    await requireEvent(ctx, head, eventOfHealing(head, lost, marker.outcome, ctx.clock.now()), 1 + lost.firstOffset);
   } catch (error) {
     return asLogError(error);
   }

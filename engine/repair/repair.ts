@@ -14,7 +14,7 @@ import { changeMembership } from "../isr/membership.ts";
 import { commitSegments } from "../replicas/commit-segments.ts";
 import { emptyState, readProducers, storedState } from "../replicas/producer-snapshots.ts";
 import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
-import { activeRange, startsIntact } from "../replicas/scrub.ts";
+import { activeRange, firstStoredEntry, startsIntact } from "../replicas/scrub.ts";
 import { abortedIn } from "../replicas/transactions.ts";
 
 /**
@@ -36,7 +36,7 @@ export async function repairDamage(cached: ReplicaView, damage: Unreadable): Pro
   if (!catalog) return resetIfSafe(view, head.logStart, damage.message);
 
   const segment = catalog.segments.find(({ endOffset }) => endOffset > damage.offset);
-  const lostFrom = segment?.baseOffset ?? damage.offset;
+  const lostFrom = segment?.baseOffset ?? (await startOfLoss(view, damage.offset));
   const others = sourcesOf(head, replica, damage.offset);
   // Only an index may be at fault, and then the segment's own log will do.
   const sources = segment ? [replica, ...others] : others;
@@ -98,6 +98,13 @@ async function damageInProducerState(view: ReplicaView): Promise<Unreadable | un
     if (error instanceof Unreadable) return error;
     throw error;
   }
+}
+
+/** Markers at the log's start end nothing that is still there, so a loss just past them leaves nothing to keep. */
+async function startOfLoss(view: ReplicaView, offset: number): Promise<number> {
+  const { head, replica } = view;
+  const mayBeginWithMarkers = head.stability && replica.sealedEnd <= head.logStart;
+  return mayBeginWithMarkers && (await firstStoredEntry(view))?.offset === offset ? head.logStart : offset;
 }
 
 async function restoreActive(view: ReplicaView, offset: number, from: ReplicaView): Promise<void> {

@@ -28,7 +28,7 @@ async function touchFirstObject(view: ReplicaView): Promise<true> {
 }
 
 /** Markers have no object, so they would not show a wipe. */
-async function firstStoredEntry(view: ReplicaView) {
+export async function firstStoredEntry(view: ReplicaView) {
   const first = await readEntryAt(view.ctx, view.head, view.head.logStart);
   return first && isMarkers(first) ? (await activeRange(view, first.offset)).find((entry) => !isMarkers(entry)) : first;
 }

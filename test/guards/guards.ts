@@ -338,5 +338,6 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "compaction: aborted keys": [compaction("|| isAborted(batch) ? []", "? []")],
   "compaction: drops aborted": [compaction("if (isAborted)", "if (false)")],
   "compaction: marker keys": [compaction("isControl(batch) || isAborted(batch)", "isAborted(batch)")],
+  "reset: past markers": [repair("mayBeginWithMarkers &&", "false &&")],
   "recovery: open transactions": [recovery("checkpoint.hasTransactions", "false")],
 };

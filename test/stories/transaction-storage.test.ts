@@ -4,6 +4,7 @@ import { recover } from "../../engine/recovery/recover.ts";
 import { maintainNow } from "../../engine/segments/maintenance.ts";
 import { always, once } from "../simulator/kernel/pause.ts";
 import {
+  A,
   B,
   C,
   electUncleanAmong,
@@ -11,14 +12,18 @@ import {
   lose,
   maintain,
   minute,
+  moveTo,
   produce,
   put,
   refused,
   repair,
+  retire,
   type Step,
   shrink,
   wait,
+  wipe,
   x,
+  y,
   z,
 } from "./steps.ts";
 import { at, story } from "./story.ts";
@@ -218,5 +223,15 @@ story(
       /at offset 3 has lost its marker.*a recovery ends the log at offset 6/,
     );
     await log.run(refused(q.commit));
+  },
+);
+
+story(
+  "a wiped replica whose log begins with a marker is reset like any other",
+  { guards: ["reset: past markers"], config: { "unclean.leader.election.enable": true } },
+  async (log) => {
+    const p = await Producer.init(log);
+    await log.run(moveTo(A), retire, p.add(), p.abort, x, wipe(A), repair(A), y, check);
+    await log.reads("y");
   },
 );

@@ -20,6 +20,10 @@ export type Sent = {
 
 type Placing = Readonly<{ log: TrueLog; part: Part }>;
 
+/** Either the records themselves, or the marker of records that have stayed. */
+const wasCutUncleanly = (part: Part): boolean =>
+  (isLive(part) ? part.transaction.markers : [part]).some(({ placed }) => placed.isLost);
+
 /** Holds what the logs show in the end against what each transaction's client sent and was told. */
 export class Outputs {
   readonly sent: Sent[] = [];
@@ -68,7 +72,7 @@ export class Outputs {
     }
     if (told === "aborted") throw new Violation("aborted read", `${name} committed, and its client was told otherwise`);
     for (const { serial, placings } of placed.filter(({ shown, isGone }) => shown === 0 && !isGone)) {
-      const cut = placings.find(({ part }) => [part, ...part.transaction.markers].some(({ placed }) => placed.isLost));
+      const cut = placings.filter(isDecided).find(({ part }) => wasCutUncleanly(part));
       if (!cut) throw new Violation("torn transaction", `${name} committed without value ${serial}`);
       this.#checkReported(cut, name);
       this.#cluster.count("transaction torn");

@@ -96,12 +96,15 @@ export class Outputs {
 
   /** Either the election that cut its records says so, or the abort that took the place of its marker. */
   #checkReported({ log, part }: Placing, name: string): void {
-    const cut = log.cuts.find(({ at }) => at === part.placed.cutAt);
+    // Records that have all been deleted need no other marker, and then only the election tells of the one that it cut.
+    const isUnmarked = isLive(part) && !markerOf(part.transaction) && part.end <= log.head.visibleStart;
+    const lost = isUnmarked ? part.transaction.markers.find(({ placed }) => placed.isLost) : part;
+    const cut = log.cuts.find(({ at }) => at === lost?.placed.cutAt);
     const subject = cut ? `from offset ${cut.offset}` : `producer ${part.transaction.producerId}`;
     const events = this.#cluster.table.items(historyPk(log.id)).filter(({ type }) => type === "transaction");
     const tells = (reason: string) => reason.includes("torn") && reason.includes(subject);
     if (events.some(({ reason }) => tells(String(reason)))) return;
-    const loss = cut ? "its records" : `its commit marker, before offset ${markerOf(part.transaction)?.offset}`;
+    const loss = cut ? "its records" : "its commit marker";
     throw new Violation("torn transaction", `${name} lost ${loss} in ${log.name}, and no event says so`);
   }
 }

@@ -2,6 +2,7 @@ import type { Part } from "../part.ts";
 import { comparison } from "./comparison.ts";
 import { failover } from "./failover.ts";
 import { rounds } from "./rounds.ts";
+import { search } from "./search.ts";
 import { soak } from "./soak.ts";
 import { toolComparison } from "./tool-comparison.ts";
 
@@ -13,7 +14,12 @@ export const parts: Part[] = [
     run: toolComparison,
   },
   { name: "kafka-http", about: "the HTTP API beside the same brokers, and failover", run: comparison },
+  { name: "search", about: "a search by key through a million compacted records, beside reading them", run: search },
   { name: "rounds", about: "what a produce and a fetch wait for when every store is slow", run: rounds },
   { name: "failover", about: "how long an election and a rejoin take locally", run: failover },
-  { name: "soak", about: "memory and records through 10 minutes of faults, or SOAK_MINUTES", run: soak },
+  {
+    name: "soak",
+    about: "memory and records through 20 minutes of faults, or SOAK_MINUTES (needs Maven and JDK 17)",
+    run: soak,
+  },
 ];

@@ -1,4 +1,5 @@
 // Loaded into the server with --import: reports what a full collection leaves, on standard error.
+import { getHeapCodeStatistics } from "node:v8";
 import { isMainThread } from "node:worker_threads";
 
 function report() {
@@ -6,8 +7,9 @@ function report() {
   globalThis.gc();
   globalThis.gc();
   const { heapUsed, external, rss } = process.memoryUsage();
+  const { code_and_metadata_size: codeBytes } = getHeapCodeStatistics();
   const handles = process.getActiveResourcesInfo().length;
-  console.error(`memory ${JSON.stringify({ liveBytes: heapUsed + external, residentBytes: rss, handles })}`);
+  console.error(`memory ${JSON.stringify({ liveBytes: heapUsed + external, codeBytes, residentBytes: rss, handles })}`);
 }
 
 if (isMainThread) process.on("SIGUSR2", report);

@@ -3,8 +3,9 @@ import { runChaos, troubles } from "../../test/local/chaos.ts";
 import { startChildServer } from "../../test/support/server.ts";
 import { printTable, quantile, verdict } from "../report.ts";
 import { load, machine } from "./machine.ts";
+import { runKafkaTraffic } from "./soak-clients.ts";
 
-type Sample = Readonly<{ liveBytes: number; residentBytes: number; handles: number }>;
+type Sample = Readonly<{ liveBytes: number; codeBytes: number; residentBytes: number; handles: number }>;
 
 const seed = 1;
 const minutesMax = 60;
@@ -23,7 +24,7 @@ const probe = new URL("memory-probe.mjs", import.meta.url);
 const mebibytes = (bytes: number) => (bytes / 2 ** 20).toFixed(1);
 
 export async function soak(): Promise<void> {
-  const minutes = Number(process.env.SOAK_MINUTES ?? 10);
+  const minutes = Number(process.env.SOAK_MINUTES ?? 20);
   if (!(minutes > 0 && minutes <= minutesMax)) throw new RangeError(`SOAK_MINUTES must be over 0, up to ${minutesMax}`);
   const env = { NODE_OPTIONS: `--expose-gc --import=${probe}` };
   const server = await startChildServer({ args: ["--log-level", "error"], env });
@@ -31,6 +32,7 @@ export async function soak(): Promise<void> {
   const { signal } = ended;
   const loads: string[] = [];
   let faults = 0;
+  let isKafkaDone = false;
 
   async function watchMemory(): Promise<void> {
     for (let sample = 1; sample <= periods * samplesPerPeriod; sample++) {
@@ -44,7 +46,7 @@ export async function soak(): Promise<void> {
   function* untilWatched() {
     for (let round = 0; ; round++) {
       for (const trouble of troubles(seed + round, 1).filter(({ kind }) => kind !== "kill")) {
-        if (loads.length === periods) return yield* ["calm", "kill"].map((kind) => ({ ...trouble, kind }));
+        if (isKafkaDone) return yield* ["calm", "kill"].map((kind) => ({ ...trouble, kind }));
         if (trouble.kind !== "calm" && trouble.kind !== "seal") faults++;
         yield { ...trouble, ms: trouble.ms * troubleStretch };
       }
@@ -53,7 +55,11 @@ export async function soak(): Promise<void> {
 
   try {
     const chaos = runChaos(server, { seed, troubles: untilWatched(), pauseMs, lagMs, signal });
-    const [totals] = await Promise.all([chaos, watchMemory()]);
+    const kafka = runKafkaTraffic(server, lagMs, () => loads.length === periods || signal.aborted).finally(() => {
+      isKafkaDone = true;
+    });
+    const [overHttp, checkKafka] = await Promise.all([chaos, kafka, watchMemory()]);
+    const totals = { ...overHttp, ...(await checkKafka()) };
     if (faults === 0) throw new Error("The soak ended before its first fault; give it more SOAK_MINUTES");
     printTable(`Soak of ${minutes} minutes: nothing lost, moved or doubled (${machine()})`, [{ faults, ...totals }]);
     printMemory(server.log(), minutes, loads);
@@ -77,6 +83,7 @@ function printMemory(log: string, minutes: number, loads: readonly string[]): vo
     loads.map((load, period) => ({
       "up to minute": ((period + 1) * minutes) / periods,
       "heap and buffers, MiB": mebibytes(median(period, "liveBytes")),
+      "of that, compiled code": mebibytes(median(period, "codeBytes")),
       "resident, MiB": mebibytes(median(period, "residentBytes")),
       "timers and sockets": median(period, "handles"),
       load,

@@ -35,12 +35,14 @@ const workloads: readonly Readonly<{ start: Workload; share: number }>[] = [{ st
 
 const runMsMax = 2 * 3_600_000;
 
+export const planOfSeed = (seed: number): Plan => planOf(new RandomSource(seed + 0.5e9));
+
 /** Runs one seed from start to end. The same seed gives the same run. */
 export async function simulate(
   seed: number,
   { trace, adjust = (plan) => plan }: SeedOptions = {},
 ): Promise<SeedResult> {
-  const plan = adjust(planOf(new RandomSource(seed + 0.5e9)));
+  const plan = adjust(planOfSeed(seed));
   trace?.(`plan ${JSON.stringify(plan)}`);
   const world = new World(seed, plan, trace);
   const { cluster } = world;

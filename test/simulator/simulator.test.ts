@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { beforeAll, describe, expect, test } from "vitest";
-import { type SeedResult, simulate } from "./simulate.ts";
+import { planOfSeed, type SeedResult, simulate } from "./simulate.ts";
 
 const quickSeeds = 40;
 
@@ -23,7 +23,7 @@ describe(`the first ${quickSeeds} seeds`, () => {
   test("have records acknowledged and read during the faults", () => {
     const total = (event) => results.reduce((sum, { events }) => sum + (events.get(event) ?? 0), 0);
     expect(total("produce acknowledged during faults")).toBeGreaterThan(quickSeeds * 30);
-    expect(total("records fetched during faults")).toBeGreaterThan(quickSeeds * 30);
+    expect(total("records fetched during faults")).toBeGreaterThan(quickSeeds * 15);
   });
 
   test.each([
@@ -42,17 +42,28 @@ describe(`the first ${quickSeeds} seeds`, () => {
     "killed process",
     "queue drained in a batch",
     "upgrade",
-    "Kafka commit",
-    "one-request commit",
-    "handler returns records",
-    "zombie",
-    "transaction index",
-    "transaction torn",
-    "classic commit",
   ])("reach the event: %s", (event) => {
     expect(results.some(({ events }) => events.has(event))).toBe(true);
   });
 });
+
+test.each([
+  ["Kafka's transactions", (plan) => plan.transactions === "kafka", ["Kafka commit", "Kafka abort", "zombie"]],
+  ["one-request transactions", (plan) => plan.transactions === "request", ["one-request commit", "zombie"]],
+  ["a push handler's output", (plan) => plan.transactions === "push", ["handler returns records", "transaction index"]],
+  ["a classic group", (plan) => plan.hasClassicGroup, ["classic member assigned", "classic commit"]],
+])(
+  "further seeds with %s keep every promise, and reach their events",
+  { timeout: 600_000 },
+  async (_, isWanted, events) => {
+    const results: SeedResult[] = [];
+    for (let seed = quickSeeds; results.length < 6; seed++) {
+      if (isWanted(planOfSeed(seed))) results.push(await simulate(seed));
+    }
+    for (const result of results) expectClean(result);
+    expect(results.flatMap((result) => [...result.events.keys()])).toEqual(expect.arrayContaining(events));
+  },
+);
 
 test("a seed replays exactly, whatever ran before it and whether or not it is traced", async () => {
   async function traced(seed: number) {

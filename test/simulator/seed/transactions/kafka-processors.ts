@@ -99,7 +99,7 @@ export function startKafkaProcessors(scene: Scene): Processors {
     const processor = seats[seat];
     return new Promise((resolve) => {
       const pause = () => {
-        if (seats[seat] !== processor || !world.hasFaults || random.chance(0.94)) return undefined;
+        if (seats[seat] !== processor || !world.hasFaults || random.chance(0.9)) return undefined;
         seats[seat] = start(seat);
         resolve(undefined);
         return scene.hang();

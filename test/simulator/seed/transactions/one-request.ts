@@ -63,7 +63,7 @@ export function startRequestProcessors(scene: Scene): Processors {
     const inputs = polled.records.list.map(({ id, offset }) => scene.inputAt(id.partition, offset));
     const offsets = { name: group, memberId, offsets: polled.consumed };
     const commit = () => sendWhole(scene, inputs.length > 0 ? scene.begin(inputs) : undefined, offsets);
-    if (!world.hasFaults || random.chance(0.85)) return commit();
+    if (!world.hasFaults || random.chance(0.75)) return commit();
     // Its successor is a new member, or else the same one, which has given up waiting for its own work.
     if (random.chance(0.6)) memberIds[seat] = undefined;
     world.act(scene.hang().then(commit));

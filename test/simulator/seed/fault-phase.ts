@@ -56,7 +56,7 @@ export class FaultPhase {
       );
     }
     for (const operate of more.flatMap(({ operations }) => operations))
-      world.act(this.#client(operate, plan.thinkMsMax / 4));
+      world.act(this.#client(operate, plan.thinkMsMax / 8));
     await world.actorsDone();
     cluster.rules.delete(rule);
   }

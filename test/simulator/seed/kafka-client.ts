@@ -41,6 +41,7 @@ export class Connection {
       const answer = await this.#send(work);
       if ("value" in answer) return answer.value;
       const { refusal } = answer;
+      cluster.trace?.(`a Kafka client hears: ${refusal.message}`);
       const isRetriable = refusal instanceof StoreError || (refusal instanceof LogError && refusal.retriable);
       if (!isRetriable || tries === triesMax) throw refusal;
       await cluster.sleep(random.spread(1, 50) * 3 ** tries);

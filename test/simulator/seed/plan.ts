@@ -34,10 +34,10 @@ export function planOf(random: RandomSource) {
     /** How the processors send their transactions, if there are any. */
     transactions,
     /** The faults last for this many produces, fetches and transactions. A transaction takes several requests. */
-    operationsMin: extra === "none" ? 200 : 90,
+    operationsMin: extra === "none" ? 200 : 80,
     hasClassicGroup: extra === "classic",
     startsInFormat1,
-    config: topicConfig(random, replicationFactor, mayLoseData),
+    config: topicConfig(random, transactions && random.chance(0.6) ? 1 : replicationFactor, mayLoseData),
     tuning: shrunkenTuning(random),
     stores: { pageItemsMax: random.pick([undefined, undefined, 3]), pageKeysMax: random.pick([1_000, 1_000, 16]) },
     direct: random.chance(0.8),
@@ -59,7 +59,7 @@ export function planOf(random: RandomSource) {
     })),
     readers: extra === "none" ? random.between(2, 4) : random.between(1, 2),
     // Transactions and rebalances take a while, and quicker clients would use up the seed's requests.
-    thinkMsMax: random.pick(extra === "none" ? [20, 200, 1_500] : [400, 1_000, 2_000]),
+    thinkMsMax: random.pick(extra === "none" ? [20, 200, 1_500] : [1_000, 2_000, 3_000]),
     acks: { all: 6, one: random.pick([0.3, 3, 3, 10]), none: sometimes(0.5) },
     /** For each record: how often its timestamp is missing, in the wrong unit or a year old. */
     oddTimestampRate: random.pick([0, 0.05, 0.5, 1]),
@@ -80,7 +80,7 @@ export function planOf(random: RandomSource) {
     /** For each event of the stream, the queue and the schedule. */
     eventFaultRate: random.pick([0, 0.1, 0.5]),
     /** For each client operation. */
-    clusterFaultRate: random.pick([0.02, 0.05, 0.1]),
+    clusterFaultRate: random.pick(extra === "none" ? [0.02, 0.05, 0.1] : [0.01, 0.03, 0.06]),
     clusterFaults: {
       produce: 3,
       retry: 3,
@@ -94,7 +94,8 @@ export function planOf(random: RandomSource) {
       damage: damages ? sometimes(1.5) : 0,
       maintain: 2,
       collect: sometimes(2),
-      lull: sometimes(0.5),
+      // A long one ends every session, and leaves a group little time for anything but joining.
+      lull: sometimes(extra === "none" ? 0.5 : 0.1),
       drain: sometimes(0.4),
       prefer: sometimes(0.7),
       electUnclean: mayLoseData ? 2 : 0,
@@ -110,9 +111,9 @@ export function planOf(random: RandomSource) {
   };
 }
 
-function topicConfig(random: RandomSource, replicationFactor: number, mayLoseData: boolean) {
+function topicConfig(random: RandomSource, minIsrMax: number, mayLoseData: boolean) {
   return {
-    "min.insync.replicas": Math.min(replicationFactor, random.pick([1, 1, 2, 2, 2, 3])),
+    "min.insync.replicas": Math.min(minIsrMax, random.pick([1, 1, 2, 2, 2, 3])),
     "unclean.leader.election.enable": mayLoseData && random.chance(0.6),
     "auto.leader.rebalance.enable": random.chance(0.8),
     "replica.lag.time.max.ms": random.pick([300, 1_000, 3_000]),

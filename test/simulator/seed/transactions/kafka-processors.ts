@@ -104,7 +104,7 @@ export function startKafkaProcessors(scene: Scene): Processors {
         resolve(undefined);
         return scene.hang();
       };
-      world.act(processor.process(random.between(1, 4), pause).then(resolve));
+      world.act(processor.process(random.between(1, 2), pause).then(resolve));
     }).then(() => cluster.sleep(20));
   }
 

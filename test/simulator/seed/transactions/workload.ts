@@ -35,7 +35,9 @@ export async function startTransactions(
 ): Promise<Clients> {
   const { cluster, checker, random } = world;
   const partitions = random.pick([1, 1, 2]);
-  const created = await world.ask((ctx) => createTopic(ctx, { name: inputTopic, partitions, replicationFactor: 3 }));
+  const created = await world.ask((ctx) =>
+    createTopic(ctx, { name: inputTopic, partitions, replicationFactor: 3, config: { "min.insync.replicas": 1 } }),
+  );
   if (isFailure(created)) throw created;
   const scene = new Scene(world, producers);
   const processors = starters[way](scene);
@@ -86,6 +88,15 @@ export async function startTransactions(
       await cluster.sleep(pauseMs);
     }
   }
+
+  // So that the processors have work even if the faults let no more in.
+  await sendWhole(
+    scene,
+    scene.begin(
+      [],
+      Array.from({ length: backlogMax }, () => random.pick(scene.inputLogs)),
+    ),
+  );
 
   return {
     operations: [feed, ...processors.operations],

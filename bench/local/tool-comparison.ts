@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "../../test/http/api.ts";
 import { kafkaVersion } from "../../test/kafka/classpath.ts";
@@ -6,7 +5,7 @@ import { barChart } from "../chart.ts";
 import { printTable, quantile, verdict } from "../report.ts";
 import { withCairnlog } from "./cairnlog.ts";
 import { withKafka } from "./kafka-cluster.ts";
-import { load, machine } from "./machine.ts";
+import { cpuMs, load, machine, residentMiB } from "./machine.ts";
 import { firstRecord, type Measure, measures, type Target } from "./tool-measures.ts";
 import { type Ask, withTools } from "./tool-runner.ts";
 
@@ -18,15 +17,6 @@ const chosen = measures.filter(({ name }) => new RegExp(process.env.MEASURES ?? 
 
 type Results = Map<Measure, number[]>;
 type Footprint = Readonly<{ startMs: number; residentMiB: number }>;
-
-const statusOf = (pid: number, file: string) => readFileSync(`/proc/${pid}/${file}`, "utf8");
-const residentMiB = (pid: number) => Number(/VmRSS:\s*(\d+)/.exec(statusOf(pid, "status"))?.[1]) / 1_024;
-
-/** User and system time. Linux counts it in hundredths of a second. */
-function cpuMs(pid: number): number {
-  const fields = statusOf(pid, "stat").split(") ")[1]?.split(" ") ?? [];
-  return 10 * (Number(fields[11]) + Number(fields[12]));
-}
 
 async function footprintOf(target: Target, startedAt: number, pids: readonly number[]): Promise<Footprint> {
   await firstRecord(target);

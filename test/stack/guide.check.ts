@@ -16,13 +16,14 @@ test("the LocalStack guide's commands and its test run as written, on this emula
   const folder = mkdtempSync(join(projectRoot, "test/stack/guide-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, "guide.test.ts"), blocks("ts")[0].replace('"cairnlog"', '"../../../client/index.ts"'));
+  writeFileSync(join(folder, "vitest.config.ts"), "export default {};");
   const stackName = uniqueName("Cairnlog");
   const commands = blocks("sh")
     .join("")
     .replaceAll("http://127.0.0.1:4566", endpoint)
     .replaceAll("--stack Cairnlog", `--stack ${stackName}`)
     .replace("cdk deploy", `cdk deploy -c stackName=${stackName}`);
-  const script = `${commands}npx vitest run --dir ${folder} --root ${folder}`;
+  const script = `${commands}npx vitest run --root ${folder}`;
   const { stdout } = await promisify(execFile)("bash", ["-e", "-c", script], { cwd: projectRoot });
   expect(stdout).toMatch(/^ok +a transaction/m);
   expect(stdout).toMatch(/Tests +1 passed/);

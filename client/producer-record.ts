@@ -82,11 +82,13 @@ export function encodeRecord(record: ProducerRecord, routed = false): EncodedRec
 /** Refuses a record that the topic would, before it can take a batch of good ones down with it. */
 export function checkFits(record: EncodedRecord, topic: Topic, requestBytesMax = limits.requestBytesMax): void {
   const { contentBytes, wireBytes, partition } = record;
-  const bytesMax = topic.config["max.message.bytes"];
+  // A Kafka client may have raised the topic's limit past what HTTP takes.
+  const bytesMax = Math.min(topic.config["max.message.bytes"], limits.recordBytesMax);
+  const limit = bytesMax === topic.config["max.message.bytes"] ? "max.message.bytes" : "the limit over HTTP";
   if (contentBytes > bytesMax || wireBytes >= requestBytesMax) {
     const detail =
       contentBytes > bytesMax
-        ? `The record has ${contentBytes} bytes, and max.message.bytes is ${bytesMax}.`
+        ? `The record has ${contentBytes} bytes, and ${limit} is ${bytesMax}.`
         : `The record takes ${wireBytes} bytes in JSON, and a request may have ${requestBytesMax}.`;
     throw new CairnlogError("MESSAGE_TOO_LARGE", detail);
   }

@@ -12,26 +12,34 @@ import { jsonResponse } from "../http/respond.ts";
 type Source = Readonly<{ topic: string; partition: number }>;
 
 /** Lambda could not return it, so every host refuses alike. */
-export const onlyForKafka = (what: string, nextOffset: number) =>
-  new LogError(
-    "MESSAGE_TOO_LARGE",
-    `${what} is too large for HTTP. Read it with a Kafka client, or go on from offset ${nextOffset}`,
-  );
+export const onlyForKafka = (what: string, wayOn: string) =>
+  new LogError("MESSAGE_TOO_LARGE", `${what} is too large for HTTP. Read it with a Kafka client, or go on ${wayOn}`);
+
+type Options = Readonly<{
+  maxRecords: number;
+  maxBytes?: number | undefined;
+  /** How a reader passes over a record that is too large. By default it reads forwards. */
+  wayPast?: (offset: number, source: Source | undefined) => string;
+}>;
+
+const forwards = (offset: number) => `from offset ${offset + 1}`;
 
 /** The records of one JSON response. It takes the first whatever its size, and never outgrows Lambda's limit. */
 export class RecordList {
   readonly #encoding: Encoding;
   readonly #recordsMax: number;
   readonly #bytesMax: number;
+  readonly #wayPast: NonNullable<Options["wayPast"]>;
   readonly #texts: string[] = [];
   #bytes = 0;
   /** Unknown while the list would fit even if every byte needed an escape, which spares most fetches the weighing. */
   #weight: number | undefined;
 
-  constructor(encoding: Encoding, bounds: Readonly<{ maxRecords: number; maxBytes?: number | undefined }>) {
+  constructor(encoding: Encoding, { maxRecords, maxBytes = responseWeightMax, wayPast = forwards }: Options) {
     this.#encoding = encoding;
-    this.#recordsMax = bounds.maxRecords;
-    this.#bytesMax = bounds.maxBytes ?? responseWeightMax;
+    this.#recordsMax = maxRecords;
+    this.#bytesMax = maxBytes;
+    this.#wayPast = wayPast;
   }
 
   get count(): number {
@@ -44,7 +52,7 @@ export class RecordList {
     if (textBytesOf(record) > limits.recordTextBytesMax) {
       if (this.count > 0) return false;
       const where = source ? ` of ${source.topic}-${source.partition}` : "";
-      throw onlyForKafka(`The record at offset ${record.offset}${where}`, record.offset + 1);
+      throw onlyForKafka(`The record at offset ${record.offset}${where}`, this.#wayPast(record.offset, source));
     }
     const text = render(record, this.#encoding, source);
     const bytes = this.#bytes + Buffer.byteLength(text) + 1;

@@ -59,14 +59,14 @@ export const fetchRoute = route({
   otherAnswers: { 200: { [batchType]: binary } },
   needs: fetchPartition.needs,
   async handle({ request, params, query: { encoding, before, ...query }, ...call }) {
-    const list = new RecordList(encoding, query);
     if (before !== undefined) {
       refuseForwardOptions(request, query);
+      const list = new RecordList(encoding, { ...query, wayPast: (offset) => `with before=${offset}` });
       return lastBefore(call, params, { ...query, before: before === "latest" ? Infinity : before }, list);
     }
     const { offset = "earliest", maxBytes = Infinity } = query;
     const fetched = await fetchPartition(call, params, { ...query, offset, maxBytes });
-    return wantsBatches(request) ? asBatches(fetched) : asJson(fetched, list);
+    return wantsBatches(request) ? asBatches(fetched) : asJson(fetched, new RecordList(encoding, query));
   },
 });
 
@@ -127,7 +127,7 @@ function asJson(fetched: Fetched, list: RecordList): Response {
 
 function asBatches(fetched: Fetched): Response {
   const large = fetched.batches.find(({ bytes }) => bytes.length > limits.storedBatchBytesMax);
-  if (large) throw onlyForKafka(`The batch at offset ${large.baseOffset}`, large.endOffset);
+  if (large) throw onlyForKafka(`The batch at offset ${large.baseOffset}`, `from offset ${large.endOffset}`);
   return respond(joinBatches(fetched.batches), 200, {
     "content-type": batchType,
     "cairnlog-start-offset": String(fetched.startOffset),

@@ -33,14 +33,17 @@ export const searchRoute = route({
   }),
   needs: searchByKey.needs,
   async handle({ params, query: { key, limit, cursor, encoding, ...query }, ...call }) {
-    const list = new RecordList(encoding, { maxRecords: limit });
+    const list = new RecordList(encoding, {
+      maxRecords: limit,
+      wayPast: (before, source) => `with cursor=${cursorOf({ partition: source?.partition ?? 0, before })}`,
+    });
     const next = await searchByKey(call, params, {
       ...query,
       key: encoding === "base64" ? fromBase64(key) : Buffer.from(key),
       resume: cursor === undefined ? undefined : positionIn(cursor),
       take: (record, partition) => list.add(record, { topic: params.topic, partition }),
     });
-    return list.toResponse({ nextCursor: next && `${next.partition}-${next.before ?? "end"}` });
+    return list.toResponse({ nextCursor: next && cursorOf(next) });
   },
 });
 
@@ -48,6 +51,8 @@ function fromBase64(key: string): Buffer {
   if (z.base64().safeParse(key).success) return Buffer.from(key, "base64");
   throw new LogError("INVALID_REQUEST", "With encoding=base64 the key must be base64. In a URL, write + as %2B");
 }
+
+const cursorOf = ({ partition, before }: SearchPosition) => `${partition}-${before ?? "end"}`;
 
 function positionIn(cursor: string): SearchPosition {
   const [, partition, before] = /^(\d{1,4})-(\d{1,15}|end)$/.exec(cursor) ?? [];

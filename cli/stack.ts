@@ -79,7 +79,7 @@ export async function locateStack(flags: StackFlags): Promise<Location> {
   const { SecretString } = await client
     .send(new GetSecretValueCommand({ SecretId: outputs.get("AdminKeySecretArn") }), deadline())
     .catch((error: unknown) => {
-      throw new UserError(`Cannot read the admin key of ${flags.stack} (--key takes another): ${messageOf(error)}`);
+      throw new UserError(`Cannot read the admin key of ${flags.stack} (--api-key takes another): ${messageOf(error)}`);
     })
     .finally(() => client.destroy());
   return { url, key: SecretString };

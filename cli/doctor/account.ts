@@ -3,8 +3,8 @@ import { CloudFormationClient, paginateListStackResources } from "@aws-sdk/clien
 import { CloudWatchClient, DescribeAlarmsCommand, type MetricAlarm } from "@aws-sdk/client-cloudwatch";
 import { GetAccountSettingsCommand, LambdaClient } from "@aws-sdk/client-lambda";
 import type { StackFlags } from "../stack.ts";
-import { counted } from "../text.ts";
 import { messageOf } from "../user-error.ts";
+import { judgeAlarms } from "./alarms.ts";
 import type { Finding } from "./finding.ts";
 
 /** A produce takes three, so fewer than this would throttle about thirty producers. */
@@ -58,14 +58,5 @@ async function alarms({ stack, region, profile }: StackFlags): Promise<Omit<Find
   } finally {
     for (const client of [stacks, watch]) client.destroy();
   }
-  // The stack may have alarms of its owner's too.
-  const own = found.filter(({ AlarmDescription }) => AlarmDescription?.includes("cairnlog's docs"));
-  const firing = own.filter(({ StateValue }) => StateValue === "ALARM");
-  if (firing.length > 0) {
-    const advice = firing.map(({ AlarmDescription }) => AlarmDescription).join(" ");
-    return { status: "failed", detail: `${counted(firing.length, "alarm")} firing`, advice };
-  }
-  const detail = `${counted(own.length, "alarm")}, none firing`;
-  if (own.some(({ AlarmActions }) => AlarmActions?.length)) return { status: "ok", detail };
-  return { status: "warning", detail, advice: "Nobody would be told of a failure. Set the construct's alarmTopic." };
+  return judgeAlarms(found, Date.now());
 }

@@ -89,7 +89,10 @@ export interface Gateway extends IConstruct, IConnectable {
   readonly bootstrapServers: string;
   /** The HTTP API, served by the tasks. */
   readonly url: string;
-  /** Closed until allowed. Its default port is the range of the HTTP and Kafka ports. */
+  /**
+   * Closed until allowed. Its default port is the range of the HTTP and Kafka ports. From another stack, call the
+   * client's `connections.allowToDefaultPort(gateway)`, so that the log's stack does not depend on that one.
+   */
   readonly connections: Connections;
   readonly service: FargateService;
   /** Present with a `domain`. */

@@ -1,9 +1,10 @@
-import { Duration } from "aws-cdk-lib";
+import { Duration, Stack } from "aws-cdk-lib";
+import { Template } from "aws-cdk-lib/assertions";
 import { Peer, SecurityGroup } from "aws-cdk-lib/aws-ec2";
 import { describe, expect, test, vi } from "vitest";
 import { Cairnlog, type Gateway } from "../../infra/index.ts";
 import { domainIn, vpcIn } from "../templates/layouts.ts";
-import { deployedFunction, deployedTask, newStack, resourcesOf, synthesize } from "./synth.ts";
+import { deployedFunction, deployedTask, newHandler, newStack, resourcesOf, synthesize } from "./synth.ts";
 
 // Slow, and done by test:templates.
 vi.stubEnv("CDK_VALIDATION", "false");
@@ -74,6 +75,20 @@ test("its default port opens HTTP and every broker's port, and its props reach t
   expect(service).toMatchObject({ DesiredCount: 3, CapacityProviderStrategy: [{ CapacityProvider: "FARGATE_SPOT" }] });
   expect(service.NetworkConfiguration.AwsvpcConfiguration.AssignPublicIp).toBe("ENABLED");
   expect([task.Properties.Memory, task.gateway.commitWindowMs]).toEqual(["2048", 1_000]);
+});
+
+test("a client in another stack can be let in, and consume there too, with no cycle", () => {
+  const stack = newStack();
+  const log = new Cairnlog(stack, "Log");
+  log.addTopic("orders");
+  const gateway = log.addGateway({ vpc: vpcIn(stack) });
+  const other = new Stack(stack.node.scope, "Billing");
+  new SecurityGroup(other, "App", { vpc: vpcIn(other) }).connections.allowToDefaultPort(gateway);
+  log.addConsumer(newHandler(other), { topics: ["orders"], group: "billing" });
+
+  Template.fromStack(other).hasResourceProperties("AWS::EC2::SecurityGroupIngress", { FromPort: 9091, ToPort: 9094 });
+  Template.fromStack(stack).resourceCountIs("AWS::EC2::SecurityGroupIngress", 0);
+  expect([stack.dependencies, other.dependencies]).toEqual([[], [stack]]);
 });
 
 test("a public one speaks only TLS, and only the load balancer reaches its tasks", () => {

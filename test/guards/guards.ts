@@ -218,6 +218,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "failed producer: earliest": [failedProducers("known && comesAfter(sequence, known)", "known")],
   "failed producer: ends": [failedProducers("known?.error === error", "false")],
   "producer cache: epoch": [producerCache("epochEnd(head, epoch)", "head.logEnd")],
+  "state: only producers": [writer("request.sequence || request.marker", "true")],
   "snapshot: fold": [snapshots("foldEntry(folded,", "void (folded,")],
   "snapshot: carried": [snapshots("!folded && !from.snapshot", "!folded")],
   "snapshot: named": [referenced("named.add(manifest.producers.id)", "{}")],

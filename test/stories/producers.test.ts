@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { recover } from "../../engine/recovery/recover.ts";
 import { always } from "../simulator/kernel/pause.ts";
-import { Process, sequence } from "./process.ts";
+import { keyed, Process, sequence } from "./process.ts";
 import {
   A,
   B,
@@ -257,5 +257,18 @@ story(
     log.loseTable();
     await log.run((ctx) => recover(ctx, 0));
     assert.equal(await new Process(log).send("a", { ...sequence(0), id: log.neighbour.id }), 0);
+  },
+);
+
+story(
+  "a stored request is told its offset though a producer beside it cannot be judged",
+  { guards: ["state: only producers"] },
+  async (log) => {
+    await new Process(log).send("a", sequence(0));
+    await log.run(x, maintain);
+    always(log.cluster, /^objects.get/, { kind: "fail", failure: "refused" });
+    const cold = new Process(log);
+    const answers = await log.answers(cold.begin("b", sequence(1)), cold.begin("x", keyed("x")));
+    assert.deepEqual(answers, ["REPLICA_NOT_AVAILABLE no", 1]);
   },
 );

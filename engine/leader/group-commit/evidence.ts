@@ -1,4 +1,5 @@
 import { mapLimited } from "../../../shared/concurrency.ts";
+import { LogError } from "../../../shared/errors.ts";
 import type { Context } from "../../../shared/ports/context.ts";
 import { noSequence, producerClaims } from "../../../shared/protocol/claims.ts";
 import { placedTail } from "../../../shared/protocol/epoch-history.ts";
@@ -16,6 +17,21 @@ const noProducers: JudgedLog["producers"] = new Map();
 const noneOpen: JudgedLog["open"] = new Map();
 
 const hasSequence = ({ sequence }: ProduceRequest) => sequence !== undefined && sequence.firstSequence !== noSequence;
+
+/** No replica can supply the producers or the open transactions. Only batches with a producer id depend on those. */
+export class StateUnavailable extends Error {
+  readonly refusal: LogError;
+
+  constructor(refusal: LogError) {
+    super(refusal.message);
+    this.refusal = refusal;
+  }
+}
+
+const stateAt = <State>(cache: FoldCache<State>, head: Head): Promise<State> =>
+  cache
+    .at(head)
+    .catch((error: unknown) => Promise.reject(error instanceof LogError ? new StateUnavailable(error) : error));
 
 /** Reads what judging one partition's batches takes. Only one call may be under way at a time. */
 export class EvidenceReader {
@@ -39,7 +55,7 @@ export class EvidenceReader {
     });
     const needsProducers = batches.some(({ request }) => hasSequence(request));
     this.#hasProducers ||= needsProducers;
-    const producers = needsProducers ? await this.#producers.at(head) : noProducers;
+    const producers = needsProducers ? await stateAt(this.#producers, head) : noProducers;
     const open = await this.#openAt(head, batches);
     await this.#readItems(
       head,
@@ -51,13 +67,13 @@ export class EvidenceReader {
   /** Takes the folds past an entry that has just been appended, while it is in the tail and costs no read. */
   async follow(head: Head, batches: readonly PendingBatch[]): Promise<void> {
     if (batches.some(({ request }) => hasSequence(request) || (request.marker && this.#hasProducers)))
-      await this.#producers.at(head);
+      await stateAt(this.#producers, head);
     await this.#openAt(head, batches);
   }
 
   async #openAt(head: Head, batches: readonly PendingBatch[]): Promise<JudgedLog["open"]> {
     if (!head.stability?.open) this.#open.forget();
-    else if (batches.some(({ request }) => request.sequence || request.marker)) return this.#open.at(head);
+    else if (batches.some(({ request }) => request.sequence || request.marker)) return stateAt(this.#open, head);
     return noneOpen;
   }
 

@@ -20,7 +20,7 @@ import { produce } from "../produce.ts";
 import { hasRoom, isSpillDue, spill } from "../spill.ts";
 import { holdersOf, isUsable, type Upload, type UploadRequest } from "../upload.ts";
 import { dropFailedFollowers, replaceFailedLeader } from "../upload-failures.ts";
-import { EvidenceReader } from "./evidence.ts";
+import { EvidenceReader, StateUnavailable } from "./evidence.ts";
 import { HeadTracker } from "./head-tracker.ts";
 import { PendingBatch, unanswered } from "./pending-batch.ts";
 import { Pipeline } from "./pipeline.ts";
@@ -382,6 +382,12 @@ export class PartitionWriter {
 
   async #recover(error: unknown): Promise<void> {
     this.#heads.invalidate();
+    if (error instanceof StateUnavailable) {
+      this.#startOver();
+      const dependent = this.#pipeline.open.filter(({ request }) => request.sequence || request.marker);
+      for (const batch of dependent) this.#pipeline.fail(batch, error.refusal);
+      return;
+    }
     const mayPass = error instanceof StoreError || error instanceof StaleHead;
     if (mayPass && ++this.#failures < failuresMax) return backOff(this.#ctx, this.#failures);
     this.#giveUp(

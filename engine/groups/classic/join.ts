@@ -2,21 +2,14 @@ import { mapLimited } from "../../../shared/concurrency.ts";
 import { LogError } from "../../../shared/errors.ts";
 import { shortHash } from "../../../shared/hash.ts";
 import type { Context } from "../../../shared/ports/context.ts";
-import { type Join, type Joined, join } from "../../../shared/protocol/groups/classic/join.ts";
+import type { Join } from "../../../shared/protocol/groups/classic/join.ts";
 import { identify, type MemberIdentity } from "../../../shared/protocol/groups/classic/requests.ts";
-import {
-  classicLimits,
-  emptyClassicGroup,
-  GroupRefusal,
-  memberOf,
-} from "../../../shared/protocol/groups/classic/state.ts";
-import { findMetadata, putMetadata, removeMemberData } from "../../../shared/store/table/classic-members.ts";
+import { classicLimits, GroupRefusal } from "../../../shared/protocol/groups/classic/state.ts";
+import { findMetadata, type MemberMetadata } from "../../../shared/store/table/classic-members.ts";
 import { callsAtOnceMax } from "../../../shared/store/table/cursors.ts";
-import { findOrCreateGroup, requireFormat2 } from "../../../shared/store/table/groups.ts";
-import { attempt, StoreError } from "../../../shared/store-error.ts";
-import { again, contend } from "../contend.ts";
-import { settleGroup } from "../settle.ts";
-import { dataIdsOf, findView, replaceClassic, type View, waitInGroup } from "./view.ts";
+import { requireFormat2 } from "../../../shared/store/table/groups.ts";
+import { enter } from "./enter.ts";
+import { type View, waitInGroup } from "./view.ts";
 
 /** `memberId` is empty for a new member. */
 export type JoinRequest = MemberIdentity &
@@ -52,7 +45,7 @@ export async function joinClassic(ctx: Context, request: JoinRequest): Promise<J
   await requireFormat2(ctx, "A Kafka group");
   const proposal = proposalOf(ctx, request);
   const { id: memberId, instanceId } = proposal.member;
-  const { view, joined } = await enter(ctx, request, proposal);
+  const { view, joined } = await enter(ctx, request.group, { proposal, metadata: metadataOf(request) });
   if (joined.outcome === "told id") return { memberId };
   if (joined.outcome === "stays")
     return { memberId, generation: await generationOf(ctx, view, memberId, joined.leader) };
@@ -69,6 +62,12 @@ export function checkMemberDataSize(what: string, bytes: number): void {
   const detail = `A member's ${what} is ${bytes} bytes; the limit is ${classicLimits.memberDataBytesMax}`;
   throw new LogError("MESSAGE_TOO_LARGE", detail);
 }
+
+const metadataOf = ({ clientId, clientHost, protocols }: JoinRequest): MemberMetadata => ({
+  clientId,
+  clientHost,
+  metadata: protocols.map(({ metadata }) => metadata),
+});
 
 function proposalOf(ctx: Context, request: JoinRequest): Join {
   const { instanceId, sessionTimeoutMs, rebalanceTimeoutMs, protocolType, protocols, mustConfirmId } = request;
@@ -93,49 +92,6 @@ function proposalOf(ctx: Context, request: JoinRequest): Join {
     metadataId: ctx.random.text(dataIdLength),
   };
   return { member, protocolType, isNew: request.memberId === "", mustConfirmId };
-}
-
-/** Stores the join, with the member's metadata first if that is new. */
-async function enter(ctx: Context, request: JoinRequest, proposal: Join): Promise<{ view: View; joined: Joined }> {
-  const { clientId, clientHost } = request;
-  const { id, digest, metadataId } = proposal.member;
-  let writtenIn: View | undefined;
-  const discard = () => writtenIn && attempt(removeMemberData(ctx, writtenIn.group, [metadataId]));
-  try {
-    const entered = await contend(ctx, request.group, async () => {
-      const view = await findJoinable(ctx, request.group, proposal);
-      if (view === again) return again;
-      const known = memberOf(view.classic, id);
-      const member = { ...proposal.member, metadataId: known?.digest === digest ? known.metadataId : metadataId };
-      const joined = join(view.classic, { ...proposal, member }, ctx.clock.now(), ctx.tuning.initialRebalanceDelayMs);
-      if (dataIdsOf(joined.group).includes(metadataId) && writtenIn?.group.id !== view.group.id) {
-        const metadata = request.protocols.map((protocol) => protocol.metadata);
-        await putMetadata(ctx, view.group, metadataId, { clientId, clientHost, metadata });
-        writtenIn = view;
-      }
-      const replaced = await replaceClassic(ctx, view, joined.group);
-      return replaced === again ? again : { view: replaced, joined };
-    });
-    if (!dataIdsOf(entered.view.classic).includes(metadataId)) await discard();
-    return entered;
-  } catch (error) {
-    // After a store's error the join may yet land, and need its metadata.
-    if (!(error instanceof StoreError)) await discard();
-    throw error;
-  }
-}
-
-async function findJoinable(ctx: Context, name: string, proposal: Join): Promise<View | typeof again> {
-  const view = await findView(ctx, name);
-  if (!view) {
-    // A join that is refused creates no group.
-    join(emptyClassicGroup, proposal, ctx.clock.now(), 0);
-    await findOrCreateGroup(ctx, name);
-    return again;
-  }
-  if (view.group.members.length === 0) return view;
-  if ((await settleGroup(ctx, name))?.members.length) throw new GroupRefusal("INCONSISTENT_GROUP_PROTOCOL");
-  return again;
 }
 
 /**

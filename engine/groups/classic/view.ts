@@ -22,6 +22,7 @@ import { findGroup, groupKey, replaceGroup } from "../../../shared/store/table/g
 import { attempt } from "../../../shared/store-error.ts";
 import { LongPoll } from "../../leader/long-poll.ts";
 import { again, contend } from "../contend.ts";
+import { batched } from "./batched.ts";
 
 export type View = Readonly<{ group: Group; classic: ClassicGroup; heartbeats: Heartbeats }>;
 
@@ -45,9 +46,11 @@ export function findView(ctx: Context, name: string): Promise<View | undefined> 
   });
 }
 
+const findSharedView = batched<void, View | undefined>(findView);
+
 /** For a request from a member. */
 export async function requireView(ctx: Context, name: string): Promise<View> {
-  const view = await findView(ctx, name);
+  const view = await findSharedView(ctx, name);
   if (!view) throw new GroupRefusal("UNKNOWN_MEMBER_ID");
   return view;
 }

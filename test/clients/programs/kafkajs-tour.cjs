@@ -9,12 +9,18 @@ const resource = { type: ConfigResourceTypes.TOPIC, name: topic };
 async function administer(admin) {
   await admin.createTopics({ topics: [{ topic, numPartitions: 2, replicationFactor: 3 }, { topic: "scratch" }] });
   await admin.createPartitions({ topicPartitions: [{ topic, count: 3 }] });
-  await admin.alterConfigs({ resources: [{ ...resource, configEntries: [{ name: "retention.ms", value: "7200000" }] }] });
+  await admin.alterConfigs({
+    resources: [{ ...resource, configEntries: [{ name: "retention.ms", value: "7200000" }] }],
+  });
   await admin.deleteTopics({ topics: ["scratch"] });
 }
 
 async function connected(settings) {
-  const producer = kafka.producer({ idempotent: true, createPartitioner: Partitioners.DefaultPartitioner, ...settings });
+  const producer = kafka.producer({
+    idempotent: true,
+    createPartitioner: Partitioners.DefaultPartitioner,
+    ...settings,
+  });
   await producer.connect();
   return producer;
 }

@@ -8,7 +8,10 @@ import type { GatewayMetric, MetricName } from "../shared/ports/services.ts";
 import type { Options } from "./options.ts";
 import { type Queues, visibilitySeconds } from "./queues.ts";
 
-export type TroubleMetric = Exclude<MetricName, "SweepsCompleted" | "OldestTransactionSeconds" | GatewayMetric>;
+export type TroubleMetric = Exclude<
+  MetricName,
+  "SweepsCompleted" | "OldestTransactionSeconds" | "OverduePacks" | GatewayMetric
+>;
 
 /** Sweeps drift within their minute, so a shorter period would have gaps while the trouble lasts. */
 const periodMinutes = 2;

@@ -51,17 +51,20 @@ export async function collectPacksIfDue(ctx: Context, deadline: Deadline): Promi
   // A pass that was resumed has not seen what its earlier parts kept.
   let [resume, keptAny] = [plan.resume, plan.resume !== null];
   const headers = new Map<string, readonly PackedSlice[]>();
+  let overdue = 0;
   const brokers = [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0));
   for (const broker of brokers) {
     const from = broker === plan.resume?.broker ? plan.resume.cursor : null;
     const run = new PackCollection(ctx, broker, startedAt - collectAfterMs, headers);
     const cursor = await attempt(run.collect(from ?? undefined, deadline));
     keptAny ||= cursor instanceof StoreError || run.keptAny;
+    overdue += run.overdue;
     resume = typeof cursor === "string" ? { broker, cursor } : null;
     const next = brokers[brokers.indexOf(broker) + 1];
     if (!resume && deadline.passed && next !== undefined) resume = { broker: next, cursor: null };
     if (resume) break;
   }
+  if (overdue > 0) ctx.telemetry.metric("OverduePacks", overdue);
   await revisePackPlan(ctx, ({ isWanted }) => {
     const idleUntil = startedAt + collectAfterMs * idleIntervals;
     return { dueAt: resume ? startedAt : keptAny || isWanted ? claimedUntil : idleUntil, resume, isWanted: false };
@@ -71,6 +74,8 @@ export async function collectPacksIfDue(ctx: Context, deadline: Deadline): Promi
 /** One pass over one broker's packs. */
 class PackCollection {
   keptAny = false;
+  /** Packs that should have been emptied by now, and could not be. */
+  overdue = 0;
   readonly #ctx: Context;
   readonly #broker: BrokerId;
   /** Only packs this old are looked at, and each of their partitions' floors is raised to here. */
@@ -98,6 +103,7 @@ class PackCollection {
       const areFree = await mapLimited(old, packsAtOnce, (id) => attempt(this.#release(id)));
       const garbage = old.filter((_, index) => areFree[index] === true);
       if (garbage.length > 0) await objects.delete(garbage.map(packKey));
+      this.overdue += old.filter((id, index) => areFree[index] !== true && this.#isOverdue(id)).length;
       this.keptAny ||= listed.filter((id) => timeOfObject(id) > heldUntil).length > garbage.length;
       cursor = page.cursor;
     } while (cursor !== undefined && !deadline.passed);
@@ -111,7 +117,7 @@ class PackCollection {
   async #release(id: string): Promise<boolean> {
     const ctx = this.#ctx;
     const slices = await this.#slicesOf(id);
-    const isOverdue = timeOfObject(id) <= this.#floor - ctx.tuning.emptyPacksAfterMs;
+    const isOverdue = this.#isOverdue(id);
     // Without a header, any partition may have a slice in it. Reading every head is worth it only once.
     if (!slices && !isOverdue) return false;
     const partitions: readonly (Partition & Partial<PackedSlice>)[] = slices ?? (await everyPartition(ctx));
@@ -127,6 +133,10 @@ class PackCollection {
       return true;
     });
     return areFree.every(Boolean);
+  }
+
+  #isOverdue(id: string): boolean {
+    return timeOfObject(id) <= this.#floor - this.#ctx.tuning.emptyPacksAfterMs;
   }
 
   async #slicesOf(id: string): Promise<readonly PackedSlice[] | undefined> {

@@ -52,6 +52,7 @@ export type MetricName =
   | "UnreadableReplicas"
   | "StuckPushDeliveries"
   | "CollectionFrozen"
+  | "OverduePacks"
   | "OldestTransactionSeconds"
   | GatewayMetric
   | "SweepsCompleted";

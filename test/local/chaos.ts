@@ -142,6 +142,12 @@ export async function runChaos(server: Server, { seed, troubles, pauseMs, lagMs,
   const totals = { acknowledged: 0, read: 0, elections: 0 };
   for (const log of logs) for (const [name, count] of Object.entries(await check(log))) totals[name] += count;
   assert(totals.elections > 0, "the faults reached the protocol");
-  assert.doesNotMatch(server.log(), /Z error /);
+  // A wipe that meets the last in-sync replica is rightly reported as damage, until another is known to be whole.
+  const expected = new RegExp(`Z error damage .*"broker":${unlucky},`);
+  const errors = server.log().match(/^.*Z error .*$/gm) ?? [];
+  assert.deepEqual(
+    errors.filter((line) => !expected.test(line)),
+    [],
+  );
   return totals;
 }

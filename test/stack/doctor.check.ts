@@ -11,7 +11,8 @@ const setAlarm = (name: string, StateValue) =>
   cloudWatch.setAlarmState({ AlarmName: stack.resource(`LogAlarms${name}`), StateValue, StateReason: "a test" });
 
 async function doctor(timeout: number) {
-  const { code, json } = await runCli(`doctor --json --timeout ${timeout} --stack ${stack.name}`);
+  const { code, out, err, json } = await runCli(`doctor --json --timeout ${timeout} --stack ${stack.name}`);
+  expect(out, err).not.toBe("");
   expect(await stack.api.list("/v1/topics", "topics")).toEqual([]);
   return { code, findings: json(), troubles: json().filter(({ status }) => status !== "ok") };
 }

@@ -6,9 +6,27 @@ import { recover } from "../../engine/recovery/recover.ts";
 import { collectPacksIfDue } from "../../engine/segments/collect-packs.ts";
 import { packsFolder } from "../../shared/store/objects/object-keys.ts";
 import { upgradeFormat } from "../../shared/store/table/cluster-format.ts";
+import { StoreError } from "../../shared/store-error.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { answerOf, requestFor } from "./process.ts";
-import { A, B, C, catchUp, fetch, floorAhead, maintain, minute, repair, seal, shrink, u, wait } from "./steps.ts";
+import {
+  A,
+  B,
+  C,
+  catchUp,
+  endMove,
+  fetch,
+  floorAhead,
+  maintain,
+  minute,
+  moveTo,
+  reconcile,
+  repair,
+  seal,
+  shrink,
+  u,
+  wait,
+} from "./steps.ts";
 import { at, story } from "./story.ts";
 
 const neighbour = true;
@@ -96,6 +114,38 @@ story(
     await log.reads("a");
   },
 );
+
+story("a pack that cannot be emptied is kept, and counted in a metric", { neighbour }, async (log) => {
+  await log.run(both("a"), ...collectLater);
+  assert.equal(log.cluster.metrics.get("OverduePacks"), undefined);
+  const withoutWrites = (ctx) => {
+    const broker = ctx.brokers.get(A);
+    const put = () => Promise.reject(new StoreError("unknown", "the bucket takes no writes"));
+    const objects = new Proxy(broker.objects, {
+      get: (store, name) => (name === "put" ? put : store[name].bind(store)),
+    });
+    return collectPacks({ ...ctx, brokers: new Map([...ctx.brokers, [A, { ...broker, objects }]]) });
+  };
+  await log.run(wait(7 * 60 * minute), withoutWrites);
+  assert.deepEqual([packCounts(log), log.cluster.metrics.get("OverduePacks")], [[1, 0, 0], 1]);
+  await log.reads("a");
+});
+
+story("a slice moves away and back with its replica, and its neighbour's stays", { neighbour }, async (log) => {
+  await log.run(both("a"), moveTo(B, C), reconcile, endMove, ...collectLater);
+  assert.deepEqual(
+    [log.head.isr, packCounts(log)],
+    [
+      [B, C],
+      [1, 1, 1],
+    ],
+  );
+  await log.run(sealNeighbour, ...collectLater);
+  assert.deepEqual(packCounts(log), [0, 1, 1]);
+  await log.run(moveTo(A), reconcile, endMove, ...collectLater);
+  assert.deepEqual([log.head.isr, packCounts(log)], [[A], [0, 0, 0]]);
+  await log.reads("a");
+});
 
 story(
   "a read that the emptying of its pack overtakes finds the replica's own object",

@@ -85,11 +85,13 @@ export async function locateStack(flags: StackFlags): Promise<Location> {
   return { url, key: SecretString };
 }
 
-/** MiniStack gives its fronts AWS's host names, and serves them under its own. Its key must not be sent to AWS. */
+const emulatedFront =
+  /^https?:\/\/([\w-]+)\.(execute-api|lambda-url)\.([\w-]+\.(amazonaws\.com|on\.aws)|127\.[\d.]+:\d+)$/;
+
+/** MiniStack serves its fronts under its own host, whatever it names them. Its key must not be sent to AWS. */
 function onEmulator(url: string, { env } = process): string {
   const endpoint = env.AWS_ENDPOINT_URL_CLOUDFORMATION || env.AWS_ENDPOINT_URL || "";
-  const [, id, front] =
-    /^https:\/\/([\w-]+)\.(execute-api|lambda-url)\.[\w-]+\.(amazonaws\.com|on\.aws)$/.exec(url) ?? [];
+  const [, id, front] = emulatedFront.exec(url) ?? [];
   const isLoopback = /^https?:\/\/(127\.|localhost\b|\[::1\])/.test(endpoint);
   return id && isLoopback ? `${new URL(endpoint).origin}/_aws/${front}/${id}` : url;
 }

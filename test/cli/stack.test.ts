@@ -10,7 +10,7 @@ beforeAll(async () => {
   for (const service of ["", "_CLOUDFORMATION", "_SECRETS_MANAGER"]) vi.stubEnv(`AWS_ENDPOINT_URL${service}`, aws.url);
   for (const name of ["AWS_PROFILE", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"]) vi.stubEnv(name, undefined);
   for (const name of ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"]) vi.stubEnv(name, "no-such-file");
-  const stacks = { One: ["Log"], Two: ["Log", "Audit"], Bare: [], Signed: ["Log"] };
+  const stacks = { One: ["Log"], Two: ["Log", "Audit"], Bare: [], Signed: ["Log"], Emulated: ["Log"] };
   const output = (key: string, value: string) =>
     `<member><OutputKey>${key}</OutputKey><OutputValue>${value}</OutputValue></member>`;
   aws.rule = ({ url, headers, body, json }) => {
@@ -25,7 +25,7 @@ beforeAll(async () => {
     }
     const outputs = stacks[name].flatMap((id) => [
       output(`${id}CairnlogIamUrl`, name === "Signed" ? `${aws.url}/${id}` : "unused"),
-      output(`${id}CairnlogUrl`, `${aws.url}/${id}`),
+      output(`${id}CairnlogUrl`, name === "Emulated" ? aws.url.replace("//", "//a1.execute-api.") : `${aws.url}/${id}`),
       output(`${id}CairnlogAdminKeySecretArn`, id),
     ]);
     const result = `<DescribeStacksResult><Stacks><member><Outputs>${outputs.join("")}</Outputs></member></Stacks></DescribeStacksResult>`;
@@ -47,6 +47,7 @@ test("a stack gives the URL and the key, over the variables but not over flags",
   expect(await reached("--stack Two --log Audit")).toBe("/Audit/v1/topics Bearer key-of-Audit");
   expect(await reached("--stack One --key mine")).toBe("/Log/v1/topics Bearer mine");
   expect(await reached(`--stack One --url ${aws.url}/own`)).toBe("/own/v1/topics Bearer key-of-Log");
+  expect(await reached("--stack Emulated")).toBe("/_aws/execute-api/a1/v1/topics Bearer key-of-Log");
 });
 
 test.each([

@@ -17,6 +17,7 @@ const runElsewhere = {
   "kcat -b 127.0.0.1:9092 -C -t greetings -e": "test/clients/kcat.check.ts",
   "npx cdk bootstrap": "test/stack/run.ts",
   "npx cdk deploy": "test/stack/run.ts",
+  "npx cairnlog doctor --stack Cairnlog": "test/stack/doctor.check.ts",
   "npm install git+file:///path/to/cairnlog": "test/package/run.ts",
   "npm install /path/to/cairnlog/cairnlog-0.1.0.tgz": "test/package/run.ts",
 };
@@ -36,6 +37,8 @@ test("the README's commands work, and print what its comments say", async () => 
     }
     const command = line.replace("http://127.0.0.1:8080", server.url).replace(/^curl/, "curl --fail-with-body");
     expect(command).toMatch(/^curl .* http:\/\/127\.0\.0\.1:|npx cairnlog /);
+    // This flag would send the command to AWS.
+    expect(command).not.toContain("--stack");
     output = (await promisify(exec)(command, { cwd: root, env })).stdout;
   }
 });

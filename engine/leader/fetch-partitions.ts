@@ -110,6 +110,7 @@ async function fill(
     const bounds = (maxBytes: number) => ({
       maxRecords: isClosed ? 0 : Infinity,
       maxBytes: Math.min(maxBytes, response.room),
+      dropsExcess: true,
     });
     const reads = wave.map((read) => ({ ...read, ...bounds(read.maxBytes) }));
     const bytes = isClosed ? 0 : reads.reduce((sum, read) => sum + likelyBytes(read.head, read), 0);

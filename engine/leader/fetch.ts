@@ -32,6 +32,8 @@ export type PartitionRead = Readonly<{
   maxRecords: number;
   /** Reading stops with the batch that reaches this. */
   maxBytes: number;
+  /** The caller drops a batch that passes `maxBytes`, as Kafka does, unless it is the first. */
+  dropsExcess?: boolean;
   replica?: BrokerId;
   /** From the fetch that gave `offset`. */
   leaderEpoch?: number;
@@ -161,11 +163,12 @@ async function fill(ctx: Context, head: Head, request: PartitionRead, startOffse
   const filled = () => ({ batches, nextOffset, aborted: [...aborted.values()] });
   let [nextOffset, records, bytes] = [startOffset, 0, 0];
   const isFull = () => records >= request.maxRecords || (records > 0 && bytes >= bytesMax);
-  const hasRoomFor = (batch?: Batch) =>
-    !isFull() && (records === 0 || bytes + (batch?.bytes.length ?? 0) <= limits.storedBatchBytesMax);
+  const hasRoomFor = (batch?: Batch, room: number = limits.storedBatchBytesMax) =>
+    !isFull() && (records === 0 || bytes + (batch?.bytes.length ?? 0) <= room);
 
   // The next batch is probably as large as the last, and is not worth a read if it would then be left out.
-  for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && hasRoomFor(batches.at(-1)); reads++) {
+  const isWorthReading = () => hasRoomFor(batches.at(-1), request.dropsExcess ? bytesMax : undefined);
+  for (let reads = 0; nextOffset < to && reads < readsPerFetchMax && isWorthReading(); reads++) {
     const wanted = { from: nextOffset, records: request.maxRecords - records, bytes: Math.max(1, bytesMax - bytes) };
     const reading = readAnywhere(ctx, head, only ? [only] : readOrder(head, nextOffset), (view) =>
       readWithAborted(

@@ -39,6 +39,15 @@ test("a fetch of 12 partitions reads their pack with one GET", async () => {
   expect(calls["objects.get"]).toBe(1);
 });
 
+test("a fetch does not read a batch that its limit would leave out", async () => {
+  const { cluster, ids } = await twelvePartitions();
+  for (const _ of range(3)) await cluster.call((ctx) => produceToEach(ctx, "t", [0], 1_024));
+  const partitions = [{ id: ids[0], ...reading, maxBytes: 1_500 }];
+  const request = { ...reading, partitions, minBytes: 1, timeoutMs: 5_000 };
+  const { answer, calls } = await cluster.measure((ctx) => fetchPartitions(ctx, request));
+  expect([answer[0].nextOffset, calls["objects.get"]]).toEqual([1, 1]);
+});
+
 test("a long-lived process serves what it wrote with no GET, unless a replica is named", async () => {
   const { cluster, ids, objectCalls } = await twelvePartitions();
   const reads = await cluster.call(async (ports) => {

@@ -114,18 +114,25 @@ export async function electIfNeeded(ctx: Context, head: Head, liveness: Liveness
   return changeMembership(ctx, head, { kind: "elect", live, unclean: false, faults }, reason);
 }
 
-/** For the controller, when a producer has waited `waitedMs` for a store and may not be there to see it time out. */
+/** For the controller, when a producer may not be there to see a store time out. It waited `waitedMs` for the leader's. */
 export async function checkLeader(ctx: Context, id: PartitionId, epoch: number, waitedMs: number): Promise<void> {
   const head = await readCurrentHead(ctx, id);
   if (head.leaderEpoch !== epoch || head.leader === null) return;
   const { leader, settings } = head;
   const liveness = new Liveness(ctx);
   // The followers are tested at the same time, or one that also hangs would double the wait.
-  const [fault] = await Promise.all([
+  const followers = head.replicas.map(({ broker }) => broker).filter((broker) => broker !== leader);
+  const [fault, ...followerFaults] = await Promise.all([
     liveness.fault(head, leader, Math.max(settings.lagMsMax - waitedMs, settings.lagMsMax / 2)),
-    ...head.replicas.filter(({ broker }) => broker !== leader).map(({ broker }) => liveness.fault(head, broker)),
+    ...followers.map((broker) => liveness.fault(head, broker)),
   ]);
   if (fault) await electIfNeeded(ctx, head, liveness, fault);
+  else {
+    for (const [at, broker] of followers.entries()) {
+      const reason = followerFaults[at];
+      if (reason) await shrink(ctx, head, broker, reason);
+    }
+  }
 }
 
 export async function shrink(ctx: Context, head: Head, broker: BrokerId, reason: string): Promise<Head> {

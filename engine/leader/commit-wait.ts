@@ -7,6 +7,7 @@ import { backOff } from "../../shared/retry.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { Liveness } from "../isr/liveness.ts";
 import { catchUpOrShrink, electIfNeeded, readCurrentHead } from "../isr/membership.ts";
+import { withFollowerCheck } from "./leader-check.ts";
 
 /** Far more than fit in a request, as each one that fails is followed by a longer pause. */
 const roundsMax = 200;
@@ -36,7 +37,8 @@ export async function awaitCommit(
 
 export async function helpFollowers(ctx: Context, head: Head, position: Position, deadline: Deadline): Promise<void> {
   const behind = head.replicas.filter(({ broker, end }) => head.isr.includes(broker) && end <= position.offset);
-  const replies = await Promise.all(behind.map(({ broker }) => catchUpOrShrink(ctx, head, broker, deadline)));
+  const catchingUp = Promise.all(behind.map(({ broker }) => catchUpOrShrink(ctx, head, broker, deadline)));
+  const replies = await withFollowerCheck(ctx, head, deadline, catchingUp);
   // An earlier entry may be on the leader alone, and the leader may be what has failed.
   const isStuck = replies.some((reply) => reply.kind === "unfinished") && !deadline.passed;
   if (isStuck) await electIfNeeded(ctx, head, new Liveness(ctx));

@@ -12,9 +12,17 @@ const suspectAfterMs = 1_000;
  * function stops with it. So once the wait is unusually long, the controller is asked to watch the leader as well.
  */
 export function withLeaderCheck<T>(ctx: Context, head: Head, deadline: Deadline, work: Promise<T>): Promise<T> {
-  const waitMs = Math.ceil(Math.min(suspectAfterMs, head.settings.lagMsMax / 2, deadline.remainingMs / 2));
+  const waitMs = patienceMs(head, deadline);
   return work.finally(ctx.clock.after(waitMs, () => void requestLeaderCheck(ctx, head, waitMs)));
 }
+
+/** The same for a wait on followers, whom that check tests too. The time waited does not count against the leader. */
+export function withFollowerCheck<T>(ctx: Context, head: Head, deadline: Deadline, work: Promise<T>): Promise<T> {
+  return work.finally(ctx.clock.after(patienceMs(head, deadline), () => void requestLeaderCheck(ctx, head, 0)));
+}
+
+const patienceMs = ({ settings }: Head, deadline: Deadline) =>
+  Math.ceil(Math.min(suspectAfterMs, settings.lagMsMax / 2, deadline.remainingMs / 2));
 
 export async function requestLeaderCheck(ctx: Context, head: Head, waitedMs: number): Promise<void> {
   if ((await attempt(claimCheck(ctx, "leader", head))) !== true) return;

@@ -4,12 +4,14 @@ import { runTask } from "../../engine/controller/tasks.ts";
 import { listEvents } from "../../shared/store/table/history.ts";
 import { always } from "../simulator/kernel/pause.ts";
 import { pumpTasks, reliably } from "../simulator/kernel/pumps.ts";
+import { Process } from "./process.ts";
 import {
   A,
   B,
   C,
   deleteBefore,
   down,
+  electB,
   expand,
   fetch,
   loseEntry,
@@ -65,6 +67,25 @@ for (const timeoutMs of [500, 9_000]) {
     },
   );
 }
+
+story("a hung follower leaves the ISR in about the lag time, though no request waits that long", {}, async (log) => {
+  const { cluster } = log;
+  pumpTasks(cluster, reliably(50));
+  always(cluster, (call) => call.broker === C, { kind: "hang" });
+  assert.equal((await log.run(refused(produce("x", { timeoutMs: 500 })))).code, "REQUEST_TIMED_OUT");
+  await cluster.runFor(10_500);
+  assert.deepEqual([log.head.leader, log.head.isr], [A, [A, B]]);
+  await log.run(y);
+});
+
+story("a process with an old head does not wait for a hung leader that has been replaced", {}, async (log) => {
+  const process = new Process(log);
+  assert.equal(await process.send("a"), 0);
+  await log.run(electB, wait(5_000));
+  always(log.cluster, (call) => call.broker === A, { kind: "hang" });
+  assert.equal(await process.send("b", { timeoutMs: 500 }), 1);
+  await log.reads("a", "b");
+});
 
 story("stalled producers start one check of the leader between them", {}, async (log) => {
   const tasks = [];

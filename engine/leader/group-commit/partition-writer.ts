@@ -55,7 +55,8 @@ export class PartitionWriter {
   #guess: Readonly<{ log: JudgedLog; judge: Judge }> | undefined;
   #spilling: Promise<unknown> | undefined;
   #isRunning = false;
-  #hasTruncated = false;
+  /** An election has truncated batches, or made an upload useless. */
+  #mustStartOver = false;
   #failures = 0;
   #contendedUntil = 0;
 
@@ -116,7 +117,7 @@ export class PartitionWriter {
       const slice: Slice = { batches, upload };
       this.#pipeline.slices.push(slice);
       rememberSlice(this.#ctx, head.id, upload.objectId, bytes);
-      if (this.#heads.ageMs > headIsFreshMs) this.#heads.read().catch(() => this.#heads.invalidate());
+      if (this.#heads.ageMs > headIsFreshMs) void this.#checkUpload(upload);
       upload.copies.then(
         (copies) => {
           slice.copies = copies;
@@ -129,6 +130,14 @@ export class PartitionWriter {
     return { head, bytes, followers, deadline: new Deadline(this.#ctx.clock, longestMs), begin };
   }
 
+  /** An upload by an old head may wait for a leader that hangs, and was replaced long ago. */
+  async #checkUpload(upload: Upload): Promise<void> {
+    const head = await this.#heads.read().catch(() => this.#heads.invalidate());
+    if (!head || isUsable(upload, head)) return;
+    this.#mustStartOver = true;
+    this.#wake();
+  }
+
   /** Batches may be held behind ready ones that have all timed out. */
   #startOverIfEmpty(): void {
     if (this.#pipeline.slices.length > 0) return;
@@ -138,7 +147,7 @@ export class PartitionWriter {
 
   #settle(head: Head): void {
     if (!this.#uncommitted.settle(head)) return;
-    this.#hasTruncated = true;
+    this.#mustStartOver = true;
     this.#wake();
   }
 
@@ -150,7 +159,7 @@ export class PartitionWriter {
   async #run(): Promise<void> {
     this.#isRunning = true;
     const pipeline = this.#pipeline;
-    while (this.#hasTruncated || pipeline.slices[0]?.copies || pipeline.unjudged.length > 0) {
+    while (this.#mustStartOver || pipeline.slices[0]?.copies || pipeline.unjudged.length > 0) {
       await this.#step().catch((error: unknown) => this.#recover(error));
       pipeline.unjudged = unanswered(pipeline.unjudged);
       this.#onChange();
@@ -166,7 +175,7 @@ export class PartitionWriter {
     if (slice?.sent) return this.#resolve(slice, slice.sent, head);
     if (head.pending) throw new StoreError("unknown", "the partition keeps being changed");
 
-    this.#hasTruncated = false;
+    this.#mustStartOver = false;
     const truncated = this.#uncommitted.takeTruncated(head);
     if (truncated.length > 0 || !slices.every(({ upload }) => isUsable(upload, head)))
       return this.#startOver(truncated);
@@ -399,7 +408,7 @@ export class PartitionWriter {
     const pipeline = this.#pipeline;
     const { open } = pipeline;
     this.#startOver();
-    [this.#failures, this.#hasTruncated] = [0, false];
+    [this.#failures, this.#mustStartOver] = [0, false];
     for (const batch of open) {
       if (error instanceof LogError || error instanceof StoreError) pipeline.fail(batch, asLogError(error));
       else batch.abort(error);

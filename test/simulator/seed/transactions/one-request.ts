@@ -58,7 +58,9 @@ export function startRequestProcessors(scene: Scene): Processors {
     if (!memberId) return;
     const request = { group, memberId, commit: [], positions: [], maxRecords, waitMs: 0, ...pollLimits };
     const polled = await world.ask((ctx) => poll(ctx, request), world.pickHost());
-    if (polled instanceof LogError && polled.code === "UNKNOWN_MEMBER_ID") memberIds[seat] = undefined;
+    // A join that seemed to fail can land late, and fence this member. It then starts again, as its supervisor would have it.
+    const isOut = polled instanceof LogError && ["UNKNOWN_MEMBER_ID", "FENCED_INSTANCE_ID"].includes(polled.code);
+    if (isOut) memberIds[seat] = undefined;
     if (isFailure(polled) || polled.consumed.length === 0) return;
     const inputs = polled.records.list.map(({ id, offset }) => scene.inputAt(id.partition, offset));
     const offsets = { name: group, memberId, offsets: polled.consumed };

@@ -114,6 +114,7 @@ export async function toolComparison(): Promise<void> {
       target: verdict("a fifth", ours.footprint[name] <= kafka.footprint[name] / 5),
     })),
   );
+  if (chosen.length < measures.length) return;
   printTable(
     "cairnlog for each core of its own CPU time, in the last trial, with the stores and all background work",
     chosen
@@ -123,7 +124,6 @@ export async function toolComparison(): Promise<void> {
         cairnlog: figure(ours.perCore.get(measure) ?? 0),
       })),
   );
-  if (chosen.length < measures.length) return;
   const bars = chosen.map((measure) => ({
     label: measure.name,
     value: speedOver(kafka.flushing, measure),

@@ -1,6 +1,8 @@
-import castagnoli from "crc-32/crc32c.js";
+import { createCRC32 } from "hash-wasm";
 
-/** The checksum of Kafka's record batches, unsigned. In JavaScript, so that a function's bundle needs no native code. */
+const castagnoli = await createCRC32(0x82f63b78);
+
+/** The checksum of Kafka's record batches, unsigned. In WebAssembly, so that a function's bundle needs no native code. */
 export function crc32c(bytes: Uint8Array): number {
-  return castagnoli.buf(bytes, 0) >>> 0;
+  return Number.parseInt(castagnoli.init().update(bytes).digest(), 16);
 }

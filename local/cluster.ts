@@ -28,7 +28,8 @@ import { terminalTelemetry } from "./telemetry.ts";
 const localTuning: Tuning = {
   ...defaultTuning,
   topicCacheMs: 0,
-  headCacheMs: 0,
+  // Only so that a busy partition does not decode its head again for each step.
+  headCacheMs: 1_000,
   // A second write to a disk that is behind only puts it further behind.
   hedgeAfterMs: objectCallMsMax,
   // No write unit is billed, so a burst of appends may run ahead of its spills.

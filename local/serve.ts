@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { leaveRoomForBuffers } from "../server/heap.ts";
 import { StartupError } from "../server/startup-error.ts";
 import { type ServerFlags, serverOptionsOf } from "./flags.ts";
 
@@ -25,6 +26,7 @@ function whenNpmDies(stop: () => void): void {
 export async function serveUntilStopped(flags: ServerFlags): Promise<void> {
   try {
     const options = serverOptionsOf(flags);
+    leaveRoomForBuffers();
     // Loaded late, so that help and mistakes in flags are answered at once.
     const { startServer } = await import("./server.ts");
     const server = await startServer(options);

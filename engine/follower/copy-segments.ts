@@ -1,19 +1,21 @@
 import { mapLimited, mapPrefix } from "../../shared/concurrency.ts";
 import { type Head, type Replica, replicaOn } from "../../shared/protocol/head.ts";
 import { combinedTimes, firstWithin, type Segment } from "../../shared/protocol/segment.ts";
-import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { type Catalog, readCatalog, readCatalogEnds } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment, transactionsOf } from "../../shared/store/objects/segments.ts";
 import { readHead } from "../../shared/store/table/heads.ts";
 import { commitSegments, isOutdated, segmentsPerCommitMax } from "../replicas/commit-segments.ts";
+import { compareCatalogs } from "../replicas/compare-catalogs.ts";
 
 const segmentsAtOnce = 8;
 
 /** One round of copying the segments that `source` has past this replica's own. */
 export async function extendSegments(view: ReplicaView, source: Replica): Promise<Head> {
   const from = { ...view, replica: source };
-  const [ours, theirs] = await Promise.all([readCatalog(view), readCatalog(from)]);
+  const ours = await readCatalogEnds(view);
   const start = ours.segments.at(-1)?.endOffset ?? 0;
+  const theirs = await readCatalog(from, start);
   const lacking = theirs.segments.filter((segment) => segment.endOffset > start);
   const copies = await mapPrefix(oneRoundOf(view, lacking), segmentsAtOnce, (segment) =>
     copy(view, from, segment, start),
@@ -29,12 +31,8 @@ export async function mirrorLeader(view: ReplicaView): Promise<Head | undefined>
   const leader = replicaOn(view.head, view.head.leader);
   if (!leader || leader === view.replica) return undefined;
   const from = { ...view, replica: leader };
-  const [ours, theirs] = await Promise.all([readCatalog(view), readCatalog(from)]);
-  const held = new Set(ours.segments.map((segment) => segment.origin));
-  const lacking = oneRoundOf(
-    view,
-    theirs.segments.filter((segment) => !held.has(segment.origin)),
-  );
+  const { catalog: ours, lacking: allLacking } = await compareCatalogs(view, from);
+  const lacking = oneRoundOf(view, allLacking);
   const end = lacking.at(-1)?.endOffset;
   if (end === undefined) return isOutdated(view, ours) ? commit(view, leader, ours, []) : undefined;
 

@@ -11,6 +11,7 @@ import { withJoinedReads } from "../../shared/store/objects/joined-reads.ts";
 import { headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import type { Lease } from "../../shared/work-budget.ts";
+import { readAhead } from "../replicas/read-ahead.ts";
 import { type Fetched, fetchFromHead, noReplicaAnswered, type PartitionRead } from "./fetch.ts";
 import { LongPoll } from "./long-poll.ts";
 import type { SharedHeads } from "./shared-heads.ts";
@@ -53,19 +54,26 @@ const readsAtOnceMax = 256;
 /** Once a response has records, no more reads are started for it after this long. */
 export const fillingMsMax = 1_000;
 
-/** Gives a result for each of the request's partitions, in the same order. */
+/** Gives a result for each of the request's partitions, in the same order. It reads ahead, so no function may call it. */
 export async function fetchPartitions(ctx: Context, request: FetchPartitionsRequest): Promise<PartitionResult[]> {
   const deadline = new Deadline(ctx.clock, request.timeoutMs);
   const ids = request.partitions.map(({ id }) => id);
   const response = new FetchResponse(request);
   const shared = request.sharedHeads?.watch(ids);
   const watcher = shared ? { watch: () => shared } : ctx.watcher;
+  let heads: readonly (Head | LogError)[] = [];
   await new LongPoll({ clock: ctx.clock, watcher }, request)
     .repeat(ids.map(headKey), async () => {
-      await fill(ctx, response, await (shared?.heads(deadline) ?? readHeads(ctx, ids, deadline)), deadline, request);
+      heads = await (shared?.heads(deadline) ?? readHeads(ctx, ids, deadline));
+      await fill(ctx, response, heads, deadline, request);
       return response.isReady;
     })
     .finally(() => shared?.close());
+  for (const [index, { maxBytes }] of request.partitions.entries()) {
+    const [head, fetched] = [heads[index], response.fetched(index)];
+    if (head && !(head instanceof LogError) && fetched?.batches.length)
+      void readAhead(ctx, head, fetched.nextOffset, Math.min(maxBytes, request.maxBytes));
+  }
   return response.results;
 }
 
@@ -167,17 +175,22 @@ class FetchResponse {
     return this.#mustAnswer || this.bytes >= this.#request.minBytes || this.results.length === 0;
   }
 
+  fetched(index: number): Fetched | undefined {
+    const result = this.results[index];
+    return result instanceof LogError ? undefined : result;
+  }
+
   nextRead(index: number): PartitionFetch {
     const asked = this.#request.partitions[index];
     if (!asked) throw new RangeError(`the fetch has no partition at index ${index}`);
-    const earlier = this.#fetched(index);
+    const earlier = this.fetched(index);
     if (!earlier) return asked;
     const { nextOffset: offset, leaderEpoch, batches } = earlier;
     return { ...asked, offset, leaderEpoch, maxBytes: asked.maxBytes - sizeOf(batches) };
   }
 
   add(index: number, result: PartitionResult): void {
-    const earlier = this.#fetched(index);
+    const earlier = this.fetched(index);
     if (result instanceof LogError) {
       // Batches in hand are served. The next fetch begins at the failure, and reports it.
       if (!earlier?.batches.length) this.results[index] = result;
@@ -207,10 +220,5 @@ class FetchResponse {
       this.bytes += length;
     }
     return taken;
-  }
-
-  #fetched(index: number): Fetched | undefined {
-    const result = this.results[index];
-    return result instanceof LogError ? undefined : result;
   }
 }

@@ -25,6 +25,8 @@ const defaultCodec: Codec = "zstd";
 const compressFromBytes = 1024;
 /** A batch that keeps more of its size than this is not worth decompressing on every read. */
 const compressedShareMax = 0.9;
+/** A batch that is this much of its request is not worth copying out of it. */
+const ownShareMin = 0.9;
 
 export function payloadOfRecords(config: TopicConfig, records: readonly SentRecord[], now: number): Payload {
   const contentBytes = checkRecords(config, records);
@@ -61,9 +63,10 @@ export function admitProducerBatch(config: TopicConfig, bytes: Uint8Array, now: 
     "",
     Math.max(limits.storedBatchBytesMax, recordBytesMax + batchFramingBytes),
   );
+  // A view would keep the whole request in memory for as long as the batch is cached.
+  const isPartOfRequest = payload.bytes.buffer === bytes.buffer && bytes.length < ownShareMin * bytes.buffer.byteLength;
   return {
-    // A view would keep the whole request in memory for as long as the batch is cached.
-    payload: payload.bytes.buffer === bytes.buffer ? { ...payload, bytes: copyOf(payload.bytes) } : payload,
+    payload: isPartOfRequest ? { ...payload, bytes: copyOf(payload.bytes) } : payload,
     sequence: sequenceOf(batch),
     isTransactional: belongsToTransaction(batch),
     logAppendTime: config["message.timestamp.type"] === "LogAppendTime" ? now : undefined,
@@ -123,12 +126,13 @@ function checkEachRecord(config: TopicConfig, records: readonly SentRecord[], by
 /** As in Kafka, the limits apply neither to a missing timestamp nor to one that the log will replace. */
 export function checkTimestamps(config: TopicConfig, records: readonly SentRecord[], now: number): void {
   if (config["message.timestamp.type"] === "LogAppendTime") return;
+  const [beforeMs, afterMs] = [config["message.timestamp.before.max.ms"], config["message.timestamp.after.max.ms"]];
   for (const [index, { timestamp }] of records.entries()) {
     if (timestamp === undefined || timestamp === noTimestamp) continue;
+    const distanceMs = Math.min(Math.abs(timestamp - now), Number.MAX_SAFE_INTEGER);
+    if (distanceMs <= (timestamp < now ? beforeMs : afterMs)) continue;
     const side = timestamp < now ? "before" : "after";
     const setting = `message.timestamp.${side}.max.ms` as const;
-    const distanceMs = Math.min(Math.abs(timestamp - now), Number.MAX_SAFE_INTEGER);
-    if (distanceMs <= config[setting]) continue;
     throw new InvalidTimestamp(
       "INVALID_RECORD",
       `records[${index}] has the timestamp ${timestamp}, which is ${distanceMs} ms ${side} the server's time, and ${setting} is ${config[setting]}`,

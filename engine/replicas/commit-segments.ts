@@ -5,7 +5,7 @@ import { type Head, replicaOn } from "../../shared/protocol/head.ts";
 import { replaceSegments, type Segment } from "../../shared/protocol/segment.ts";
 import { seal } from "../../shared/protocol/transitions.ts";
 import { putDescription } from "../../shared/store/objects/document.ts";
-import { type Catalog, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { type Catalog, putManifest, readCatalogEnds } from "../../shared/store/objects/manifests.ts";
 import { BrokerError, blaming, type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { entriesBetween } from "../../shared/store/table/pages.ts";
@@ -75,7 +75,7 @@ export async function keepProducerState(ctx: Context, head: Head, to: number): P
     const view = { ctx, head, replica };
     try {
       const hasProducers = (await storedState(view)).snapshot || (await hasProducerClaims(view, to));
-      if (hasProducers) await commitSegments(view, await readCatalog(view), [], { producersTo: to });
+      if (hasProducers) await commitSegments(view, await readCatalogEnds(view), [], { producersTo: to });
     } catch (error) {
       if (!(error instanceof BrokerError || error instanceof Unreadable)) throw error;
     }

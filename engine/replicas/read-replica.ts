@@ -12,6 +12,7 @@ import { readHead, transition } from "../../shared/store/table/heads.ts";
 import { readEntries } from "../../shared/store/table/pages.ts";
 import { maintainSoon } from "../../shared/store/table/schedule.ts";
 import { attempt } from "../../shared/store-error.ts";
+import { takeReadAhead } from "./read-ahead.ts";
 
 /** A range of offsets that the replica holds, and roughly how much of it is enough. */
 export type Wanted = OffsetRange & Readonly<{ records: number; bytes: number }>;
@@ -52,7 +53,9 @@ async function planSealed(view: ReplicaView, wanted: Wanted) {
     const from = Math.max(wanted.from, segment.baseOffset);
     const to = Math.min(wanted.to, segment.endOffset, from + offsetsHolding(segment, records));
     const bytesMax = bytes;
-    reads.push(() => readSegmentRange(view, segment, { from, to }, bytesMax));
+    reads.push(
+      async () => (await takeReadAhead(view, segment, from)) ?? readSegmentRange(view, segment, { from, to }, bytesMax),
+    );
     const share = (to - from) / (segment.endOffset - segment.baseOffset);
     records -= Math.floor(segment.records * share);
     bytes -= Math.floor(segment.bytes * share);

@@ -1,6 +1,6 @@
 import { shortHash } from "../../shared/hash.ts";
 import type { Context } from "../../shared/ports/context.ts";
-import type { Head } from "../../shared/protocol/head.ts";
+import type { BrokerId, Head } from "../../shared/protocol/head.ts";
 import { oldestEpochIsSpent, pruneEpoch } from "../../shared/protocol/transitions.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";
@@ -10,13 +10,15 @@ import type { GcPlan } from "../../shared/store/table/schedule.ts";
 import { StoreError } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { spill } from "../leader/spill.ts";
-import { collectObjects, type Swept } from "./collect-objects.ts";
+import { collectObjects } from "./collect-objects.ts";
 
 /**
  * An upload that never entered the log leaves no trace in the head, so even an idle partition's objects are listed now
  * and then.
  */
 const idleIntervals = 96;
+/** A very long log is listed whole less often than that, so that the work a day stays the same. */
+const segmentsPerInterval = 64;
 
 /** Collects if that is due, and plans the next time. */
 export async function collectIfDue(ctx: Context, start: Head, plan: GcPlan, deadline: Deadline): Promise<GcPlan> {
@@ -29,23 +31,38 @@ export async function collectIfDue(ctx: Context, start: Head, plan: GcPlan, dead
   let head = await pruneEpochs(ctx, start, deadline);
   // A run that was resumed has not seen what the runs before it left.
   let leftSome = plan.resume !== null;
+  let [hasFailed, skippedChunks] = [false, 0];
+  const { listAllAt = 0 } = plan;
+  const listsAll = listAllAt <= now;
+  const resumeAt = (broker: BrokerId, cursor: string | null) => ({
+    ...plan,
+    named,
+    dueAt: now,
+    resume: { broker, cursor },
+  });
   const brokers = [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0));
   for (const broker of brokers) {
     // The first broker is always begun, so that a run with no time left still gets further.
-    if (broker !== brokers[0] && deadline.passed) return { named, dueAt: now, resume: { broker, cursor: null } };
+    if (broker !== brokers[0] && deadline.passed) return resumeAt(broker, null);
     const from = broker === plan.resume?.broker ? (plan.resume.cursor ?? undefined) : undefined;
-    const swept: Swept = await collectObjects(ctx, head, broker, from, deadline).catch((error: unknown) => {
-      if (error instanceof StoreError || error instanceof StaleHead || error instanceof Unreadable)
-        return { head, leftSome: true };
-      throw error;
-    });
-    if (swept.cursor !== undefined) return { named, dueAt: now, resume: { broker, cursor: swept.cursor } };
+    const swept = await collectObjects(ctx, head, { broker, listsAll, from }, deadline).catch(nothingIfExpected);
+    hasFailed ||= !swept;
+    if (!swept) continue;
+    if (swept.cursor !== undefined) return resumeAt(broker, swept.cursor);
     head = swept.head;
     leftSome ||= swept.leftSome;
+    skippedChunks = Math.max(skippedChunks, swept.skippedChunks);
   }
   const itemsAreDone = (await collectPages(ctx, head, deadline)) && (await collectEpochs(ctx, head, deadline));
-  const intervals = leftSome || !itemsAreDone ? 1 : idleIntervals;
-  return { named, dueAt: ctx.clock.now() + collectAfterMs * intervals, resume: null };
+  const after = (intervals: number) => ctx.clock.now() + collectAfterMs * Math.ceil(intervals);
+  const intervals = Math.max(idleIntervals, (skippedChunks * ctx.tuning.manifestChunkSegments) / segmentsPerInterval);
+  const next = !hasFailed && (listsAll || skippedChunks === 0) ? after(intervals) : listAllAt;
+  return { named, dueAt: hasFailed || leftSome || !itemsAreDone ? after(1) : next, listAllAt: next, resume: null };
+}
+
+function nothingIfExpected(error: unknown): undefined {
+  if (error instanceof StoreError || error instanceof StaleHead || error instanceof Unreadable) return undefined;
+  throw error;
 }
 
 function namedDigest({ leaderEpoch, logStart, replicas }: Head): string {

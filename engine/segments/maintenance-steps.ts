@@ -1,13 +1,14 @@
 import { nextPass, purgeable } from "../../shared/protocol/cleaning.ts";
 import { describeDeletion, retainedFrom } from "../../shared/protocol/retention.ts";
-import { type Segment, segmentLimits, sharedPrefixLength } from "../../shared/protocol/segment.ts";
+import { type Segment, segmentLimits } from "../../shared/protocol/segment.ts";
 import { isCompacted, type TopicConfig } from "../../shared/protocol/topic.ts";
 import { trim } from "../../shared/protocol/transitions.ts";
-import { type Catalog, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { bytesIn, type Catalog, endsOf, readCatalog } from "../../shared/store/objects/manifests.ts";
 import type { ReplicaView } from "../../shared/store/objects/replica-objects.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { recordEvents } from "../../shared/store/table/history.ts";
 import { commitSegments, isOutdated } from "../replicas/commit-segments.ts";
+import { compareCatalogs } from "../replicas/compare-catalogs.ts";
 import { clean, purgeTombstones } from "./compaction.ts";
 import type { MaintenanceRun } from "./maintenance.ts";
 import { mergeSegments, sealEntries } from "./sealing.ts";
@@ -24,14 +25,14 @@ export async function workOnLeader(step: Step): Promise<boolean> {
   if (view.replica.sealedEnd < Math.min(step.sealTo, head.hw))
     return commit(step, await sealEntries(view, step.sealTo, config));
 
-  if (await applyRetention(view, catalog.segments, config, !eager)) return true;
+  if (await applyRetention(view, catalog, config, !eager)) return true;
 
   const pass = isCompacted(config) ? nextPass(catalog.segments, config, startedAt) : undefined;
   if (pass && (eager || pass.dueAt <= startedAt)) {
     await clean(view, catalog, pass, ctx.clock.now() + config["delete.retention.ms"], deadline);
     return true;
   }
-  const merged = await mergeSegments(view, catalog.segments, limits);
+  const merged = await mergeSegments(view, endsOf(catalog).newest, limits);
   return (merged.length > 0 || isOutdated(view, catalog)) && commit(step, merged);
 }
 
@@ -42,17 +43,15 @@ async function commit({ view, catalog }: Step, segments: readonly Segment[]): Pr
 }
 
 /** Members of the ISR whose segments are not yet the leader's. Other replicas copy them when they rejoin. */
-export async function followersBehind({ view, catalog }: Step) {
+export async function followersBehind({ view }: Step) {
   const followers = view.head.replicas.filter(
     ({ broker }) => broker !== view.head.leader && view.head.isr.includes(broker),
   );
   const areBehind = await Promise.all(
     followers.map(async (replica) => {
       const follower = { ...view, replica };
-      const theirs = await readCatalog(follower);
-      return (
-        sharedPrefixLength(catalog.segments, theirs.segments) < catalog.segments.length || isOutdated(follower, theirs)
-      );
+      const { catalog, lacking } = await compareCatalogs(follower, view);
+      return lacking.length > 0 || isOutdated(follower, catalog);
     }),
   );
   return followers.filter((_, index) => areBehind[index]).map(({ broker }) => broker);
@@ -78,12 +77,13 @@ export async function purge(step: Step): Promise<boolean> {
 /** Moves the log's start past the segments that retention no longer keeps. False if there are none. */
 export async function applyRetention(
   { ctx, head }: ReplicaView,
-  segments: readonly Segment[],
+  catalog: Catalog,
   config: TopicConfig,
   grace: boolean,
 ): Promise<boolean> {
   const time = ctx.clock.now();
-  const keepFrom = retainedFrom(segments, config, time, grace);
+  const segments = endsOf(catalog).oldest;
+  const keepFrom = retainedFrom(segments, config, time, grace, bytesIn(catalog));
   if (keepFrom === undefined) return false;
   const { head: after } = await transition(ctx, head, trim(head.leaderEpoch, keepFrom, keepFrom));
   // Check the head itself, because a write whose answer was lost is reported as not applied.

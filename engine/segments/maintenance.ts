@@ -1,8 +1,8 @@
 import type { Context } from "../../shared/ports/context.ts";
 import { type Head, replicaOn } from "../../shared/protocol/head.ts";
-import { partitionOf, type Topic } from "../../shared/protocol/topic.ts";
+import { isCompacted, partitionOf, type Topic } from "../../shared/protocol/topic.ts";
 import { backOff } from "../../shared/retry.ts";
-import { readCatalog } from "../../shared/store/objects/manifests.ts";
+import { readCatalog, readCatalogEnds } from "../../shared/store/objects/manifests.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { StaleHead } from "../../shared/store/table/pages.ts";
 import { scheduleMaintenance } from "../../shared/store/table/schedule.ts";
@@ -62,7 +62,9 @@ export async function maintain(run: MaintenanceRun): Promise<Maintained> {
       const view = { ctx, head, replica };
       // Fixed at the start, or steady traffic would keep the other steps from ever having a turn.
       sealTo ??= run.eager || (await sealDueAt(run, view)) <= startedAt ? head.hw : 0;
-      const step = { ...run, view, catalog: await readCatalog(view), startedAt, sealTo };
+      // Only compaction works on the middle of a log.
+      const catalog = await (isCompacted(run.topic.config) ? readCatalog(view) : readCatalogEnds(view));
+      const step = { ...run, view, catalog, startedAt, sealTo };
       if (await workOnLeader(step)) continue;
       const behind = await followersBehind(step);
       if (behind.length === 0) {

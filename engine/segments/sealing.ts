@@ -1,5 +1,6 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import { decodeRecords } from "../../shared/kafka/batch.ts";
+import { allocate } from "../../shared/kafka/bytes.ts";
 import type { Batch } from "../../shared/kafka/record.ts";
 import { endOf } from "../../shared/protocol/epoch-history.ts";
 import type { PlacedEntry } from "../../shared/protocol/head.ts";
@@ -12,6 +13,7 @@ import {
   type SegmentLimits,
   type SegmentTimes,
   segmentLimits,
+  totalBytes,
 } from "../../shared/protocol/segment.ts";
 import { foldTransactions } from "../../shared/protocol/stability.ts";
 import type { TopicConfig } from "../../shared/protocol/topic.ts";
@@ -35,8 +37,8 @@ export async function sealEntries(view: ReplicaView, to: number, config: TopicCo
   const limits = segmentLimits(config, ctx.tuning.segmentBytesMax);
   const committed = await readEntries(ctx, head, replica.sealedEnd, Math.min(to, head.hw), entriesPerSealMax);
   const rolled = rollEntries(firstWithin(committed, ctx.tuning.segmentBytesMax), limits).slice(0, segmentsPerCommitMax);
-  const stamped = await mapLimited(rolled.flat(), activeObjectsAtOnce, async (entry) => {
-    return { entry, batches: await readStamped(view, entry) };
+  const stamped = await mapLimited(rolled.flatMap(withRoom), activeObjectsAtOnce, async ({ entry, room }) => {
+    return { entry, batches: await readStamped(view, entry, room) };
   });
   if (committed.some(({ position }) => position !== null)) await attempt(collectPacksSoon(ctx));
   const pacer = new Pacer(ctx.clock);
@@ -57,6 +59,16 @@ export async function sealEntries(view: ReplicaView, to: number, config: TopicCo
       combinedTimes(entries.flatMap((entry) => times.get(entry) ?? [])),
       transactions,
     );
+  });
+}
+
+/** Gives each entry its place in the segment's log, so that its bytes are copied only once. */
+function withRoom(entries: readonly PlacedEntry[]) {
+  const log = allocate(totalBytes(entries));
+  let end = 0;
+  return entries.map((entry) => {
+    end += entry.bytes;
+    return { entry, room: log.subarray(end - entry.bytes, end) };
   });
 }
 

@@ -31,12 +31,9 @@ export type QueuedBatches = Readonly<{
 const topicsAtOnceMax = 32;
 
 /** Resolves once each batch has its place in its partition's order. */
-export async function queueBatches(
-  call: Call,
-  sent: readonly SentBatch[],
-  { transactionalId, ...delivery }: BatchDelivery,
-) {
+export async function queueBatches(call: Call, sent: readonly SentBatch[], delivery: BatchDelivery) {
   const { ctx, caller } = call;
+  const { transactionalId } = delivery;
   const deadline = new Deadline(ctx.clock, delivery.timeoutMs);
   const names = [...new Set(sent.map(({ topic }) => topic))];
   const found = await mapLimited(names, topicsAtOnceMax, (name) =>
@@ -48,32 +45,36 @@ export async function queueBatches(
   );
   const topics = new Map(names.map((name, index) => [name, found[index]]));
   const now = ctx.clock.now();
-  const admitted = sent.map((batch) =>
-    admit(topics.get(batch.topic) ?? unknownTopic(batch.topic), batch, now, transactionalId),
-  );
-  const requests = admitted.flatMap((batch) =>
-    batch instanceof LogError ? [] : { ...delivery, ...batch, timeoutMs: deadline.remainingMs },
-  );
+  const timed = { ...delivery, timeoutMs: deadline.remainingMs };
+  const admitted = sent.map((batch) => admit(topics.get(batch.topic) ?? unknownTopic(batch.topic), batch, timed, now));
+  const requests = admitted.flatMap((batch) => (batch instanceof LogError ? [] : batch.request));
   const outcomes = produceMany(ctx, requests).then((appended) => {
     let next = 0;
-    return admitted.flatMap((batch): BatchOutcome[] => {
-      if (batch instanceof LogError) return [{ kind: "failed", error: batch }];
-      return appended.slice(next, ++next).map((outcome) => ({ ...outcome, logAppendTime: batch.logAppendTime }));
+    return admitted.map((batch): BatchOutcome => {
+      if (batch instanceof LogError) return { kind: "failed", error: batch };
+      const [outcome, { logAppendTime }] = [appended[next++], batch];
+      if (!outcome) throw new Error("A batch has no outcome");
+      return logAppendTime === undefined ? outcome : { ...outcome, logAppendTime };
     });
   });
   return { refusals: admitted.filter((batch) => batch instanceof LogError), outcomes } satisfies QueuedBatches;
 }
 
-function admit(topic: Topic | LogError, { partition, bytes }: SentBatch, now: number, name: string | undefined) {
+function admit(topic: Topic | LogError, { partition, bytes }: SentBatch, delivery: BatchDelivery, now: number) {
   if (topic instanceof LogError) return topic;
   const id = partitionIn(topic, partition);
   if (id instanceof LogError) return id;
   try {
-    const { isTransactional, ...batch } = admitProducerBatch(topic.config, bytes, now);
-    if (!isTransactional) return { id, ...batch };
+    const { payload, sequence, isTransactional, logAppendTime } = admitProducerBatch(topic.config, bytes, now);
+    const { timeoutMs, lane, transactionalId: name } = delivery;
+    const transaction = isTransactional && name !== undefined && sequence ? { name } : undefined;
+    if (isTransactional && !transaction)
+      return new LogError("INVALID_RECORD", "A transactional batch needs a transactional id and a producer id");
     // A commit promises that every in-sync replica has the records, whatever `acks` the producer asked for.
-    if (name !== undefined && batch.sequence) return { id, ...batch, transaction: { name }, acks: "all" as const };
-    return new LogError("INVALID_RECORD", "A transactional batch needs a transactional id and a producer id");
+    const acks = transaction ? "all" : delivery.acks;
+    // One literal gives all requests one shape, which keeps the code that judges them fast.
+    const request: ProduceRequest = { id, payload, acks, timeoutMs, lane, sequence, transaction };
+    return { request, logAppendTime };
   } catch (error) {
     return asLogError(error);
   }

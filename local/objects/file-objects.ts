@@ -2,6 +2,7 @@ import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { mapLimited } from "../../shared/concurrency.ts";
+import { plainView } from "../../shared/kafka/bytes.ts";
 import { type ByteRange, type KeyPage, keysPerCallMax, type ObjectStore } from "../../shared/ports/objects.ts";
 import { StoreError, type StoreFailure } from "../../shared/store-error.ts";
 import { Folders, hasCode, unlessMissing } from "./folders.ts";
@@ -12,7 +13,6 @@ const open = promisify(fs.open);
 const read = promisify(fs.read);
 const write = promisify(fs.write);
 const fdatasync = promisify(fs.fdatasync);
-const rename = promisify(fs.rename);
 const unlink = promisify(fs.unlink);
 
 const synchronousBytesMax = 64 * 1024;
@@ -52,7 +52,7 @@ export class FileObjects implements ObjectStore {
     const draft = join(this.#staging, String(++this.#staged));
     try {
       await this.#inFolder(this.#staging, () => writeSynced(draft, bytes));
-      await this.#inFolder(dirname(path), () => rename(draft, path));
+      await this.#inFolder(dirname(path), async () => fs.renameSync(draft, path));
     } catch (error) {
       await unlink(draft).catch(() => {});
       failAs("refused")(error);
@@ -139,18 +139,19 @@ async function writeSynced(path: string, bytes: Uint8Array): Promise<void> {
 }
 
 async function readRange(path: string, range: ByteRange | undefined): Promise<Uint8Array | undefined> {
-  const descriptor = await open(path, "r");
+  const descriptor = fs.openSync(path, "r");
   try {
     const stats = fs.fstatSync(descriptor);
     if (stats.isDirectory()) return undefined;
     const start = range?.start ?? 0;
-    const bytes = new Uint8Array(Math.max(0, Math.min(stats.size, range?.end ?? stats.size) - start));
-    for (let at = 0; at < bytes.length; ) {
+    const bytes = Buffer.allocUnsafeSlow(Math.max(0, Math.min(stats.size, range?.end ?? stats.size) - start));
+    let at = bytes.length <= synchronousBytesMax ? fs.readSync(descriptor, bytes, 0, bytes.length, start) : 0;
+    while (at < bytes.length) {
       const { bytesRead } = await read(descriptor, bytes, at, bytes.length - at, start + at);
-      if (bytesRead === 0) return bytes.subarray(0, at);
+      if (bytesRead === 0) break;
       at += bytesRead;
     }
-    return bytes;
+    return plainView(bytes).subarray(0, at);
   } finally {
     fs.closeSync(descriptor);
   }

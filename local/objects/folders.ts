@@ -5,7 +5,7 @@ import { LRUCache } from "lru-cache";
 
 const fsync = promisify(fs.fsync);
 
-const rememberedFoldersMax = 50_000;
+const rememberedFoldersMax = 2_000;
 
 export const hasCode = (error: unknown, ...codes: string[]): boolean =>
   codes.includes((error as NodeJS.ErrnoException).code ?? "");
@@ -63,6 +63,7 @@ export class Folders {
     for (; at.length > root.length; at = dirname(at)) {
       try {
         await fs.promises.rmdir(at);
+        this.#rooted.delete(at);
       } catch (error) {
         if (!hasCode(error, "ENOENT")) break;
       }

@@ -1,4 +1,5 @@
 import type { Database as Store } from "lmdb";
+import { LRUCache } from "lru-cache";
 import { shortHash } from "../../shared/hash.ts";
 import type { Condition, Edit, Item, ItemPage, Key, Query, Table, Written } from "../../shared/ports/table.ts";
 import type { Database } from "../database.ts";
@@ -13,7 +14,12 @@ const expiriesPerCallMax = 1_000;
 /** DynamoDB's, which also bounds the memory that one query takes. */
 const pageBytesMax = 1024 * 1024;
 
-const prefixOf = (pk: string): string => shortHash(hashLength, pk);
+/** Room for the heads of a few hundred busy partitions. */
+const parsedBytesMax = 2 * 1024 * 1024;
+const parsedItemsMax = 1_000;
+
+const prefixes = new LRUCache<string, string>({ max: parsedItemsMax, memoMethod: (pk) => shortHash(hashLength, pk) });
+const prefixOf = (pk: string): string => prefixes.memo(pk);
 const rowOf = ({ pk, sk }: Key): Buffer => Buffer.from(prefixOf(pk) + sk);
 const expiryPrefix = (seconds: number): string => String(Math.floor(seconds)).padStart(expiryDigits, "0");
 
@@ -48,6 +54,12 @@ export class LmdbTable implements Table {
   /** These two lead to rows of `#items`. */
   readonly #index: Store<Buffer, Buffer>;
   readonly #expiries: Store<Buffer, Buffer>;
+  /** Parsing a head costs far more than reading it. One of these is used only while the row has the same text. */
+  readonly #parsed = new LRUCache<string, Readonly<{ text: string; item: Item }>>({
+    max: parsedItemsMax,
+    maxSize: parsedBytesMax,
+    sizeCalculation: ({ text }) => text.length,
+  });
 
   constructor(database: Database) {
     this.#database = database;
@@ -107,7 +119,14 @@ export class LmdbTable implements Table {
 
   #itemAt(row: Buffer): Item | undefined {
     const text = this.#items.get(row);
-    return text === undefined ? undefined : JSON.parse(text);
+    if (text === undefined) return undefined;
+    const parsed = this.#parsed.get(row.toString());
+    return parsed?.text === text ? parsed.item : this.#remember(row, text, JSON.parse(text));
+  }
+
+  #remember(row: Buffer, text: string, item: Item): Item {
+    this.#parsed.set(row.toString(), { text, item });
+    return item;
   }
 
   async #write<Outcome extends Readonly<{ applied: boolean; item: Item | undefined }>>(
@@ -125,8 +144,11 @@ export class LmdbTable implements Table {
   }
 
   #store(row: Buffer, before: Item | undefined, after: Item | undefined): void {
-    if (after) this.#items.putSync(row, JSON.stringify(after));
-    else this.#items.removeSync(row);
+    if (after) {
+      const text = JSON.stringify(after);
+      this.#items.putSync(row, text);
+      this.#remember(row, text, after);
+    } else this.#items.removeSync(row);
     moveEntry(this.#index, row, indexEntryOf(before, row), indexEntryOf(after, row));
     moveEntry(this.#expiries, row, expiryEntryOf(before, row), expiryEntryOf(after, row));
   }

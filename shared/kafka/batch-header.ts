@@ -65,7 +65,12 @@ export function joinBatches(batches: readonly Batch[]): Uint8Array {
 /** The batch at its place in the log, as a copy unless it is there already. The CRC covers neither field. */
 export function stampBatch(batch: Batch, baseOffset: number, leaderEpoch: number): Batch {
   if (batch.baseOffset === baseOffset && batch.leaderEpoch === leaderEpoch) return batch;
-  const bytes = copyOf(batch.bytes);
+  return stampInto(allocate(batch.bytes.length), batch, baseOffset, leaderEpoch);
+}
+
+/** The same, always as a copy, which fills `bytes`. */
+export function stampInto(bytes: Uint8Array, batch: Batch, baseOffset: number, leaderEpoch: number): Batch {
+  bytes.set(batch.bytes);
   writeInt64(bytes, at.baseOffset, baseOffset);
   writeInt32(bytes, at.leaderEpoch, leaderEpoch);
   return { ...batch, bytes, baseOffset, endOffset: baseOffset + (batch.endOffset - batch.baseOffset), leaderEpoch };

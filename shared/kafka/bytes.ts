@@ -2,7 +2,7 @@
 // Callers check that the bytes are there.
 
 const twoTo32 = 2 ** 32;
-const pooledBytesMax = 1024;
+const pooledBytesMax = 2048;
 
 export function readInt32(bytes: Uint8Array, at: number): number {
   return ((bytes[at] ?? 0) << 24) | ((bytes[at + 1] ?? 0) << 16) | ((bytes[at + 2] ?? 0) << 8) | (bytes[at + 3] ?? 0);

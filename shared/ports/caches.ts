@@ -1,9 +1,12 @@
 import { LRUCache } from "lru-cache";
+import type { Batch } from "../kafka/record.ts";
 import { mebibyte } from "../limits.ts";
 import type { Head } from "../protocol/head.ts";
 import type { Topic } from "../protocol/topic.ts";
 
 type Seen<T> = Readonly<{ value: T; at: number }>;
+
+type ReadAhead = Readonly<{ bytes: number; batches: Promise<Batch[] | undefined>; cancelExpiry(): void }>;
 
 /** What a warm function remembers. Losing any of it costs time, never correctness. */
 export type Caches = Readonly<{
@@ -13,8 +16,10 @@ export type Caches = Readonly<{
   cluster: { format?: Seen<number> | undefined };
   /** The batches that group commit has just uploaded. Only a long-lived process has this. */
   slices?: LRUCache<string, Uint8Array> | undefined;
+  /** Sealed batches that Kafka consumers are about to ask for. */
+  readsAhead: Map<string, ReadAhead>;
   /** Parsed manifests, chunks and indexes, which never change, by broker and key. */
-  objects: LRUCache<string, object>;
+  objects: LRUCache<string, Readonly<{ key: string; parsed: object }>>;
 }>;
 
 const topicsMax = 2_000;
@@ -23,7 +28,7 @@ const headsMax = 2_000;
 
 /**
  * Counted as stored; parsed, they take about three times as much. A replica's list of 100,000 segments is about 30 MiB.
- * A request reads a part of one, a follower compares two, and the controller every replica's.
+ * A request reads a part of one. For compaction a follower compares two, and the controller every replica's.
  */
 export const objectCacheBytes = { request: 24 * mebibyte, follower: 72 * mebibyte, controller: 128 * mebibyte };
 
@@ -41,6 +46,7 @@ export function createCaches(objectBytesMax = objectCacheBytes.request, sliceByt
       sliceBytesMax > 0
         ? new LRUCache({ maxSize: sliceBytesMax, sizeCalculation: (bytes) => bytes.length + sliceOverheadBytes })
         : undefined,
+    readsAhead: new Map(),
     objects: new LRUCache({ maxSize: objectBytesMax }),
   };
 }

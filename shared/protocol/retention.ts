@@ -17,15 +17,19 @@ export function expiryOf(segment: Segment, config: TopicConfig, grace: boolean):
   return grace ? Math.max(expiry, segment.appendedAt + Math.min(retentionMs, backdatedGraceMs)) : expiry;
 }
 
-/** The offset below which retention deletes: whole segments, oldest first, stopping at the first survivor. */
+/**
+ * The offset below which retention deletes: whole segments, oldest first, stopping at the first survivor.
+ * `logBytes` is for a caller that passes only the oldest segments.
+ */
 export function retainedFrom(
   segments: readonly Segment[],
   config: TopicConfig,
   now: number,
   grace: boolean,
+  logBytes = totalBytes(segments),
 ): number | undefined {
   const bytesMin = hasRetention(config) ? config["retention.bytes"] : -1;
-  let remainingBytes = totalBytes(segments);
+  let remainingBytes = logBytes;
   let from: number | undefined;
   for (const segment of segments) {
     remainingBytes -= segment.bytes;

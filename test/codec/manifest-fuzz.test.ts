@@ -5,7 +5,7 @@ import { LogError } from "../../shared/errors.ts";
 import { encodeBatch, stampBatch } from "../../shared/kafka/batch.ts";
 import { crc32c } from "../../shared/kafka/crc32c.ts";
 import { objectsOf } from "../../shared/ports/context.ts";
-import { findSegments, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { emptyCatalog, findSegments, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
 import { manifestKey } from "../../shared/store/objects/object-keys.ts";
 import { Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment } from "../../shared/store/objects/segments.ts";
@@ -39,7 +39,7 @@ async function storedReplica() {
       await putSegment(view, [batch], { from, to: from + 1 }, { appendedAt: 1000 }, { aborted: [], open: [] }),
     );
   }
-  const { manifest, newChunks } = await putManifest(view, { chunks: [], segments: [] }, segments, { topicVersion: 1 });
+  const { manifest, newChunks } = await putManifest(view, emptyCatalog, segments, { topicVersion: 1 });
   replica.manifest = manifest.id;
   expect(newChunks).toHaveLength(2);
   return { view, keys: [manifest, ...newChunks].map((list) => manifestKey(id, replica, list.id)) };
@@ -77,13 +77,14 @@ function sealed(checked: Uint8Array) {
   return Buffer.concat([Buffer.from(`{"crc32c":"${crc32c(checked).toString(16).padStart(8, "0")}",`), checked]);
 }
 
-/** Every field that the sound one has, of the same type. */
+/** Every field that the sound one has, of the same type. A chunk may lack its totals. */
 function assertShape(found, sound) {
   if (Array.isArray(sound)) {
     assert(Array.isArray(found));
     for (const item of found) assertShape(item, sound[0]);
   } else if (sound instanceof Object) {
-    for (const [name, value] of Object.entries(sound)) assertShape(found[name], value);
+    for (const [name, value] of Object.entries(sound))
+      if (name !== "totals" || name in found) assertShape(found[name], value);
   } else if (sound === null) {
     assert(found === null || typeof found === "number");
   } else {

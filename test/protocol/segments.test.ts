@@ -7,7 +7,7 @@ import { retainedFrom } from "../../shared/protocol/retention.ts";
 import { nextMerge, rollEntries } from "../../shared/protocol/rolling.ts";
 import { replaceSegments, totalBytes } from "../../shared/protocol/segment.ts";
 import { defaultConfig } from "../../shared/protocol/topic-config.ts";
-import { findSegments, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { emptyCatalog, findSegments, putManifest, readCatalog } from "../../shared/store/objects/manifests.ts";
 import { memoryContext } from "../support/memory-context.ts";
 import { headOf, segmentOf as plainSegmentOf } from "./heads.ts";
 
@@ -114,7 +114,7 @@ test("with 100,000 segments a manifest stays small, and one more segment writes 
     });
     return { ctx, head, replica: head.replicas[0] };
   };
-  const { manifest } = await putManifest(viewOf(), { chunks: [], segments: [] }, segments, { topicVersion: 1 });
+  const { manifest } = await putManifest(viewOf(), emptyCatalog, segments, { topicVersion: 1 });
   const view = viewOf(manifest);
   const sizes = [...stores.get(1).objects.values()].map((bytes) => bytes.length);
   expect(Math.max(...sizes)).toBeLessThan(160 * 1024);

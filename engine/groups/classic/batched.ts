@@ -1,9 +1,13 @@
 import type { Context } from "../../../shared/ports/context.ts";
+import { sleep } from "../../../shared/waiting.ts";
 
 type Turn<Request, Result> = {
   readonly ended: Promise<unknown>;
   next?: Readonly<{ requests: Request[]; result: Promise<Result> }>;
 };
+
+/** A run costs as much as its group is large. Resting in proportion keeps a process's work on one group level. */
+const membersPerRestMs = 8;
 
 /**
  * Runs `work` for one group at a time in each process. Calls that arrive meanwhile share the next run, which so begins
@@ -11,6 +15,7 @@ type Turn<Request, Result> = {
  */
 export function batched<Request, Result>(
   work: (ctx: Context, group: string, requests: readonly Request[]) => Promise<Result>,
+  membersIn: (result: Result) => number,
 ) {
   const processes = new WeakMap<Context, Map<string, Turn<Request, Result>>>();
   return (ctx: Context, group: string, request: Request): Promise<Result> => {
@@ -20,7 +25,11 @@ export function batched<Request, Result>(
     function run(requests: readonly Request[]): Promise<Result> {
       const result = work(ctx, group, requests);
       const end = () => turn.next || turns.delete(group);
-      const turn: Turn<Request, Result> = { ended: result.then(end, end) };
+      const rest = async (done: Result) => {
+        const restMs = Math.floor(membersIn(done) / membersPerRestMs);
+        if (restMs > 0) await sleep(ctx.clock, restMs);
+      };
+      const turn: Turn<Request, Result> = { ended: result.then(rest).then(end, end) };
       turns.set(group, turn);
       return result;
     }

@@ -15,14 +15,14 @@ import { attempt, StoreError } from "../../../shared/store-error.ts";
 import { again, contend } from "../contend.ts";
 import { settleGroup } from "../settle.ts";
 import { batched } from "./batched.ts";
-import { dataIdsOf, findView, replaceClassic, type View } from "./view.ts";
+import { dataIdsOf, findView, replaceClassic, sizeOf, type View } from "./view.ts";
 
 export type Entrant = Readonly<{ proposal: Join; metadata: MemberMetadata }>;
 
 type Outcomes = ReadonlyMap<Entrant, Joined | GroupRefusal>;
 type Entered = Readonly<{ view: View | undefined; outcomes: Outcomes }>;
 
-const enterTogether = batched(enterAll);
+const enterTogether = batched(enterAll, ({ view }) => sizeOf(view));
 
 export async function enter(ctx: Context, name: string, entrant: Entrant): Promise<{ view: View; joined: Joined }> {
   const { view, outcomes } = await enterTogether(ctx, name, entrant);

@@ -8,7 +8,6 @@ import {
   emptyClassicGroup,
   GroupRefusal,
   type Heartbeats,
-  memberOf,
   renewalDueAt,
 } from "../../../shared/protocol/groups/classic/state.ts";
 import { type Group, withClassic } from "../../../shared/protocol/groups/group.ts";
@@ -46,7 +45,10 @@ export function findView(ctx: Context, name: string): Promise<View | undefined> 
   });
 }
 
-const findSharedView = batched<void, View | undefined>(findView);
+export const sizeOf = (view: View | undefined): number =>
+  view ? view.classic.members.length + view.classic.pending.length : 0;
+
+const findSharedView = batched<void, View | undefined>(findView, sizeOf);
 
 /** For a request from a member. */
 export async function requireView(ctx: Context, name: string): Promise<View> {
@@ -55,7 +57,10 @@ export async function requireView(ctx: Context, name: string): Promise<View> {
   return view;
 }
 
-const departed = (before: ClassicGroup, after: ClassicGroup) => before.members.filter(({ id }) => !memberOf(after, id));
+function departed(before: ClassicGroup, after: ClassicGroup): ClassicMember[] {
+  const staying = new Set(after.members.map(({ id }) => id));
+  return before.members.filter(({ id }) => !staying.has(id));
+}
 
 export const dataIdsOf = ({ members }: ClassicGroup): string[] =>
   members.flatMap(({ metadataId, assignmentId }) => (assignmentId ? [metadataId, assignmentId] : metadataId));

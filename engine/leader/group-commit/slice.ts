@@ -54,9 +54,10 @@ export function markerSlice(ctx: Context, head: Head, batches: readonly PendingB
 export const hasMarkers = ({ batches }: Slice): boolean => batches[0]?.request.marker !== undefined;
 
 export function entryOf({ batches, upload, copies = new Map() }: Slice, claims: readonly Claim[]): Entry {
-  const marker = { count: 1, length: markerBytes, maxTimestamp: upload.time };
-  const payloads = batches.map(({ request }) =>
-    request.marker ? marker : { ...request.payload, length: request.payload.bytes.length },
+  const payloads = batches.map(({ request: { marker, payload } }) =>
+    marker
+      ? { count: 1, length: markerBytes, maxTimestamp: upload.time }
+      : { count: payload.count, length: payload.bytes.length, maxTimestamp: payload.maxTimestamp },
   );
   return {
     objectId: upload.objectId,

@@ -1,4 +1,6 @@
-import { joinBatches, splitBatches, stampBatch } from "../../kafka/batch.ts";
+import { joinBatches, splitBatches } from "../../kafka/batch.ts";
+import { stampInto } from "../../kafka/batch-header.ts";
+import { allocate } from "../../kafka/bytes.ts";
 import { type Batch, CorruptData } from "../../kafka/record.ts";
 import { encodeMarker } from "../../kafka/transactions.ts";
 import type { Context } from "../../ports/context.ts";
@@ -66,11 +68,14 @@ export async function putActive(view: ReplicaView, entry: PlacedEntry, bytes: Ui
   if (!isMarkers(entry)) await putObject(view, activeKey(view.head.id, view.replica, entry.objectId), bytes);
 }
 
-/** The entry's batches with their true offsets and epoch. */
-export async function readStamped(view: ReplicaView, entry: PlacedEntry): Promise<Batch[]> {
-  let next = entry.offset;
-  return (await readActive(view, entry)).batches.map((batch) => {
+/** The entry's batches with their true offsets and epoch, end to end in `into`. */
+export async function readStamped(view: ReplicaView, entry: PlacedEntry, into?: Uint8Array): Promise<Batch[]> {
+  const { batches } = await readActive(view, entry);
+  const bytes = into ?? allocate(entry.bytes);
+  let [next, end] = [entry.offset, 0];
+  return batches.map((batch) => {
     next += batch.count;
-    return stampBatch(batch, next - batch.count, entry.epoch);
+    end += batch.bytes.length;
+    return stampInto(bytes.subarray(end - batch.bytes.length, end), batch, next - batch.count, entry.epoch);
   });
 }

@@ -42,7 +42,7 @@ const shapes = {
   chunk: having(chunkFields),
   manifest: having({
     ...chunkFields,
-    chunks: listOf(having(span)),
+    chunks: listOf(having({ ...span, totals: optional(having({ bytes: whole, cleanedTo: whole, origins: whole })) })),
     partition: having({ topic: text, topicId: text, partition: whole }),
     broker: whole,
     assigned: listOf(whole),

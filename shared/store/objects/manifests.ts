@@ -1,17 +1,24 @@
 import { mapLimited } from "../../concurrency.ts";
+import { crc32c } from "../../kafka/crc32c.ts";
 import { CorruptData } from "../../kafka/record.ts";
 import { epochEnd } from "../../protocol/epoch-history.ts";
 import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "../../protocol/head.ts";
 import { recordTime } from "../../protocol/retention.ts";
-import type { Segment } from "../../protocol/segment.ts";
-import { hasTransactions } from "../../protocol/segment.ts";
+import { hasTransactions, type Segment, totalBytes } from "../../protocol/segment.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
 import { checkShape, type ListKind } from "./manifest-shape.ts";
-import { manifestKey, newObjectId } from "./object-keys.ts";
-import { cacheObject, putObject, type ReplicaView, readCached, Unreadable } from "./replica-objects.ts";
+import { manifestKey, newObjectId, partitionFolder } from "./object-keys.ts";
+import { type CacheKey, cacheObject, putObject, type ReplicaView, readCached, Unreadable } from "./replica-objects.ts";
 
-/** Stands for a run of older segments, which are listed in an object of their own. */
-export type ChunkSummary = Pick<Segment, "id" | "baseOffset" | "endOffset" | "maxTimestamp">;
+export type Span = Pick<Segment, "id" | "baseOffset" | "endOffset" | "maxTimestamp">;
+
+/** What maintenance needs to know of a chunk that it does not read. `cleanedTo` is the highest of its segments'. */
+type Totals = Readonly<{ bytes: number; cleanedTo: number; origins: number }>;
+
+/** Stands for a run of older segments, which are listed in an object of their own. Release 0.1.0 stores no totals. */
+export type ChunkSummary = Span & Readonly<{ totals?: Totals }>;
+
+type SkippedChunk = Required<ChunkSummary>;
 
 export type Chunk = Readonly<{ id: string; segments: readonly Segment[] }>;
 
@@ -43,7 +50,15 @@ export const formatOf = (list: Chunk | Manifest): number =>
   ("producers" in list && list.producers) || list.segments.some(hasTransactions) ? 2 : 1;
 
 /** A manifest with its chunks read. `segments` leaves out those that the log's start has passed. */
-export type Catalog = Readonly<{ manifest?: Manifest; chunks: readonly Chunk[]; segments: readonly Segment[] }>;
+export type Catalog = Readonly<{
+  manifest?: Manifest;
+  chunks: readonly Chunk[];
+  segments: readonly Segment[];
+  /** Neighbouring chunks that were not read, and so leave one hole in `segments`. */
+  skipped: readonly SkippedChunk[];
+}>;
+
+export const emptyCatalog: Catalog = { chunks: [], segments: [], skipped: [] };
 
 const chunksAtOnce = 16;
 
@@ -57,23 +72,53 @@ export async function readManifest(view: ReplicaView): Promise<Manifest | undefi
   });
 }
 
-export async function readCatalog(view: ReplicaView): Promise<Catalog> {
+/** Has every segment from the offset `from` on, and always the oldest and the newest. */
+export async function readCatalog(view: ReplicaView, from = 0): Promise<Catalog> {
   const manifest = await readManifest(view);
-  if (!manifest) return { chunks: [], segments: [] };
-  const live = manifest.chunks.filter((chunk) => chunk.endOffset > view.head.logStart);
-  const chunks = await mapLimited(live, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
-  const listed = [...chunks, manifest].flatMap((list) => list.segments);
+  if (!manifest) return emptyCatalog;
   // An unclean election may have truncated the offsets that a segment was cleaned against, and new records use them
   // again.
   const cutAt = epochEnd(view.head, manifest.leaderEpoch);
-  const segments = listed
+  const live = manifest.chunks.filter((chunk) => chunk.endOffset > view.head.logStart);
+  const skipped: SkippedChunk[] = [];
+  for (const { totals, ...span } of live.slice(1, -1)) {
+    if (span.endOffset > from || !totals || totals.cleanedTo > cutAt) break;
+    skipped.push({ ...span, totals });
+  }
+  const chunks = await readChunks(view, live.toSpliced(1, skipped.length));
+  const segments = [...chunks, manifest]
+    .flatMap((list) => list.segments)
     .filter((segment) => segment.endOffset > view.head.logStart)
     .map((segment) => (segment.cleanedTo > cutAt ? { ...segment, cleanedTo: cutAt } : segment));
-  return { manifest, chunks, segments };
+  return { manifest, chunks, segments, skipped };
 }
 
+/** The oldest segments and the newest, which is the same work however long the log is. */
+export const readCatalogEnds = (view: ReplicaView): Promise<Catalog> => readCatalog(view, Number.POSITIVE_INFINITY);
+
+/** The segments on each side of the catalog's hole. If it has none, each side is all of them. */
+export function endsOf({ segments, skipped: [hole] }: Catalog) {
+  return {
+    oldest: segments.filter(({ baseOffset }) => !hole || baseOffset < hole.baseOffset),
+    newest: segments.filter(({ baseOffset }) => !hole || baseOffset > hole.baseOffset),
+  };
+}
+
+export const bytesIn = ({ segments, skipped }: Catalog): number =>
+  totalBytes(segments) + totalBytes(skipped.map(({ totals }) => totals));
+
+/** Sums up which segments these are. It does not depend on how they are split into chunks. */
+export const digestOfOrigins = (segments: readonly Segment[], skipped: readonly SkippedChunk[] = []): number =>
+  [...segments.map(({ origin }) => crc32c(Buffer.from(origin))), ...skipped.map(({ totals }) => totals.origins)].reduce(
+    (digest, part) => (digest ^ part) >>> 0,
+    0,
+  );
+
+export const readChunks = (view: ReplicaView, summaries: readonly Span[]): Promise<Chunk[]> =>
+  mapLimited(summaries, chunksAtOnce, ({ id }) => readList<Chunk>(view, id, "chunk"));
+
 /** The segments that `matches` accepts, from the first chunk that has any. It is also asked about whole chunks. */
-export async function findSegments(view: ReplicaView, matches: (span: ChunkSummary) => boolean): Promise<Segment[]> {
+export async function findSegments(view: ReplicaView, matches: (span: Span) => boolean): Promise<Segment[]> {
   const manifest = await readManifest(view);
   for (const summary of manifest?.chunks.filter(matches) ?? []) {
     const found = (await readList<Chunk>(view, summary.id, "chunk")).segments.filter(matches);
@@ -82,7 +127,7 @@ export async function findSegments(view: ReplicaView, matches: (span: ChunkSumma
   return manifest?.segments.filter(matches) ?? [];
 }
 
-/** Stores a manifest of `segments`, reusing the chunks of `previous` that have not changed. */
+/** Stores a manifest of `segments` and the chunks that `previous` skipped. It reuses chunks that have not changed. */
 export async function putManifest(
   view: ReplicaView,
   previous: Catalog,
@@ -102,15 +147,15 @@ export async function putManifest(
     epochs: head.epochs,
     visibleStart: head.visibleStart,
     sealedEnd: segments.at(-1)?.endOffset ?? replica.sealedEnd,
-    chunks: chunks.map(summarise),
+    chunks: [...chunks.map(summarise), ...previous.skipped].sort((a, b) => a.baseOffset - b.baseOffset),
     segments: newest,
     producers,
   };
   const reused = new Set(previous.chunks);
   const newChunks = chunks.filter((chunk) => !reused.has(chunk));
   // The manifest goes last, so that whoever finds it in the bucket also finds all that it names.
-  await mapLimited(newChunks, chunksAtOnce, (chunk) => putList(view, chunk));
-  await putList(view, manifest);
+  await mapLimited(newChunks, chunksAtOnce, (chunk) => putList(view, chunk, "chunk"));
+  await putList(view, manifest, "manifest");
   return { manifest, newChunks };
 }
 
@@ -120,7 +165,11 @@ function intoChunks({ ctx, head }: ReplicaView, previous: Catalog, segments: rea
   const chunks: Chunk[] = [];
   const loose: Segment[] = [];
   const close = (count: number) => chunks.push({ id: newObjectId(ctx, head), segments: loose.splice(0, count) });
+  const hole = { from: previous.skipped[0]?.baseOffset ?? -1, to: previous.skipped.at(-1)?.endOffset ?? -1 };
+  if (segments.some(({ baseOffset, endOffset }) => baseOffset < hole.to && hole.from < endOffset))
+    throw new Error(`a new segment overlaps the chunks from offset ${hole.from}, which were not read`);
   for (let index = 0; index < segments.length; ) {
+    if (loose.at(-1)?.endOffset === hole.from) close(loose.length);
     const chunk = reusable.get(segments[index]);
     const isUnchanged = chunk?.segments.every((segment, within) => segment === segments[index + within]);
     // A short run in the middle is joined with its neighbour, so that compaction cannot leave a trail of tiny chunks.
@@ -145,6 +194,11 @@ function summarise({ id, segments }: Chunk): ChunkSummary {
     baseOffset: segments[0]?.baseOffset ?? 0,
     endOffset: segments.at(-1)?.endOffset ?? 0,
     maxTimestamp: Math.max(...segments.map((segment) => segment.maxTimestamp)),
+    totals: {
+      bytes: totalBytes(segments),
+      cleanedTo: Math.max(...segments.map((segment) => segment.cleanedTo)),
+      origins: digestOfOrigins(segments),
+    },
   };
 }
 
@@ -162,14 +216,20 @@ function withTimes(segment: Segment): Segment {
   return { ...segment, firstAppendedAt, maxRecordTime };
 }
 
+/** Each seal replaces a replica's manifest. Left in the cache, the old ones would slowly fill it. */
+const cacheKeyOf = ({ head, replica }: ReplicaView, id: string, kind: ListKind): CacheKey => ({
+  key: manifestKey(head.id, replica, id),
+  slot: kind === "manifest" ? partitionFolder(head.id) : undefined,
+});
+
 function readList<List extends Chunk>(view: ReplicaView, id: string, kind: ListKind): Promise<List> {
-  const key = manifestKey(view.head.id, view.replica, id);
-  return readCached(view, { key, offset: view.head.logStart, parse: (bytes) => parseList<List>(bytes, id, kind) });
+  const parse = (bytes: Uint8Array) => parseList<List>(bytes, id, kind);
+  return readCached(view, { ...cacheKeyOf(view, id, kind), offset: view.head.logStart, parse });
 }
 
-async function putList(view: ReplicaView, list: Chunk): Promise<void> {
-  const key = manifestKey(view.head.id, view.replica, list.id);
+async function putList(view: ReplicaView, list: Chunk, kind: ListKind): Promise<void> {
+  const at = cacheKeyOf(view, list.id, kind);
   const bytes = encodeDocument("manifest", list, formatOf(list));
-  await putObject(view, key, bytes);
-  cacheObject(view, key, list, bytes.length);
+  await putObject(view, at.key, bytes);
+  cacheObject(view, at, list, bytes.length);
 }

@@ -6,7 +6,9 @@ import type { Segment } from "../../protocol/segment.ts";
 /** Keeps the folder's name within a file system's 255 bytes. The id alone makes it unique. */
 const nameLengthMax = 200;
 
-export type SegmentFile = "log" | "index" | "timeindex" | "txnindex";
+export const segmentFiles = ["log", "index", "timeindex", "txnindex"] as const;
+
+export type SegmentFile = (typeof segmentFiles)[number];
 
 /** Overwritten by every test write. */
 export const probeKey = "_probe";
@@ -30,7 +32,7 @@ export const partitionFolder = (id: PartitionId): string => `${topicFolder(id)}$
 
 type Copy = Pick<Replica, "since">;
 
-const replicaFolder = (id: PartitionId, copy: Copy): string => `${partitionFolder(id)}${copy.since}/`;
+export const replicaFolder = (id: PartitionId, copy: Copy): string => `${partitionFolder(id)}${copy.since}/`;
 
 export const activeKey = (id: PartitionId, copy: Copy, object: string): string =>
   `${replicaFolder(id, copy)}active/${object}`;
@@ -47,12 +49,11 @@ export function segmentKey(
   return `${replicaFolder(id, copy)}segments/${segment.id}/${String(segment.baseOffset).padStart(20, "0")}.${file}`;
 }
 
-/** Undefined for a key that is not one of a replica's objects. */
-export function parseReplicaKey(id: PartitionId, key: string): Readonly<{ since: number; object: string }> | undefined {
-  const match = /^(\d+)\/(?:active|manifests|segments)\/([0-9a-z]+)(?:\/|$)/.exec(
-    key.slice(partitionFolder(id).length),
-  );
-  return match?.[2] ? { since: Number(match[1]), object: match[2] } : undefined;
+/** Undefined for a key that is not one of a replica's objects. Only a segment's file has a `baseOffset`. */
+export function parseReplicaKey(id: PartitionId, key: string) {
+  const pattern = /^(\d+)\/(?:active|manifests|segments)\/([0-9a-z]+)(?:\/(\d+)?|$)/;
+  const [, since, object, baseOffset] = pattern.exec(key.slice(partitionFolder(id).length)) ?? [];
+  return object ? { since: Number(since), object, baseOffset: baseOffset ? Number(baseOffset) : undefined } : undefined;
 }
 
 export function newObjectId(ctx: Context, head: Head): string {

@@ -68,14 +68,19 @@ export async function readObject<T>({ ctx, replica }: ReplicaView, read: ObjectR
   }
 }
 
+/** Objects with one `slot` replace each other, so only the last of them is kept. */
+export type CacheKey = Readonly<{ key: string; slot?: string | undefined }>;
+
 /** For small objects that are read often. A key always holds the same kind of thing, hence the cast. */
-export async function readCached<T extends object>(view: ReplicaView, read: ObjectRead<T>): Promise<T> {
-  const cached = view.uncached ? undefined : view.ctx.caches.objects.get(`${view.replica.broker}/${read.key}`);
-  if (cached) return cached as T;
-  return readObject(view, { ...read, parse: (bytes) => cacheObject(view, read.key, read.parse(bytes), bytes.length) });
+export async function readCached<T extends object>(view: ReplicaView, read: ObjectRead<T> & CacheKey): Promise<T> {
+  const cached = view.uncached ? undefined : view.ctx.caches.objects.get(slotOf(view, read));
+  if (cached?.key === read.key) return cached.parsed as T;
+  return readObject(view, { ...read, parse: (bytes) => cacheObject(view, read, read.parse(bytes), bytes.length) });
 }
 
-export function cacheObject<T extends object>({ ctx, replica }: ReplicaView, key: string, parsed: T, bytes: number): T {
-  ctx.caches.objects.set(`${replica.broker}/${key}`, parsed, { size: key.length + bytes });
+export function cacheObject<T extends object>(view: ReplicaView, at: CacheKey, parsed: T, bytes: number): T {
+  view.ctx.caches.objects.set(slotOf(view, at), { key: at.key, parsed }, { size: at.key.length + bytes });
   return parsed;
 }
+
+const slotOf = ({ replica }: ReplicaView, { key, slot = key }: CacheKey) => `${replica.broker}/${slot}`;

@@ -12,6 +12,8 @@ export type GcPlan = Readonly<{
   dueAt: number;
   /** A digest of what the head named when this was planned. A head that names other things has left garbage. */
   named: string;
+  /** Until then, a collection on a long log does not list its segments. */
+  listAllAt?: number;
   resume: Readonly<{ broker: BrokerId; cursor: string | null }> | null;
 }>;
 

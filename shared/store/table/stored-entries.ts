@@ -70,13 +70,23 @@ function encodeClaim(claim: Claim): StoredClaim {
   return transaction ? [...sequence, transaction.serial, transaction.firstOffset, transaction.deadline] : sequence;
 }
 
+/** Each read of a head decodes every claim in its tail, and literals are several times as fast as spreads. */
 function decodeClaim(stored: StoredClaim): Claim {
   const [, offsetDelta, count] = stored;
   if (stored[0] === "t") return { kind: "token", offsetDelta, count, token: stored[3], digest: stored[4] };
-  const common = { offsetDelta, count, producerId: stored[3], producerEpoch: stored[4] };
-  if (stored[0] !== "s")
-    return { kind: "marker", ...common, outcome: stored[0], serial: stored[5], firstOffset: stored[6] };
-  const sequence = { kind: "sequence", ...common, firstSequence: stored[5] } as const;
+  const [, , , producerId, producerEpoch] = stored;
+  if (stored[0] !== "s") {
+    const [outcome, , , , , serial, firstOffset] = stored;
+    return { kind: "marker", offsetDelta, count, producerId, producerEpoch, outcome, serial, firstOffset };
+  }
+  const sequence = {
+    kind: "sequence",
+    offsetDelta,
+    count,
+    producerId,
+    producerEpoch,
+    firstSequence: stored[5],
+  } as const;
   if (stored.length === 6) return sequence;
   return { ...sequence, transaction: { serial: stored[6], firstOffset: stored[7], deadline: stored[8] } };
 }

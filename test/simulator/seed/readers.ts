@@ -1,5 +1,7 @@
-import { type Fetched, fetchBatches, recordsOf } from "../../../engine/leader/fetch.ts";
+import { type Fetched, fetchBatches, readMsMax, recordsOf } from "../../../engine/leader/fetch.ts";
+import { fetchPartitions, type PartitionFetch } from "../../../engine/leader/fetch-partitions.ts";
 import { LogError } from "../../../shared/errors.ts";
+import type { Context } from "../../../shared/ports/context.ts";
 import type { Isolation } from "../../../shared/protocol/stability.ts";
 import { isCompacted } from "../../../shared/protocol/topic.ts";
 import type { StoreError } from "../../../shared/store-error.ts";
@@ -22,6 +24,15 @@ type Options = Readonly<{
 }>;
 
 export const everything: Options = { maxRecords: 10_000, maxBytes: 1 << 20, waitMs: 0 };
+
+/** A Kafka fetch is bounded by bytes alone, and has the next one's records read ahead. */
+async function fetchAsGateway(ctx: Context, read: PartitionFetch & Options): Promise<Fetched> {
+  const { maxBytes, waitMs } = read;
+  const request = { partitions: [read], maxBytes, minBytes: 1, waitMs, timeoutMs: waitMs + readMsMax };
+  const [result] = await fetchPartitions(ctx, request);
+  if (!result || result instanceof LogError) throw result;
+  return result;
+}
 
 /** Follows one partition as a client library does: it names its epoch, and goes back when told to. */
 export class Reader {
@@ -60,10 +71,14 @@ export class Reader {
     const startedAt = cluster.now;
     const { hw, visibleStart } = log.head;
     this.#world.operations++;
+    const host = this.#world.pickHost();
+    const mayUseKafka = host && options.replica === undefined && options.maxRecords < everything.maxRecords;
+    const overKafka = mayUseKafka && typeof position !== "string" && this.#world.random.chance(0.5);
     const answer = await this.#world.ask((ctx, { name }) => {
-      cluster.trace?.(`${name} fetches ${JSON.stringify({ ...at, ...options })}`);
+      cluster.trace?.(`${name} fetches ${JSON.stringify({ ...at, ...options, overKafka })}`);
+      if (overKafka) return fetchAsGateway(ctx, { id: log.id, ...position, ...options });
       return fetchBatches(ctx, { id: log.id, ...at, ...options });
-    }, this.#world.pickHost());
+    }, host);
     if (isFailure(answer)) {
       cluster.trace?.(`fetch fails: ${answer.message}`);
       if (answer instanceof LogError) this.#takeRefusal(answer, startedAt, hw);

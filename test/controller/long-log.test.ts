@@ -1,0 +1,125 @@
+import { expect, test, vi } from "vitest";
+import { alterTopic } from "../../engine/admin/topics.ts";
+import { runTask } from "../../engine/controller/tasks.ts";
+import { compareCatalogs } from "../../engine/replicas/compare-catalogs.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
+import { totalBytes } from "../../shared/protocol/segment.ts";
+import { decodeDocument, encodeDocument } from "../../shared/store/objects/document.ts";
+import { bytesIn, putManifest, readCatalog, readCatalogEnds } from "../../shared/store/objects/manifests.ts";
+import { manifestKey } from "../../shared/store/objects/object-keys.ts";
+import { range } from "../http/api.ts";
+import { hourMs, memoryLog } from "../support/memory-log.ts";
+
+async function logOf(segments, config) {
+  const log = await memoryLog(config);
+  await log.append(range(3 * segments));
+  await log.seal();
+  await log.idle(2);
+  const viewOf = async (index = 0) => {
+    const head = await log.head();
+    return { ctx: { ...log.ctx, caches: createCaches() }, head, replica: head.replicas[index] };
+  };
+  return { ...log, viewOf, logFiles: () => log.keys().filter((key) => key.endsWith(".log")) };
+}
+
+/** The store calls of sealing three more records and collecting what that leaves, with nothing cached. */
+async function callsToSeal(segments) {
+  const log = await logOf(segments);
+  await log.append([1, 2, 3]);
+  const spies = [...log.ctx.brokers.values()].flatMap(({ objects }) =>
+    ["get", "put", "list"].map((op) => vi.spyOn(objects, op)),
+  );
+  const { id } = log;
+  for (const _ of range(2)) {
+    log.skip(hourMs);
+    await runTask({ ...log.ctx, caches: createCaches() }, { kind: "maintain", partition: id });
+  }
+  expect(log.logFiles()).toHaveLength(3 * (segments + 1));
+  expect(log.keys().filter((key) => key.includes("/active/"))).toEqual([]);
+  return spies.map(({ mock }) => mock.calls.filter(([key]) => !key.endsWith("manifests/")).length);
+}
+
+test("sealing, mirroring and collecting make the same calls on a log ten times as long", async () => {
+  expect(await callsToSeal(100)).toEqual(await callsToSeal(10));
+});
+
+test("retention counts the bytes of chunks that it has not read, and what it drops is collected within hours", async () => {
+  const log = await logOf(30);
+  const { segments } = await readCatalog(await log.viewOf());
+  const ends = await readCatalogEnds(await log.viewOf());
+  expect([ends.segments.length, bytesIn(ends)]).toEqual([6, totalBytes(segments)]);
+
+  await alterTopic(log.ctx, "orders", { config: { "retention.bytes": totalBytes(segments.slice(11)) } });
+  for (const _ of range(3)) {
+    log.skip(hourMs);
+    await log.sweep();
+  }
+  expect(log.logFiles()).toHaveLength(3 * 19);
+  for (const replica of [1, 2, 3]) expect(await log.values({ replica })).toEqual(range(57, 33));
+});
+
+test("a segment that never reached a manifest is found by the daily listing, which keeps all the others", async () => {
+  const log = await logOf(30);
+  const kept = log.logFiles();
+  const middle = kept.find((key) => key.endsWith("0045.log")).slice("1/".length);
+  log.stores.get(1).put(middle.replace(/.(\/\d+\.log)$/, "z$1"), new Uint8Array(1));
+  expect(log.logFiles()).toHaveLength(kept.length + 1);
+  await log.idle(2);
+  expect(log.logFiles()).toEqual(kept);
+});
+
+test("a follower that differs in the middle of the log is found to lack that segment", async () => {
+  const log = await logOf(30);
+  const [leader, follower] = [await log.viewOf(0), await log.viewOf(1)];
+  expect((await compareCatalogs(follower, leader)).lacking).toEqual([]);
+
+  const whole = await readCatalog(follower);
+  const changed = whole.segments.with(14, { ...whole.segments[14], origin: "other" });
+  const { manifest } = await putManifest(follower, whole, changed, { topicVersion: 1 });
+  const { lacking } = await compareCatalogs(
+    { ...follower, replica: { ...follower.replica, manifest: manifest.id } },
+    leader,
+  );
+  expect(lacking.map(({ baseOffset }) => baseOffset)).toEqual([42]);
+  await expect(putManifest(follower, await readCatalogEnds(follower), changed, {})).rejects.toThrow("were not read");
+});
+
+test("a manifest of release 0.1.0, whose chunks have no totals, is read whole and gains them at the next seal", async () => {
+  const log = await logOf(10);
+  const { head, replica } = await log.viewOf();
+  const [store, key] = [log.stores.get(1), manifestKey(head.id, replica, replica.manifest)];
+  const stored = decodeDocument("manifest", store.get(key));
+  store.put(key, encodeDocument("manifest", { ...stored, chunks: stored.chunks.map(({ totals, ...old }) => old) }, 1));
+  log.ctx.caches.objects.clear();
+  expect((await readCatalogEnds(await log.viewOf())).segments).toHaveLength(10);
+
+  await log.append(range(3, 30));
+  await log.seal();
+  expect((await readCatalogEnds(await log.viewOf())).skipped).toHaveLength(3);
+  expect(await log.values()).toEqual(range(33));
+});
+
+test("a chunk that was cleaned against offsets which an unclean election has cut is not skipped", async () => {
+  const log = await logOf(10);
+  const view = await log.viewOf();
+  const whole = await readCatalog(view);
+  const cleaned = whole.segments.map((segment) => ({ ...segment, cleanedTo: 40 }));
+  const { manifest } = await putManifest(view, whole, cleaned, { topicVersion: 1 });
+  const leaderEpoch = view.head.leaderEpoch + 1;
+  const head = {
+    ...view.head,
+    leaderEpoch,
+    epochs: [...view.head.epochs, { epoch: leaderEpoch, startOffset: 30, time: 0 }],
+  };
+  const { segments } = await readCatalogEnds({ ...view, head, replica: { ...view.replica, manifest: manifest.id } });
+  expect(segments.map(({ cleanedTo }) => cleanedTo)).toEqual(Array(10).fill(30));
+});
+
+test("a process caches one manifest for each replica, however often it seals", async () => {
+  const log = await memoryLog({ "segment.bytes": 1_000_000 });
+  for (const value of range(20)) {
+    await log.append([value]);
+    await log.seal();
+  }
+  expect([...log.ctx.caches.objects.values()].filter(({ parsed }) => "headVersion" in parsed)).toHaveLength(3);
+});

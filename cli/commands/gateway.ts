@@ -3,6 +3,7 @@ import { type Command, Option } from "commander";
 import { type LogLevel, logLevels, terminalTelemetry } from "../../local/telemetry.ts";
 import type { GatewayOptions } from "../../server/deployed.ts";
 import { addFrontFlags, commitWindow } from "../../server/flags.ts";
+import { leaveRoomForBuffers } from "../../server/heap.ts";
 import { defaultKafkaPort, frontDefaults } from "../../server/options.ts";
 import { StartupError } from "../../server/startup-error.ts";
 import { s3CommitWindowMs } from "../../shared/tuning.ts";
@@ -29,6 +30,7 @@ async function run(session: Session, flags: Flags): Promise<void> {
     import("../stack.ts"),
     import("../../server/deployed.ts"),
   ]);
+  leaveRoomForBuffers();
   const log = await readLogSettings({ ...session.flags, stack });
   const options = {
     ...frontDefaults,

@@ -3,7 +3,7 @@
 import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError, LogError } from "../../shared/errors.ts";
 import { type Batch, CorruptData } from "../../shared/kafka/record.ts";
-import { mebibyte } from "../../shared/limits.ts";
+import { limits, mebibyte } from "../../shared/limits.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
 import type { Isolation } from "../../shared/protocol/stability.ts";
@@ -72,7 +72,7 @@ export async function fetchPartitions(ctx: Context, request: FetchPartitionsRequ
   for (const [index, { maxBytes }] of request.partitions.entries()) {
     const [head, fetched] = [heads[index], response.fetched(index)];
     if (head && !(head instanceof LogError) && fetched?.batches.length)
-      void readAhead(ctx, head, fetched.nextOffset, Math.min(maxBytes, request.maxBytes));
+      void readAhead(ctx, head, fetched.nextOffset, Math.min(maxBytes, request.maxBytes, limits.storedBatchBytesMax));
   }
   return response.results;
 }

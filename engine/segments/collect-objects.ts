@@ -9,12 +9,13 @@ import { readCanary } from "../../shared/store/objects/document.ts";
 import { partitionFolder } from "../../shared/store/objects/object-keys.ts";
 import { transition } from "../../shared/store/table/heads.ts";
 import { readRestoreGuard } from "../../shared/store/table/restore-guard.ts";
+import type { Coverage } from "../../shared/store/table/schedule.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { type Listing, recentListings } from "./garbage-listings.ts";
 import { garbageAmong, type ReferencedObjects, referencedObjects } from "./referenced-objects.ts";
 
 /** `cursor` is set if the deadline came first: where the listing goes on, or null for its start. */
-export type Swept = Readonly<{ head: Head; leftSome: boolean; skippedChunks: number; cursor?: string | null }>;
+export type Swept = Readonly<{ head: Head; leftSome: boolean; cursor?: string | null }> & Coverage;
 
 /** `from` is the cursor of a listing of all the partition's objects that ran out of time. */
 export type Scope = Readonly<{ broker: BrokerId; listsAll: boolean; from: string | undefined }>;
@@ -27,13 +28,13 @@ export async function collectObjects(ctx: Context, start: Head, scope: Scope, de
   const objects = objectsOf(ctx, broker);
   const collection = { ctx, broker, heldUntil: await holdOn(ctx, broker), deadline };
   let referenced = await referencedObjects(ctx, start, broker, deadline);
-  if (!referenced) return { head: start, leftSome: true, skippedChunks: 0, cursor: from ?? null };
+  if (!referenced) return { head: start, leftSome: true, skippedChunks: 0, isPartial: false, cursor: from ?? null };
   const skippedChunks = referenced.skipped.length;
   const recent = listsAll || from !== undefined ? undefined : await recentListings(objects, referenced, broker);
   if (!recent) {
     const everything: Listing = (cursor) => objects.list(partitionFolder(start.id), cursor);
     const { referenced: last, ...swept } = await collectListed(collection, referenced, everything, from);
-    return { ...swept, head: last.head, skippedChunks };
+    return { ...swept, head: last.head, skippedChunks, isPartial: false };
   }
   let leftSome = false;
   for (const listing of recent) {
@@ -42,7 +43,7 @@ export async function collectObjects(ctx: Context, start: Head, scope: Scope, de
     leftSome ||= swept.leftSome || swept.cursor !== undefined;
     ({ referenced } = swept);
   }
-  return { head: referenced.head, leftSome, skippedChunks };
+  return { head: referenced.head, leftSome, skippedChunks, isPartial: true };
 }
 
 async function collectListed(

@@ -7,10 +7,11 @@ import { transition } from "../../shared/store/table/heads.ts";
 import { collectEpochs, recordEpoch } from "../../shared/store/table/history.ts";
 import { collectPages, StaleHead } from "../../shared/store/table/pages.ts";
 import type { GcPlan } from "../../shared/store/table/schedule.ts";
-import { StoreError } from "../../shared/store-error.ts";
+import { attempt, StoreError } from "../../shared/store-error.ts";
 import type { Deadline } from "../../shared/waiting.ts";
 import { spill } from "../leader/spill.ts";
-import { collectObjects } from "./collect-objects.ts";
+import { reportIfLost } from "../replicas/read-replica.ts";
+import { collectObjects, type Scope, type Swept } from "./collect-objects.ts";
 
 /**
  * An upload that never entered the log leaves no trace in the head, so even an idle partition's objects are listed now
@@ -31,38 +32,44 @@ export async function collectIfDue(ctx: Context, start: Head, plan: GcPlan, dead
   let head = await pruneEpochs(ctx, start, deadline);
   // A run that was resumed has not seen what the runs before it left.
   let leftSome = plan.resume !== null;
-  let [hasFailed, skippedChunks] = [false, 0];
+  let { isPartial = false, skippedChunks = 0 } = plan.resume ?? {};
   const { listAllAt = 0 } = plan;
-  const listsAll = listAllAt <= now;
-  const resumeAt = (broker: BrokerId, cursor: string | null) => ({
-    ...plan,
-    named,
-    dueAt: now,
-    resume: { broker, cursor },
-  });
+  const resumeAt = (broker: BrokerId, cursor: string | null): GcPlan => {
+    return { named, dueAt: now, listAllAt, resume: { broker, cursor, isPartial, skippedChunks } };
+  };
   const brokers = [...ctx.brokers.keys()].sort((a, b) => a - b).filter((id) => id >= (plan.resume?.broker ?? 0));
   for (const broker of brokers) {
     // The first broker is always begun, so that a run with no time left still gets further.
     if (broker !== brokers[0] && deadline.passed) return resumeAt(broker, null);
     const from = broker === plan.resume?.broker ? (plan.resume.cursor ?? undefined) : undefined;
-    const swept = await collectObjects(ctx, head, { broker, listsAll, from }, deadline).catch(nothingIfExpected);
-    hasFailed ||= !swept;
-    if (!swept) continue;
+    const swept = await collectOn(ctx, head, { broker, listsAll: listAllAt <= now, from }, deadline);
+    isPartial ||= swept.isPartial;
+    skippedChunks = Math.max(skippedChunks, swept.skippedChunks);
     if (swept.cursor !== undefined) return resumeAt(broker, swept.cursor);
     head = swept.head;
     leftSome ||= swept.leftSome;
-    skippedChunks = Math.max(skippedChunks, swept.skippedChunks);
   }
   const itemsAreDone = (await collectPages(ctx, head, deadline)) && (await collectEpochs(ctx, head, deadline));
   const after = (intervals: number) => ctx.clock.now() + collectAfterMs * Math.ceil(intervals);
   const intervals = Math.max(idleIntervals, (skippedChunks * ctx.tuning.manifestChunkSegments) / segmentsPerInterval);
-  const next = !hasFailed && (listsAll || skippedChunks === 0) ? after(intervals) : listAllAt;
-  return { named, dueAt: hasFailed || leftSome || !itemsAreDone ? after(1) : next, listAllAt: next, resume: null };
+  const next = isPartial ? listAllAt : after(intervals);
+  return {
+    named,
+    dueAt: leftSome || !itemsAreDone ? after(1) : Math.max(next, after(1)),
+    listAllAt: next,
+    resume: null,
+  };
 }
 
-function nothingIfExpected(error: unknown): undefined {
-  if (error instanceof StoreError || error instanceof StaleHead || error instanceof Unreadable) return undefined;
-  throw error;
+/** Nothing else reads every chunk of a long log, so a lost one is reported from here. */
+async function collectOn(ctx: Context, head: Head, scope: Scope, deadline: Deadline): Promise<Swept> {
+  try {
+    return await collectObjects(ctx, head, scope, deadline);
+  } catch (error) {
+    if (error instanceof Unreadable) await attempt(reportIfLost(ctx, head, error));
+    else if (!(error instanceof StoreError || error instanceof StaleHead)) throw error;
+    return { head, leftSome: true, isPartial: true, skippedChunks: 0 };
+  }
 }
 
 function namedDigest({ leaderEpoch, logStart, replicas }: Head): string {

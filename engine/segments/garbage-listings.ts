@@ -13,9 +13,11 @@ export type Listing = (cursor: string | undefined) => Promise<KeyPage>;
 
 const manifestsAtOnce = 16;
 
+const idOf = (key: string): string => key.slice(key.lastIndexOf("/") + 1);
+
 /**
- * Listings that find what a long log has dropped, without listing the segments that it keeps. They miss only a segment
- * that never reached a manifest. Undefined for a short log, or if the broker still has an earlier copy.
+ * Listings that find what a long log has dropped, without listing the segments that it keeps. They miss a segment that
+ * is in no replaced manifest, as after a crash. Undefined for a short log, or if the broker still has an earlier copy.
  */
 export async function recentListings(
   objects: ObjectStore,
@@ -32,8 +34,9 @@ export async function recentListings(
     (cursor) => objects.list(`${folder}active/`, cursor),
     async (cursor) => {
       const page = await objects.list(`${folder}manifests/`, cursor);
+      const replaced = page.keys.filter((key) => !referenced.named.has(idOf(key)));
       // The segments come first, so that a manifest is deleted only after those that it leads to.
-      return { ...page, keys: [...(await segmentKeysIn(objects, page.keys, referenced, replica)), ...page.keys] };
+      return { ...page, keys: [...(await segmentKeysIn(objects, replaced, referenced, replica)), ...replaced] };
     },
   ];
 }
@@ -47,8 +50,7 @@ async function segmentKeysIn(
 ): Promise<Set<string>> {
   const found = new Set<string>();
   await mapLimited(keys, manifestsAtOnce, async (key) => {
-    const id = key.slice(key.lastIndexOf("/") + 1);
-    for (const segment of named.has(id) ? [] : segmentsIn(await objects.get(key), id)) {
+    for (const segment of segmentsIn(await objects.get(key), idOf(key))) {
       if (!named.has(segment.id))
         for (const file of segmentFiles) found.add(segmentKey(head.id, replica, segment, file));
     }

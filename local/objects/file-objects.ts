@@ -13,6 +13,7 @@ const open = promisify(fs.open);
 const read = promisify(fs.read);
 const write = promisify(fs.write);
 const fdatasync = promisify(fs.fdatasync);
+const rename = promisify(fs.rename);
 const unlink = promisify(fs.unlink);
 
 const synchronousBytesMax = 64 * 1024;
@@ -52,7 +53,7 @@ export class FileObjects implements ObjectStore {
     const draft = join(this.#staging, String(++this.#staged));
     try {
       await this.#inFolder(this.#staging, () => writeSynced(draft, bytes));
-      await this.#inFolder(dirname(path), async () => fs.renameSync(draft, path));
+      await this.#inFolder(dirname(path), () => rename(draft, path));
     } catch (error) {
       await unlink(draft).catch(() => {});
       failAs("refused")(error);

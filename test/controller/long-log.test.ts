@@ -2,16 +2,18 @@ import { expect, test, vi } from "vitest";
 import { alterTopic } from "../../engine/admin/topics.ts";
 import { runTask } from "../../engine/controller/tasks.ts";
 import { compareCatalogs } from "../../engine/replicas/compare-catalogs.ts";
+import { collectIfDue } from "../../engine/segments/garbage-collection.ts";
 import { createCaches } from "../../shared/ports/caches.ts";
 import { totalBytes } from "../../shared/protocol/segment.ts";
 import { decodeDocument, encodeDocument } from "../../shared/store/objects/document.ts";
 import { bytesIn, putManifest, readCatalog, readCatalogEnds } from "../../shared/store/objects/manifests.ts";
 import { manifestKey } from "../../shared/store/objects/object-keys.ts";
+import { Deadline } from "../../shared/waiting.ts";
 import { range } from "../http/api.ts";
 import { hourMs, memoryLog } from "../support/memory-log.ts";
 
-async function logOf(segments, config) {
-  const log = await memoryLog(config);
+async function logOf(segments, config, replicas) {
+  const log = await memoryLog(config, replicas);
   await log.append(range(3 * segments));
   await log.seal();
   await log.idle(2);
@@ -20,6 +22,12 @@ async function logOf(segments, config) {
     return { ctx: { ...log.ctx, caches: createCaches() }, head, replica: head.replicas[index] };
   };
   return { ...log, viewOf, logFiles: () => log.keys().filter((key) => key.endsWith(".log")) };
+}
+
+/** Beside a segment in the middle of the log, with an id that no manifest has. */
+function plantOrphan(log) {
+  const middle = log.logFiles().find((key) => key.endsWith("0045.log"));
+  log.stores.get(1).put(middle.slice("1/".length).replace(/.(\/\d+\.log)$/, "zz$1"), new Uint8Array(1));
 }
 
 /** The store calls of sealing three more records and collecting what that leaves, with nothing cached. */
@@ -32,7 +40,7 @@ async function callsToSeal(segments) {
   const { id } = log;
   for (const _ of range(2)) {
     log.skip(hourMs);
-    await runTask({ ...log.ctx, caches: createCaches() }, { kind: "maintain", partition: id });
+    await runTask({ ...log.ctx, caches: createCaches() }, { kind: "visit", partition: id });
   }
   expect(log.logFiles()).toHaveLength(3 * (segments + 1));
   expect(log.keys().filter((key) => key.includes("/active/"))).toEqual([]);
@@ -61,11 +69,34 @@ test("retention counts the bytes of chunks that it has not read, and what it dro
 test("a segment that never reached a manifest is found by the daily listing, which keeps all the others", async () => {
   const log = await logOf(30);
   const kept = log.logFiles();
-  const middle = kept.find((key) => key.endsWith("0045.log")).slice("1/".length);
-  log.stores.get(1).put(middle.replace(/.(\/\d+\.log)$/, "z$1"), new Uint8Array(1));
+  plantOrphan(log);
   expect(log.logFiles()).toHaveLength(kept.length + 1);
   await log.idle(2);
   expect(log.logFiles()).toEqual(kept);
+});
+
+test("collections that keep running out of time still come to list everything", async () => {
+  const log = await logOf(30, {}, [1, 2]);
+  const kept = log.logFiles();
+  plantOrphan(log);
+  let plan = { named: "", dueAt: 0, listAllAt: log.ctx.clock.now() + 24 * hourMs, resume: null };
+  for (const _ of range(6)) {
+    log.skip(6 * hourMs);
+    do plan = await collectIfDue(log.ctx, await log.head(), { ...plan, dueAt: 0 }, new Deadline(log.ctx.clock, 0));
+    while (plan.resume);
+  }
+  expect(log.logFiles()).toEqual(kept);
+});
+
+test("a chunk that is lost in the middle of the log is found by the daily listing, and repaired", async () => {
+  const log = await logOf(30);
+  const view = await log.viewOf();
+  const { skipped } = await readCatalogEnds(view);
+  log.stores.get(1).delete([manifestKey(log.id, view.replica, skipped[5].id)]);
+  log.ctx.caches.objects.clear();
+  await log.idle(3);
+  expect((await readCatalog(await log.viewOf())).segments.at(-1).endOffset).toBe(90);
+  expect(await log.values({ replica: 1 })).toEqual(range(90));
 });
 
 test("a follower that differs in the middle of the log is found to lack that segment", async () => {

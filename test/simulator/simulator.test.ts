@@ -57,11 +57,12 @@ test.each([
   { timeout: 600_000 },
   async (_, isWanted, events) => {
     const results: SeedResult[] = [];
-    for (let seed = quickSeeds; results.length < 6; seed++) {
+    const missed = () => events.filter((event) => !results.some((result) => result.events.has(event)));
+    for (let seed = quickSeeds; results.length < (missed().length > 0 ? 30 : 6); seed++) {
       if (isWanted(planOfSeed(seed))) results.push(await simulate(seed));
     }
     for (const result of results) expectClean(result);
-    expect(results.flatMap((result) => [...result.events.keys()])).toEqual(expect.arrayContaining(events));
+    expect(missed()).toEqual([]);
   },
 );
 

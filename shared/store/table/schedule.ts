@@ -8,13 +8,16 @@ import { reviseState, stateOf } from "./revised.ts";
 
 export type ReplicaOffset = Readonly<{ broker: BrokerId; offset: number }>;
 
+/** What a collection has met so far. `isPartial`: on some broker it has not listed all the objects. */
+export type Coverage = Readonly<{ isPartial: boolean; skippedChunks: number }>;
+
 export type GcPlan = Readonly<{
   dueAt: number;
   /** A digest of what the head named when this was planned. A head that names other things has left garbage. */
   named: string;
   /** Until then, a collection on a long log does not list its segments. */
   listAllAt?: number;
-  resume: Readonly<{ broker: BrokerId; cursor: string | null }> | null;
+  resume: (Readonly<{ broker: BrokerId; cursor: string | null }> & Partial<Coverage>) | null;
 }>;
 
 /** How far the leader of `epoch` has been read, before the replicas that a move leaves behind are let go. */

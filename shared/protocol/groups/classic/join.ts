@@ -27,9 +27,21 @@ export function join(group: ClassicGroup, request: Join, now: number, initialDel
   const isFull =
     members.length + pending.length > classicLimits.membersMax ||
     (request.member.metadataId !== group.members.find(({ id }) => id === request.member.id)?.metadataId &&
-      Buffer.byteLength(JSON.stringify([request.protocolType, members, pending])) > classicLimits.membersBytesMax);
+      Buffer.byteLength(JSON.stringify(request.protocolType)) + bytesOf(members) + bytesOf(pending) >
+        classicLimits.membersBytesMax);
   if (isFull) throw new GroupRefusal("GROUP_MAX_SIZE_REACHED");
   return joined;
+}
+
+/** Remembered, or each of a large group's joins would encode every member again. */
+const sizes = new WeakMap<object, number>();
+
+function bytesOf(items: readonly object[]): number {
+  return items.reduce((sum: number, item) => {
+    const bytes = sizes.get(item) ?? Buffer.byteLength(JSON.stringify(item)) + 1;
+    sizes.set(item, bytes);
+    return sum + bytes;
+  }, 0);
 }
 
 function admit(group: ClassicGroup, request: Join, now: number, initialDelayMs: number): Joined {

@@ -34,6 +34,7 @@ const localTuning: Tuning = {
   hedgeAfterMs: objectCallMsMax,
   // No write unit is billed, so a burst of appends may run ahead of its spills.
   tailEntriesMax: 128,
+  spillAtClaimBytes: 2 * 1024,
   // Sealing writes every byte again to the disk that appends wait for, so it lets a burst pass first.
   sealAfterBytes: 256 * mebibyte,
   // A consumer that is started by hand should show records at once.
@@ -103,8 +104,8 @@ export class LocalCluster {
     const watcher = new ChangeWatcher(clock, { isShared: settings.endpoint !== undefined });
     const ctx: Context = {
       ...ports,
-      table: reportingTable(stores.table, clock, (key) => {
-        watcher.changed(key);
+      table: reportingTable(stores.table, clock, (key, item) => {
+        watcher.changed(key, item);
         this.#report(key);
       }),
       brokers: new Map(

@@ -73,6 +73,6 @@ function connect(log: Settings, { account, telemetry }: GatewayOptions): Context
     watcher,
   };
   const ctx = createContext(log, ports, account);
-  const table = reportingTable(ctx.table, systemClock, (key) => watcher.changed(key));
+  const table = reportingTable(ctx.table, systemClock, (key, item) => watcher.changed(key, item));
   return { ...ctx, table, telemetry: telemetry ?? ctx.telemetry };
 }

@@ -1,14 +1,14 @@
 import { pollPauses } from "../shared/aws/polling-watcher.ts";
 import type { Clock } from "../shared/clock.ts";
-import type { Watch, Watcher } from "../shared/ports/services.ts";
-import type { Key } from "../shared/ports/table.ts";
+import type { OwnWrite, Watch, Watcher } from "../shared/ports/services.ts";
+import type { Item, Key } from "../shared/ports/table.ts";
 
 const nameOf = ({ pk, sk }: Key): string => `${pk}\0${sk}`;
 
 /** Wakes a long poll at once, for each change that is reported to `changed`. */
 export class ChangeWatcher implements Watcher {
   readonly #clock: Clock;
-  readonly #watching = new Map<string, Set<() => void>>();
+  readonly #watching = new Map<string, Set<(write: OwnWrite) => void>>();
 
   readonly #isShared: boolean;
 
@@ -18,34 +18,34 @@ export class ChangeWatcher implements Watcher {
     this.#isShared = isShared;
   }
 
-  changed(key: Key): void {
-    for (const notify of this.#watching.get(nameOf(key)) ?? []) notify();
+  changed(key: Key, item?: Item): void {
+    for (const notify of this.#watching.get(nameOf(key)) ?? []) notify({ item });
   }
 
   watch(keys: readonly Key[]): Watch {
     const names = keys.map(nameOf);
     const nextPauseMs = this.#isShared ? pollPauses(keys.length) : () => Infinity;
     let missed = false;
-    let wake: ((wasWritten: boolean) => void) | undefined;
-    const notify = () => {
-      if (wake) wake(true);
+    let wake: ((write?: OwnWrite) => void) | undefined;
+    const notify = (write: OwnWrite) => {
+      if (wake) wake(write);
       else missed = true;
     };
     for (const name of names) this.#watching.set(name, (this.#watching.get(name) ?? new Set()).add(notify));
     return {
       next: (waitMs) =>
         new Promise((resolve) => {
-          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), () => wake?.(false));
-          wake = (wasWritten) => {
+          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), () => wake?.());
+          wake = (write) => {
             cancel();
             wake = undefined;
             missed = false;
-            resolve(wasWritten);
+            resolve(write);
           };
-          if (missed) wake(true);
+          if (missed) wake({});
         }),
       close: () => {
-        wake?.(false);
+        wake?.();
         for (const name of names) {
           const watchers = this.#watching.get(name);
           watchers?.delete(notify);

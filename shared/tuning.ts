@@ -8,8 +8,11 @@ const hour = 60 * minute;
 export const defaultTuning = {
   /** The append that brings the tail to this many entries spills it. */
   spillAtEntries: 16,
-  /** So does one that brings its claims to this many bytes, since every later write would pay for them again. */
-  spillAtClaimBytes: 2 * 1024,
+  /**
+   * So does one that brings its claims to this many bytes, since every later write would pay for them again. At about
+   * one write unit, that costs as much as the spill does.
+   */
+  spillAtClaimBytes: 1024,
   /** Keeps the head within three write units. */
   tailEntriesMax: 24,
   /** Half of this when a pack has to pass through a follower function. */

@@ -26,7 +26,11 @@ async function footprintOf(target: Target, startedAt: number, pids: readonly num
 }
 
 /** A first trial of each measure warms the servers up, and sizes the rest. */
-async function measureAll(target: Target, onTrial = (_measure: Measure, _units: number) => {}): Promise<Results> {
+async function measureAll(
+  target: Target,
+  trials: number,
+  onTrial = (_measure: Measure, _units: number) => {},
+): Promise<Results> {
   const results: Results = new Map();
   for (const measure of chosen) {
     let { count } = measure;
@@ -49,9 +53,10 @@ const runKafka = (ask: Ask) =>
   withKafka(new Uint8Array(), async ({ bootstrap, startedAt, pids }) => {
     const target = { ask, bootstrap, flushes: false, settle: nothing, purge: nothing };
     const footprint = await footprintOf(target, startedAt, pids);
-    // Without flushes the brokers serve more calls in the time, and so compile sooner.
-    const defaults = await measureAll(target);
-    const flushing = await measureAll({ ...target, flushes: true });
+    // A JVM takes minutes to compile its hot paths, and does so soonest without flushes.
+    await measureAll(target, 1);
+    const flushing = await measureAll({ ...target, flushes: true }, trials);
+    const defaults = await measureAll(target, trials);
     await ask("leave", bootstrap);
     return { footprint, defaults, flushing };
   });
@@ -65,7 +70,7 @@ export function runCairnlog(ask: Ask) {
     const footprint = await footprintOf(target, startedAt, [system.pid]);
     const perCore = new Map<Measure, number>();
     let usedMs = cpuMs(system.pid);
-    const results = await measureAll(target, (measure, units) => {
+    const results = await measureAll(target, trials, (measure, units) => {
       perCore.set(measure, (1_000 * units) / (cpuMs(system.pid) - usedMs));
       usedMs = cpuMs(system.pid);
     });

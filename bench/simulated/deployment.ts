@@ -76,7 +76,7 @@ export class Deployment extends Cluster {
     const started = new Promise<Context>((resolve) => {
       const live = ({ followers: _, ...ports }: Context) => {
         const watcher = new ChangeWatcher(ports.clock, { isShared: true });
-        const table = reportingTable(ports.table, ports.clock, (key) => watcher.changed(key));
+        const table = reportingTable(ports.table, ports.clock, (key, item) => watcher.changed(key, item));
         const ctx = { ...ports, table, watcher, caches: createCaches(undefined, sliceCacheBytes / this.byteScale) };
         resolve({ ...ctx, groupCommit: new GroupCommit(ctx, { windowMs }) });
         return new Promise(() => {});

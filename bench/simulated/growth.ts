@@ -4,6 +4,7 @@ import { combine, type Usage } from "../../cli/cost/usage.ts";
 import { defaultWorkload } from "../../cli/cost/workload.ts";
 import { listPartitions } from "../../engine/admin/describe.ts";
 import { sweep } from "../../engine/controller/sweep.ts";
+import { runTask } from "../../engine/controller/tasks.ts";
 import { joinGroup } from "../../engine/groups/membership.ts";
 import { poll } from "../../engine/groups/poll.ts";
 import { offsetForTime } from "../../engine/leader/offsets.ts";
@@ -103,6 +104,23 @@ async function oneCall(): Promise<void> {
   console.log(`Worst ratio of the store calls' price alone: ${worst.storePrice.toFixed(2)}`);
 }
 
+/** Sealing one more record on three replicas, and collecting what that leaves. */
+async function maintenanceAt(segments: number): Promise<Row> {
+  const cluster = new CountedCluster();
+  const topic = await cluster.addTopic({ name: "log", config: { "segment.bytes": 1_500 } });
+  for (let offset = 0; offset < segments; offset++) await cluster.call(producing("log"));
+  assert.ok((await cluster.call((ctx) => maintainNow(ctx, topic, 0, 3_600_000))).done);
+  async function maintainLater() {
+    await cluster.runFor(2 * cluster.tuning.collectAfterMs);
+    return cluster.measure((ctx) => runTask(ctx, { kind: "visit", partition: partitionOf(topic, 0) }));
+  }
+  // The first runs collect what building the log has left.
+  for (let run = 0; run < 3; run++) await maintainLater();
+  await cluster.call(producing("log"));
+  const [sealing, collecting] = [await maintainLater(), await maintainLater()];
+  return { Segments: segments, Sealing: sealing.total, Collecting: collecting.total };
+}
+
 /** Ten more partitions have a replica on a fourth broker, and are the ones that fall due, and then become unhealthy. */
 async function controllerAt(partitions: number): Promise<Row> {
   const cluster = new CountedCluster({ brokers: 4 });
@@ -136,6 +154,7 @@ export const growth: Part = {
   about: "what one call costs at ten times the size, counted",
   async run() {
     await oneCall();
+    printTable("Store calls of a maintenance run", [await maintenanceAt(1_000), await maintenanceAt(10_000)]);
     printTable("Store calls of the controller", [await controllerAt(1_000), await controllerAt(10_000)]);
   },
 };

@@ -6,8 +6,8 @@ import { batchesPerSecond, claimOf, replicas, type Workload } from "./workload.t
 
 /** As stored, without claims. */
 const storedBytes = { head: 400, entry: 55 };
-/** A waiting fetch reads a head when it starts and when it changes. Another task's change takes polls to find. */
-const looksPerPack = { own: 2.3, others: 4 };
+/** A waiting fetch reads a head when it starts. Another task's change takes polls to find. */
+const looksPerPack = { own: 1.1, others: 4 };
 
 export function packsPerSecond(workload: Workload, windowMs: number): number {
   const requests = batchesPerSecond(workload) / workload.partitionsPerRequest;
@@ -27,12 +27,12 @@ export function throughProcess(workload: Workload, packs: number, entries: numbe
   const looks = fetchEveryMs === 0 ? packs * (tasks > 1 ? looksPerPack.others : looksPerPack.own) : 1000 / fetchEveryMs;
   const used = combine(
     [replicas, { objectWrites: packs, objectBytesWritten: bytesPerSecond }],
-    [partitions * entries, appending(claim ? (batches / partitions / entries) * claimBytes({ kind: claim }) : 0)],
-    // Between changes that are over a second apart, the heads are polled.
     [
-      readers > 0 && fetchEveryMs === 0 ? partitions * Math.max(0, 1 - packs / tasks) : 0,
-      { tableCalls: 1, tableReadUnits: 1 },
+      partitions * entries,
+      appending(claim ? (batches / partitions / entries) * claimBytes({ kind: claim }) : 0, tokens === 0),
     ],
+    // Between changes that are over a second apart, the heads are polled once a second.
+    [readers > 0 && fetchEveryMs === 0 && packs < tasks ? partitions : 0, { tableCalls: 1, tableReadUnits: 1 }],
     // With several tasks, each reads the head before it appends, and a reader gets the others' slices from the store.
     [tasks > 1 ? partitions * entries : 0, { tableCalls: 1, tableReadUnits: 1 }],
     [readers * packs * (1 - 1 / tasks), { objectReads: 1 }],
@@ -48,12 +48,19 @@ export function throughProcess(workload: Workload, packs: number, entries: numbe
 }
 
 /** One append with this many bytes of claims, and its share of a spill and of the page's deletion. */
-function appending(claims: number): Usage {
+function appending(claims: number, areClaimsPaged: boolean): Usage {
   const perSpill = Math.min(defaultTuning.spillAtEntries, Math.ceil(defaultTuning.spillAtClaimBytes / claims));
   const unitsOf = (bytes: number) => Math.max(1, bytes / 1024 + 0.5);
   const headWith = (count: number) => unitsOf(storedBytes.head + count * (storedBytes.entry + claims));
   return combine(
     [1, { tableCalls: 1, tableWriteUnits: headWith((perSpill + 1) / 2) }],
-    [1 / perSpill, { tableCalls: 3, tableWriteUnits: headWith(perSpill) + 2 * unitsOf(perSpill * storedBytes.entry) }],
+    [
+      1 / perSpill,
+      {
+        tableCalls: 3,
+        tableWriteUnits:
+          headWith(perSpill) + 2 * unitsOf(perSpill * (storedBytes.entry + (areClaimsPaged ? claims : 0))),
+      },
+    ],
   );
 }

@@ -1,11 +1,13 @@
-// For a long-lived process: however many fetches wait on a partition, it has one watch, and one read for each change.
+// For a long-lived process: however many fetches wait on a partition, it has one watch, and one read for each change
+// that another process makes.
 
 import { mapLimited } from "../../shared/concurrency.ts";
 import { asLogError, LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Watch } from "../../shared/ports/services.ts";
+import type { Item } from "../../shared/ports/table.ts";
 import type { Head, PartitionId } from "../../shared/protocol/head.ts";
-import { headKey, readHead } from "../../shared/store/table/heads.ts";
+import { decodeHead, headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, sleep, timedOut } from "../../shared/waiting.ts";
 
 /** One fetch's view of its partitions' heads. */
@@ -59,6 +61,7 @@ export class SharedHeads {
           );
         const gatherMs = Math.min(this.#gatherMs, wait.remainingMs);
         if (ids.length > 1 && gatherMs > 0) await sleep(clock, gatherMs);
+        return undefined;
       },
       close: () => {
         wake?.();
@@ -126,6 +129,21 @@ class WatchedHead {
     return read;
   }
 
+  /** Takes its turn among the reads, so that waiters never see the log go back. False if `item` is no newer. */
+  #adopt(item: Item): Promise<boolean> {
+    const adopting = this.#reading
+      .then(() => {
+        const [head, known] = [decodeHead(item), this.newest];
+        const isNewer =
+          !!known && !(known instanceof LogError) && (head.version - known.version || head.logEnd - known.logEnd) > 0;
+        if (isNewer) this.#publish(head);
+        return isNewer;
+      })
+      .catch(() => false);
+    this.#reading = adopting;
+    return adopting;
+  }
+
   #publish(head: Head | LogError): void {
     const isSame = this.newest !== undefined && isSameHead(this.newest, head);
     this.newest = head;
@@ -135,8 +153,9 @@ class WatchedHead {
 
   async #follow(): Promise<void> {
     while (!this.#isClosed) {
-      const wasOwnWrite = (await this.#watch.next(sleepMsMax)) === true;
+      const ownWrite = await this.#watch.next(sleepMsMax);
       if (this.#waiters.size === 0) continue;
+      if (ownWrite?.item && !this.#othersWrote && (await this.#adopt(ownWrite.item))) continue;
       // A polling watch starts quickly and slows down. Only a partition that others write to needs a quick one.
       if (this.#othersWrote) {
         this.#watch.close();
@@ -145,7 +164,7 @@ class WatchedHead {
       const before = this.newest;
       // Each fetch's own first read meets a bug too, and reports it.
       await this.#read().catch(() => {});
-      this.#othersWrote = !wasOwnWrite && !(before && this.newest && isSameHead(before, this.newest));
+      this.#othersWrote = !ownWrite && !(before && this.newest && isSameHead(before, this.newest));
     }
   }
 }

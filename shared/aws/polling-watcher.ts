@@ -32,11 +32,11 @@ export class PollingWatcher implements Watcher {
     let wake = () => {};
     return {
       next: (waitMs) =>
-        new Promise<void>((resolve) => {
-          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), resolve);
+        new Promise((resolve) => {
+          const cancel = this.#clock.after(Math.min(waitMs, nextPauseMs()), () => wake());
           wake = () => {
             cancel();
-            resolve();
+            resolve(undefined);
           };
         }),
       close: () => wake(),

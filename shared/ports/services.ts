@@ -1,6 +1,6 @@
 import type { PartitionId } from "../protocol/head.ts";
 import type { ProduceOutcome, ProduceRequest } from "../protocol/produce.ts";
-import type { Key } from "./table.ts";
+import type { Item, Key } from "./table.ts";
 
 export type QueueMessage = Readonly<{
   /** Messages of one group are delivered in order. At most 128 ASCII characters, without spaces. */
@@ -57,12 +57,15 @@ export type MetricName =
   | GatewayMetric
   | "SweepsCompleted";
 
+/** `item` is what the write left, if that is known and nothing else was written since the watch last resolved. */
+export type OwnWrite = Readonly<{ item?: Item | undefined }>;
+
 export interface Watch {
   /**
    * Resolves when an item may have changed since the watch began or last resolved, and after `waitMs` at the latest.
-   * It gives `true` if this process itself wrote to one, as opposed to a poll being due.
+   * It gives something only if this process itself wrote to one, as opposed to a poll being due.
    */
-  next(waitMs: number): Promise<unknown>;
+  next(waitMs: number): Promise<OwnWrite | undefined>;
   close(): void;
 }
 

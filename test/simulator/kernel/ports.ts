@@ -139,14 +139,14 @@ function watcherOf(cluster: Cluster, caller: Invocation): Watcher {
         changed = true;
       });
       const next = (waitMs: number) =>
-        new Promise<void>((resolve) => {
+        new Promise<undefined>((resolve) => {
           const cancel = caller.clock.after(changed ? 0 : waitMs, () => ring());
           const ring = () => {
             if (wake !== ring) return;
             cancel();
             changed = false;
             wake = undefined;
-            resolve();
+            resolve(undefined);
           };
           wake = ring;
         });

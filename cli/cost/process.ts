@@ -33,8 +33,9 @@ export function throughProcess(workload: Workload, packs: number, entries: numbe
     ],
     // Between changes that are over a second apart, the heads are polled once a second.
     [readers > 0 && fetchEveryMs === 0 && packs < tasks ? partitions : 0, { tableCalls: 1, tableReadUnits: 1 }],
-    // With several tasks, each reads the head before it appends, and a reader gets the others' slices from the store.
-    [tasks > 1 ? partitions * entries : 0, { tableCalls: 1, tableReadUnits: 1 }],
+    // The head is read before an append if it is two seconds old, or if there are several tasks.
+    [tasks > 1 || entries <= 0.5 ? partitions * entries : 0, { tableCalls: 1, tableReadUnits: 1 }],
+    // A reader gets the other tasks' slices from the store.
     [readers * packs * (1 - 1 / tasks), { objectReads: 1 }],
     [tokens, { tableCalls: 2.15, tableReadUnits: 1.15, tableWriteUnits: 1 }],
     // The topic and the restore guard are read once a second.

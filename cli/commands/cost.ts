@@ -76,6 +76,14 @@ function duration(text: string): number {
   throw new InvalidArgumentError("It must be a time with its unit, such as 30s, 12h or 7d.");
 }
 
+function commitWindow(text: string): number {
+  const ms = text.trim() === "0" ? 0 : amountOf(text, msIn);
+  if (ms <= limits.commitWindowMsMax) return ms;
+  throw new InvalidArgumentError(
+    `It must be a time from 0 to ${limits.commitWindowMsMax / 1000}s, such as 250ms or 1s.`,
+  );
+}
+
 function rate(text: string): Rate {
   const [amount = "", period = "s", ...extra] = text.split("/");
   const perSecond = (1000 * amountOf(amount, bytesIn)) / amountOf(`1${period}`, msIn);
@@ -113,7 +121,11 @@ function workloadOf(flags: Flags): Workload {
     windowMs,
     tasks: 1,
   };
-  return { ...workload, tasks: flags.tasks ?? (windowMs === undefined ? 1 : tasksFor(workload)) };
+  const tasksNeeded = windowMs === undefined ? 1 : tasksFor(workload);
+  const { tasks = tasksNeeded } = flags;
+  if (tasks < tasksNeeded)
+    throw new UserError(`--tasks is below the ${tasksNeeded} that this traffic needs.`, usageExitCode);
+  return { ...workload, tasks };
 }
 
 function notesOn(workload: Workload): string[] {
@@ -125,6 +137,9 @@ function notesOn(workload: Workload): string[] {
     );
   else if (readers > 0 && fetchEveryMs === 0)
     notes.push("Lambda includes a fetch that is always waiting, for each reader and partition: see --fetch-every.");
+  if (windowMs === undefined)
+    notes.push("A layout with --window is a gateway on Fargate, priced with no load balancer or NAT.");
+  notes.push("With --storage express, each replica is in one zone and is lost with it.");
   if (workload.pushConsumers > 0)
     notes.push(`A push handler is taken to need ${handlerMs} ms. Its own function is not counted.`);
   if (retentionMs > defaultWorkload.retentionMs) notes.push("Kinesis is priced with one day of retention.");
@@ -168,7 +183,7 @@ export function addCost(program: Command, session: Session): void {
     .option("--push-consumers <count>", "how many Lambda handlers are pushed everything", natural, 0)
     .option("--transactions", "each request is a transaction")
     .option("--kafka", "the producers are Kafka clients, through the gateway")
-    .option("--window <time>", "go through the gateway with this commit window, not Lambda", duration)
+    .option("--window <time>", "go through the gateway with this commit window, not Lambda", commitWindow)
     .option("--tasks <count>", "the gateway's tasks (default: as few as can)", positive)
     .option("--direct", "with directReplication")
     .option("--function-url", "with a Function URL in place of the HTTP API")

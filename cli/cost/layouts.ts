@@ -19,13 +19,14 @@ const layouts: Readonly<Record<string, Layout>> = {
   "--direct --window 1s --storage express": { ...onGateway, storage: "express", windowMs: 1_000 },
 };
 
-/** The same traffic in each layout that can take it, the cheapest first. */
+const totalFor = (workload: Workload) => totalOf(billOf(workload, usageOf(workload)));
+
+/** The same traffic in each layout that can take it, the cheapest first. The one given is added if it beats them all. */
 export function layoutsFor(workload: Workload): Readonly<{ layout: string; total: number }>[] {
-  return Object.entries(layouts)
+  const listed = Object.entries(layouts)
     .filter(([, { windowMs }]) => !workload.kafka || windowMs !== undefined)
-    .map(([layout, choices]) => {
-      const laidOut = { ...workload, ...choices, tasks: tasksFor(workload) };
-      return { layout, total: totalOf(billOf(laidOut, usageOf(laidOut))) };
-    })
+    .map(([layout, choices]) => ({ layout, total: totalFor({ ...workload, ...choices, tasks: tasksFor(workload) }) }))
     .sort((a, b) => a.total - b.total);
+  const given = { layout: "the one that you gave", total: totalFor(workload) };
+  return listed.every(({ total }) => given.total < total) ? [given, ...listed] : listed;
 }

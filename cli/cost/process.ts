@@ -9,11 +9,17 @@ const storedBytes = { head: 400, entry: 55 };
 /** A waiting fetch reads a head when it starts. Another task's change takes polls to find. */
 const looksPerPack = { own: 1.1, others: 4 };
 
+/** With no window, a pack starts when the last is stored, or has taken 50 ms. */
+const unwindowedMs = { s3: 50, express: 15 };
+
 export function packsPerSecond(workload: Workload, windowMs: number): number {
   const requests = batchesPerSecond(workload) / workload.partitionsPerRequest;
   return Math.min(
     requests,
-    Math.max((workload.tasks * 1000) / windowMs, workload.bytesPerSecond / defaultTuning.packBytesMax),
+    Math.max(
+      (workload.tasks * 1000) / (windowMs || unwindowedMs[workload.storage]),
+      workload.bytesPerSecond / defaultTuning.packBytesMax,
+    ),
   );
 }
 

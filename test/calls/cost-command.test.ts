@@ -57,6 +57,8 @@ test.each([
   ["--batch-size", "5MiB"],
   ["--retention", "7"],
   ["--partitions", "0"],
+  ["--window", "1h"],
+  ["--window", "250"],
 ])("%s %j is refused by name", async (flag, value) => {
   const { code, err } = await runCli(["cost", flag, value]);
   expect(code).toBe(2);
@@ -78,4 +80,23 @@ test.each([
   expect(layouts[0].layout).toContain(layout);
   expect((await estimate(...`${traffic} ${layouts[0].layout}`.split(" "))).total).toBe(layouts[0].total);
   expect((await runCli(`cost ${traffic}`)).out).toContain(`The cheapest layout is ${layout}`);
+});
+
+test("a layout of the user's own that is cheaper than those listed is the one recommended", async () => {
+  const traffic = "--rate 200/s --batch-size 1KiB --no-keys --window 5s";
+  const { layouts, total } = await estimate(...traffic.split(" "));
+  expect(layouts[0]).toEqual({ layout: "the one that you gave", total });
+  expect((await runCli(`cost ${traffic}`)).out).not.toMatch(/Cheaper still.*MSK/);
+});
+
+test("fewer tasks than the traffic needs are refused", async () => {
+  const { code, err } = await runCli("cost --rate 100MiB/s --kafka --tasks 1");
+  expect([code, err]).toEqual([2, expect.stringContaining("--tasks is below the 7")]);
+});
+
+test("with no window, a pack starts when the last one is stored", async () => {
+  const totalWith = async (window) =>
+    (await estimate("--rate", "200/s", "--batch-size", "1KiB", "--window", window)).total;
+  expect(await totalWith("0")).toBe(await totalWith("50ms"));
+  expect(await totalWith("0")).toBeGreaterThan(await totalWith("250ms"));
 });

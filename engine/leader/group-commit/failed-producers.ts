@@ -30,6 +30,8 @@ export class FailedProducers {
     const earliest = known && comesAfter(sequence, known) ? known : sequence;
     // A failure that was only passed on renews nothing, so a true gap is reported in the end.
     const at = known?.error === error ? known.at : this.#clock.now();
+    // Until its stack is read, an error holds on to the objects that were in it, and so to their records.
+    void error.stack;
     this.#failures.set(sequence.producerId, { ...earliest, error, at });
   }
 

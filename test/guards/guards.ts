@@ -321,6 +321,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "fetch: held up": [fetch("await hurryIfHeldUp(", "void (")],
   "heal: before a batch": [judge("hasMarked(item, opened.serial, request.id)", "false")],
   "heal: before a marker": [judge("logged.serial !== marker.serial", "false")],
+  "heal: one at a time": [patcher("engine/leader/group-commit/slice.ts")("ahead.some(isSameProducer)", "false")],
   "heal: maintenance": [maintenanceJobs("reconciled.stability?.open", "false")],
   "heal: outcome": [judge('outcomeOf(item, serial) ?? "abort"', '"abort"')],
   "heal: while ending": [transaction("!hasPartition(transaction, id)", "false")],

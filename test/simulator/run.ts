@@ -63,14 +63,23 @@ async function runMany({ seeds, from, workers, failuresMax }: ReturnType<typeof 
   const tally = new Tally();
   const children = Array.from({ length: workers }, (_, index) =>
     // Nearly everything a seed allocates dies with it, so a large nursery saves most of the collector's work.
-    fork(script, [from + index, from + seeds, workers].map(String), { execArgv: ["--max-semi-space-size=64"] }),
+    fork(script, [from + index, from + seeds, workers].map(String), {
+      execArgv: ["--max-semi-space-size=64", "--max-old-space-size=512"],
+    }),
   );
   const stop = () => {
     for (const child of children) child.kill();
   };
   process.on("SIGINT", stop).on("SIGTERM", stop);
-  for (const child of children) {
+  for (const [index, child] of children.entries()) {
+    let running = from + index;
+    child.on("exit", (code) => {
+      // A seed that never ends uses up the heap, and so cannot report itself.
+      if (code !== 0 && !child.killed)
+        console.log(`Seed ${running} ended its process. The rest of its share are not run.`);
+    });
     child.on("message", (report: Report) => {
+      running = report.seed + workers;
       if (tally.failures >= failuresMax) return;
       tally.add(report);
       if (report.failure === undefined) return;

@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { runTask } from "../../engine/controller/tasks.ts";
+import { withGroupCommit } from "../../engine/leader/group-commit/group-commit.ts";
+import { openTransactionsOf } from "../../engine/leader/heal.ts";
 import { recover } from "../../engine/recovery/recover.ts";
 import { maintainNow } from "../../engine/segments/maintenance.ts";
+import { healingMarker } from "../../shared/protocol/judge.ts";
+import { markerRequest, notWritten } from "../../shared/protocol/produce.ts";
 import { always, once } from "../simulator/kernel/pause.ts";
 import {
   A,
@@ -123,6 +127,25 @@ story(
     await log.run(p.send("aborted"), ...losingMarker(p.abort));
     await log.race(check, at.append, [p.send("b")]);
     await log.run(p.commit);
+    await log.reads("b");
+  },
+);
+
+story(
+  "two healers in one process write one marker, and both are answered",
+  { guards: ["heal: one at a time"], config: { "min.insync.replicas": 1 } },
+  async (log) => {
+    const p = await Producer.init(log);
+    const healTwice: Step<unknown> = async (ctx, { id }) => {
+      const [lost] = (await openTransactionsOf(ctx, id)).open;
+      const request = markerRequest(id, { ...healingMarker(lost, undefined), heals: true }, 200);
+      const outcomes = await withGroupCommit(ctx, (both) => Promise.all([both.append(request), both.append(request)]));
+      return outcomes.map((outcome) => (outcome.kind === "written" ? outcome.baseOffset : outcome.error.code));
+    };
+
+    await log.run(p.send("aborted"), ...losingMarker(p.abort));
+    assert.deepEqual(await log.run(healTwice), [1, notWritten]);
+    await log.run(p.send("b"), p.commit);
     await log.reads("b");
   },
 );

@@ -14,7 +14,7 @@ import { newestFormat } from "../../../shared/store/table/cluster-format.ts";
 import { appendJudged } from "../../../shared/store/table/heads.ts";
 import { StaleHead } from "../../../shared/store/table/pages.ts";
 import { attempt, StoreError } from "../../../shared/store-error.ts";
-import { Deadline } from "../../../shared/waiting.ts";
+import { Deadline, sleep } from "../../../shared/waiting.ts";
 import { heal } from "../heal.ts";
 import { produce } from "../produce.ts";
 import { hasRoom, isSpillDue, spill } from "../spill.ts";
@@ -24,7 +24,7 @@ import { EvidenceReader, StateUnavailable } from "./evidence.ts";
 import { HeadTracker } from "./head-tracker.ts";
 import { PendingBatch, unanswered } from "./pending-batch.ts";
 import { Pipeline } from "./pipeline.ts";
-import { countThatFit, entryOf, fateOf, hasMarkers, markerSlice, type Slice } from "./slice.ts";
+import { countThatFit, entryOf, fateOf, hasMarkers, markerSlice, type Slice, verdictOnMarker } from "./slice.ts";
 import { Uncommitted } from "./uncommitted.ts";
 
 /** A slice that is about to be uploaded. `begin` must be called before anything else can run. */
@@ -32,6 +32,8 @@ export type NextSlice = UploadRequest & Readonly<{ begin(upload: Upload): void }
 
 /** Enough to cover an upload that takes several windows. */
 const slicesInFlightMax = 8;
+/** A step may wait for nothing, and deadlines pass only when the event loop gets a turn. */
+const stepsBetweenRests = 1_000;
 const producesAtOnce = 64;
 /** With the pauses between them, about three seconds of a store failing outright. */
 const failuresMax = 9;
@@ -159,7 +161,8 @@ export class PartitionWriter {
   async #run(): Promise<void> {
     this.#isRunning = true;
     const pipeline = this.#pipeline;
-    while (this.#mustStartOver || pipeline.slices[0]?.copies || pipeline.unjudged.length > 0) {
+    for (let steps = 1; this.#mustStartOver || pipeline.slices[0]?.copies || pipeline.unjudged.length > 0; steps++) {
+      if (steps % stepsBetweenRests === 0) await sleep(this.#ctx.clock, 1);
       await this.#step().catch((error: unknown) => this.#recover(error));
       pipeline.unjudged = unanswered(pipeline.unjudged);
       this.#onChange();
@@ -188,14 +191,17 @@ export class PartitionWriter {
     const pipeline = this.#pipeline;
     const isFreshFor = this.#heads.freshness();
     const arrivals = new Set(unanswered(pipeline.unjudged));
-    const judge = this.#guessFor(await this.#evidence.read(head, [...arrivals]));
+    const log = await this.#evidence.read(head, [...arrivals]);
+    const judge = this.#guessFor(log);
 
     const markers: PendingBatch[] = [];
+    const verdictOn = (batch: PendingBatch) =>
+      batch.request.marker ? verdictOnMarker(batch, log, markers) : this.#verdictOn(batch, judge);
     let done = 0;
     for (const batch of pipeline.unjudged) {
       // The rest came while the evidence was being read.
       if (!batch.isAnswered && !arrivals.has(batch)) break;
-      const verdict = batch.isAnswered ? undefined : this.#verdictOn(batch, judge);
+      const verdict = batch.isAnswered ? undefined : verdictOn(batch);
       const isAnswer = verdict?.kind === "duplicate" || verdict?.kind === "refused" || verdict?.kind === "obsolete";
       if (isAnswer && !isFreshFor(batch.arrival)) {
         this.#heads.invalidate();

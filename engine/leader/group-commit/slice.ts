@@ -3,6 +3,7 @@ import type { Context } from "../../../shared/ports/context.ts";
 import { type Claim, claimBytes } from "../../../shared/protocol/claims.ts";
 import { epochAt } from "../../../shared/protocol/epoch-history.ts";
 import type { Entry, Head, Position } from "../../../shared/protocol/head.ts";
+import { Judge, type JudgedLog, type Verdict } from "../../../shared/protocol/judge.ts";
 import type { Stability } from "../../../shared/protocol/stability.ts";
 import { newObjectId } from "../../../shared/store/objects/object-keys.ts";
 import { readEntryAt, StaleHead } from "../../../shared/store/table/pages.ts";
@@ -49,6 +50,15 @@ export function markerSlice(ctx: Context, head: Head, batches: readonly PendingB
     isStored: true,
     upload: { ...place, copies: Promise.resolve(copies), allButOne: undefined },
   };
+}
+
+/**
+ * Markers go ahead of all that is waiting, so each is judged against the log alone, as its append will judge it. Only
+ * one of a producer's goes at a time, since it changes the verdict on the next.
+ */
+export function verdictOnMarker(batch: PendingBatch, log: JudgedLog, ahead: readonly PendingBatch[]): Verdict {
+  const isSameProducer = ({ request }: PendingBatch) => request.marker?.producerId === batch.request.marker?.producerId;
+  return ahead.some(isSameProducer) ? { kind: "undecided" } : new Judge(log).judge(batch.request, batch);
 }
 
 export const hasMarkers = ({ batches }: Slice): boolean => batches[0]?.request.marker !== undefined;

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { listPartitions } from "../../engine/admin/describe.ts";
 import { runTask } from "../../engine/controller/tasks.ts";
+import { requestLeaderCheck } from "../../engine/leader/leader-check.ts";
 import { listEvents } from "../../shared/store/table/history.ts";
 import { always } from "../simulator/kernel/pause.ts";
 import { pumpTasks, reliably } from "../simulator/kernel/pumps.ts";
@@ -93,6 +94,17 @@ story("stalled producers start one check of the leader between them", {}, async 
   always(log.cluster, (call) => call.broker === A, { kind: "hang" });
   for (const value of "abc") await log.run(refused(produce(value, { timeoutMs: 500 })));
   assert.deepEqual(tasks, ["checkLeader"]);
+});
+
+story("a check that a fast clock started puts the next one off by no more than that clock's lead", {}, async (log) => {
+  const tasks = [];
+  log.cluster.onTask = (task) => tasks.push(task.kind);
+  const check = (leadMs) => (ctx) =>
+    requestLeaderCheck({ ...ctx, clock: { ...ctx.clock, now: () => ctx.clock.now() + leadMs } }, log.head, 0);
+  await log.run(check(5_000), wait(14_000), check(0));
+  assert.equal(tasks.length, 1);
+  await log.run(wait(1_000), check(0));
+  assert.equal(tasks.length, 2);
 });
 
 const sicknesses = {

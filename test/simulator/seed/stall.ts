@@ -23,8 +23,10 @@ export async function hangOneReplica(world: World, producers: Producers): Promis
   cluster.trace?.(`fault: broker ${hung} hangs, and requests wait ${timeoutMs} ms`);
   cluster.count("stall measured");
   cluster.rules.add(rule);
-  // An entry's age is checked by two clocks.
-  const allowedMs = lagMsMax + timeoutMs + slackMs + (hung === log.head.leader ? 0 : 2 * plan.skewMs);
+  // An entry's age is checked by two clocks, and so is the end of an earlier leader check.
+  const wasChecked = cluster.table.items(`leader-check#${log.id.topicId}#${log.id.partition}`).length > 0;
+  const skewMs = hung === log.head.leader && !wasChecked ? 0 : 2 * plan.skewMs;
+  const allowedMs = lagMsMax + timeoutMs + slackMs + skewMs;
   const hungAt = cluster.now;
   while ((await producers.sendOnce(log, timeoutMs)).kind !== "acknowledged") {
     if (cluster.now - hungAt > allowedMs) {

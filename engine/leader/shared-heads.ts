@@ -6,7 +6,7 @@ import { asLogError, LogError } from "../../shared/errors.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import type { Watch } from "../../shared/ports/services.ts";
 import type { Item } from "../../shared/ports/table.ts";
-import type { Head, PartitionId } from "../../shared/protocol/head.ts";
+import { type Head, isNewer, type PartitionId } from "../../shared/protocol/head.ts";
 import { decodeHead, headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, sleep, timedOut } from "../../shared/waiting.ts";
 
@@ -134,10 +134,9 @@ class WatchedHead {
     const adopting = this.#reading
       .then(() => {
         const [head, known] = [decodeHead(item), this.newest];
-        const isNewer =
-          !!known && !(known instanceof LogError) && (head.version - known.version || head.logEnd - known.logEnd) > 0;
-        if (isNewer) this.#publish(head);
-        return isNewer;
+        if (!known || known instanceof LogError || !isNewer(head, known)) return false;
+        this.#publish(head);
+        return true;
       })
       .catch(() => false);
     this.#reading = adopting;

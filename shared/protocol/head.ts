@@ -185,3 +185,7 @@ export const timeOfObject = (id: string): number => Number.parseInt(id.slice(0, 
 
 /** Garbage collection may already have deleted an object below the floor. */
 export const isAboveFloor = (head: Head, id: string): boolean => timeOfObject(id) > head.gcFloor;
+
+/** An append moves the log's end, and every other write raises the version. */
+export const isNewer = (head: Head, than: Head): boolean =>
+  (head.version - than.version || head.logEnd - than.logEnd) > 0;

@@ -1,5 +1,5 @@
 import type { Context } from "../../../shared/ports/context.ts";
-import type { Head, PartitionId } from "../../../shared/protocol/head.ts";
+import { type Head, isNewer, type PartitionId } from "../../../shared/protocol/head.ts";
 import { readHead } from "../../../shared/store/table/heads.ts";
 import { Liveness } from "../../isr/liveness.ts";
 import { electIfNeeded, finishPending, withNewestFormat } from "../../isr/membership.ts";
@@ -72,7 +72,7 @@ export class HeadTracker {
   /** Answers can arrive out of order, so this keeps `head` only if it is the newer. Gives the one that it keeps. */
   observe(head: Head): Head {
     const known = this.#head;
-    if (known && (head.version - known.version || head.logEnd - known.logEnd) <= 0) return known;
+    if (known && !isNewer(head, known)) return known;
     this.#head = head;
     this.#seenAt = this.#ctx.clock.now();
     this.#onNewer(head);

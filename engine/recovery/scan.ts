@@ -1,5 +1,4 @@
 import { mapLimited } from "../../shared/concurrency.ts";
-import { CorruptData } from "../../shared/kafka/record.ts";
 import type { Context } from "../../shared/ports/context.ts";
 import { objectsOf } from "../../shared/ports/context.ts";
 import type { KeyPage } from "../../shared/ports/objects.ts";
@@ -7,7 +6,7 @@ import type { BrokerId, PartitionId } from "../../shared/protocol/head.ts";
 import type { Checkpoint } from "../../shared/protocol/recovery.ts";
 import { hasTransactions } from "../../shared/protocol/segment.ts";
 import type { Topic } from "../../shared/protocol/topic.ts";
-import { decodeDocument } from "../../shared/store/objects/document.ts";
+import { decodeDocument, ifSound } from "../../shared/store/objects/document.ts";
 import { type Chunk, formatOf, type Manifest, parseList } from "../../shared/store/objects/manifests.ts";
 import {
   descriptionKey,
@@ -122,13 +121,4 @@ async function listAll(list: (cursor: string | undefined) => Promise<KeyPage>): 
     cursor = page.cursor;
   } while (cursor !== undefined);
   return keys;
-}
-
-function ifSound<T>(bytes: Uint8Array | undefined, parse: (bytes: Uint8Array) => T): T | undefined {
-  try {
-    return bytes && parse(bytes);
-  } catch (error) {
-    if (error instanceof CorruptData) return undefined;
-    throw error;
-  }
 }

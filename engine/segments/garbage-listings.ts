@@ -1,10 +1,9 @@
 // Where garbage collection looks. A listing gives keys that may be garbage, and decides nothing.
 
 import { mapLimited } from "../../shared/concurrency.ts";
-import { CorruptData } from "../../shared/kafka/record.ts";
 import type { KeyPage, ObjectStore } from "../../shared/ports/objects.ts";
 import { type BrokerId, type Replica, replicaOn } from "../../shared/protocol/head.ts";
-import type { Segment } from "../../shared/protocol/segment.ts";
+import { ifSound } from "../../shared/store/objects/document.ts";
 import { parseList } from "../../shared/store/objects/manifests.ts";
 import { partitionFolder, replicaFolder, segmentFiles, segmentKey } from "../../shared/store/objects/object-keys.ts";
 import type { ReferencedObjects } from "./referenced-objects.ts";
@@ -50,20 +49,12 @@ async function segmentKeysIn(
 ): Promise<Set<string>> {
   const found = new Set<string>();
   await mapLimited(keys, manifestsAtOnce, async (key) => {
-    for (const segment of segmentsIn(await objects.get(key), idOf(key))) {
+    // A producer snapshot shares the folder, and does not parse as a list.
+    const list = ifSound(await objects.get(key), (bytes) => parseList(bytes, idOf(key)));
+    for (const segment of list?.segments ?? []) {
       if (!named.has(segment.id))
         for (const file of segmentFiles) found.add(segmentKey(head.id, replica, segment, file));
     }
   });
   return found;
-}
-
-/** None for a producer snapshot, which shares the folder, or for a list that is gone or corrupt. */
-function segmentsIn(bytes: Uint8Array | undefined, id: string): readonly Segment[] {
-  try {
-    return bytes ? parseList(bytes, id).segments : [];
-  } catch (error) {
-    if (error instanceof CorruptData) return [];
-    throw error;
-  }
 }

@@ -33,15 +33,20 @@ export function decodeDocument<Body>(kind: StoredKind, bytes: Uint8Array): Body 
   return document.body;
 }
 
-/** Undefined when the broker's canary object is missing or corrupt. */
-export async function readCanary(ctx: Context, broker: BrokerId): Promise<Canary | undefined> {
-  const bytes = await objectsOf(ctx, broker).get(canaryKey);
+/** Undefined for an object that is missing or corrupt. */
+export function ifSound<T>(bytes: Uint8Array | undefined, parse: (bytes: Uint8Array) => T): T | undefined {
   try {
-    return bytes && decodeCanary(decodeDocument<StoredCanary>("canary", bytes));
+    return bytes && parse(bytes);
   } catch (error) {
     if (error instanceof CorruptData) return undefined;
     throw error;
   }
+}
+
+/** Undefined when the broker's canary object is missing or corrupt. */
+export async function readCanary(ctx: Context, broker: BrokerId): Promise<Canary | undefined> {
+  const bytes = await objectsOf(ctx, broker).get(canaryKey);
+  return ifSound(bytes, (sound) => decodeCanary(decodeDocument<StoredCanary>("canary", sound)));
 }
 
 export function putCanary(ctx: Context, broker: BrokerId, canary: Canary): Promise<void> {

@@ -19,7 +19,11 @@ export class LmdbQueue implements Queue {
   readonly #database: Database;
   readonly #waiting: Store<string, Place>;
   readonly #dead: Store<string, Place>;
-  readonly #sends = new LRUCache<string, Promise<void>>({ max: rememberedSendsMax, ttl: deduplicationMs });
+  readonly #sends = new LRUCache<string, Promise<void>>({
+    max: rememberedSendsMax,
+    ttl: deduplicationMs,
+    ttlAutopurge: true,
+  });
   #listener = (_group: string) => {};
   #lastSequence = 0;
 

@@ -8,6 +8,7 @@ import { totalBytes } from "../../shared/protocol/segment.ts";
 import { decodeDocument, encodeDocument } from "../../shared/store/objects/document.ts";
 import { bytesIn, putManifest, readCatalog, readCatalogEnds } from "../../shared/store/objects/manifests.ts";
 import { manifestKey } from "../../shared/store/objects/object-keys.ts";
+import { skipByTime } from "../../shared/store/objects/segments.ts";
 import { Deadline } from "../../shared/waiting.ts";
 import { range } from "../http/api.ts";
 import { hourMs, memoryLog } from "../support/memory-log.ts";
@@ -153,4 +154,21 @@ test("a process caches one manifest for each replica, however often it seals", a
     await log.seal();
   }
   expect([...log.ctx.caches.objects.values()].filter(({ parsed }) => "headVersion" in parsed)).toHaveLength(3);
+});
+
+test("a process that only reads drops the indexes of segments that were merged away", async () => {
+  const log = await memoryLog({ "segment.bytes": 1_000_000 }, [1]);
+  Object.assign(log.ctx.tuning, { manifestChunkSegments: 100 });
+  const reader = { ...log.ctx, caches: createCaches() };
+  const cachedIndexes = () => [...reader.caches.objects.values()].filter(({ key }) => key.endsWith(".index")).length;
+  for (const value of range(20)) {
+    await log.append([value]);
+    await log.seal();
+    const head = await log.head();
+    const view = { ctx: reader, head, replica: head.replicas[0] };
+    const { segments } = await readCatalog(view);
+    for (const segment of segments) await skipByTime(view, segment, 0);
+    expect(cachedIndexes()).toBe(segments.length);
+  }
+  expect(cachedIndexes()).toBeLessThan(10);
 });

@@ -23,6 +23,10 @@ export class FailedProducers {
     this.#clock = clock;
   }
 
+  get size(): number {
+    return this.#failures.size;
+  }
+
   /** Keeps the earliest batch that failed, in whatever order the failures come. */
   note(sequence: Sequence, error: LogError): void {
     if (sequence.producerEpoch < (this.#failures.get(sequence.producerId)?.producerEpoch ?? 0)) return;
@@ -33,6 +37,7 @@ export class FailedProducers {
     // Until its stack is read, an error holds on to the objects that were in it, and so to their records.
     void error.stack;
     this.#failures.set(sequence.producerId, { ...earliest, error, at });
+    this.#dropExpired();
   }
 
   /** The arrival of the retry ends nothing: it may fail too, and later batches may be waiting to be judged before it. */
@@ -47,8 +52,19 @@ export class FailedProducers {
 
   #failureOf({ producerId, producerEpoch }: Sequence): Failure | undefined {
     const failure = this.#failures.get(producerId);
-    return failure?.producerEpoch === producerEpoch && this.#clock.now() - failure.at < rememberedMs
-      ? failure
-      : undefined;
+    return failure?.producerEpoch === producerEpoch && this.#isRecent(failure) ? failure : undefined;
+  }
+
+  #isRecent({ at }: Failure): boolean {
+    return this.#clock.now() - at < rememberedMs;
+  }
+
+  #dropExpired(): void {
+    const expired: number[] = [];
+    for (const failure of this.#failures.rvalues()) {
+      if (!failure || this.#isRecent(failure)) break;
+      expired.push(failure.producerId);
+    }
+    for (const producerId of expired) this.#failures.delete(producerId);
   }
 }

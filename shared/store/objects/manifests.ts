@@ -6,9 +6,10 @@ import { assignedTo, type BrokerId, type EpochStart, type PartitionId } from "..
 import { recordTime } from "../../protocol/retention.ts";
 import { hasTransactions, type Segment, totalBytes } from "../../protocol/segment.ts";
 import { decodeDocument, encodeDocument } from "./document.ts";
+import { cacheKeyOf, uncacheReplaced } from "./manifest-cache.ts";
 import { checkShape, type ListKind } from "./manifest-shape.ts";
-import { manifestKey, newObjectId, partitionFolder } from "./object-keys.ts";
-import { type CacheKey, cacheObject, putObject, type ReplicaView, readCached, Unreadable } from "./replica-objects.ts";
+import { newObjectId } from "./object-keys.ts";
+import { cacheObject, putObject, type ReplicaView, readCached, Unreadable } from "./replica-objects.ts";
 
 export type Span = Pick<Segment, "id" | "baseOffset" | "endOffset" | "maxTimestamp">;
 
@@ -216,14 +217,12 @@ function withTimes(segment: Segment): Segment {
   return { ...segment, firstAppendedAt, maxRecordTime };
 }
 
-/** Each seal replaces a replica's manifest. Left in the cache, the old ones would slowly fill it. */
-const cacheKeyOf = ({ head, replica }: ReplicaView, id: string, kind: ListKind): CacheKey => ({
-  key: manifestKey(head.id, replica, id),
-  slot: kind === "manifest" ? partitionFolder(head.id) : undefined,
-});
-
 function readList<List extends Chunk>(view: ReplicaView, id: string, kind: ListKind): Promise<List> {
-  const parse = (bytes: Uint8Array) => parseList<List>(bytes, id, kind);
+  const parse = (bytes: Uint8Array) => {
+    const list = parseList<List>(bytes, id, kind);
+    uncacheReplaced(view, list);
+    return list;
+  };
   return readCached(view, { ...cacheKeyOf(view, id, kind), offset: view.head.logStart, parse });
 }
 
@@ -231,5 +230,6 @@ async function putList(view: ReplicaView, list: Chunk, kind: ListKind): Promise<
   const at = cacheKeyOf(view, list.id, kind);
   const bytes = encodeDocument("manifest", list, formatOf(list));
   await putObject(view, at.key, bytes);
+  uncacheReplaced(view, list);
   cacheObject(view, at, list, bytes.length);
 }

@@ -83,4 +83,10 @@ export function cacheObject<T extends object>(view: ReplicaView, at: CacheKey, p
   return parsed;
 }
 
+/** What the slot of `at` holds now, whatever its key. */
+export const inSlot = <T extends object>(view: ReplicaView, at: CacheKey) =>
+  view.ctx.caches.objects.peek(slotOf(view, at))?.parsed as T | undefined;
+
+export const uncache = (view: ReplicaView, key: string) => view.ctx.caches.objects.delete(slotOf(view, { key }));
+
 const slotOf = ({ replica }: ReplicaView, { key, slot = key }: CacheKey) => `${replica.broker}/${slot}`;

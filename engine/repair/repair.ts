@@ -4,7 +4,7 @@ import { isComplete, type PlacedEntry, type Replica } from "../../shared/protoco
 import { mayReset } from "../../shared/protocol/membership.ts";
 import { combinedTimes, type Segment } from "../../shared/protocol/segment.ts";
 import { activeObjectsAtOnce, putActive, readActive } from "../../shared/store/objects/active.ts";
-import { type Catalog, findSegments, readCatalog } from "../../shared/store/objects/manifests.ts";
+import { type Catalog, findSegments, readCatalog, requireManifest } from "../../shared/store/objects/manifests.ts";
 import { BrokerError, type ReplicaView, Unreadable } from "../../shared/store/objects/replica-objects.ts";
 import { putSegment, readSegment } from "../../shared/store/objects/segments.ts";
 import { recordEvents } from "../../shared/store/table/history.ts";
@@ -12,7 +12,7 @@ import { attempt, StoreError } from "../../shared/store-error.ts";
 import { extendSegments } from "../follower/copy-segments.ts";
 import { changeMembership } from "../isr/membership.ts";
 import { commitSegments } from "../replicas/commit-segments.ts";
-import { emptyState, readProducers, storedState } from "../replicas/producer-snapshots.ts";
+import { emptyState, readProducers, type StoredState, storedState } from "../replicas/producer-snapshots.ts";
 import { isLost, readReplica, sourcesOf } from "../replicas/read-replica.ts";
 import { activeRange, firstStoredEntry, startsIntact } from "../replicas/scrub.ts";
 import { abortedIn } from "../replicas/transactions.ts";
@@ -62,13 +62,14 @@ export async function repairDamage(cached: ReplicaView, damage: Unreadable): Pro
 }
 
 /**
- * Checks the replica's producer snapshot, and replaces a lost one with another replica's. If all are lost the state
- * starts empty, as in Kafka, and each producer's next batch is taken at any sequence. Undefined if it was intact.
+ * Checks the replica's producer snapshot, and replaces a lost one with another replica's. If all are lost it is built
+ * from the entries that some replica has not sealed, and any other producer's next batch is taken at any sequence, as
+ * in Kafka. Undefined if it was intact.
  */
 export async function repairProducerState(cached: ReplicaView): Promise<RepairOutcome | undefined> {
   const view = { ...cached, uncached: true };
   const { ctx, head, replica } = view;
-  // A lost manifest is for `repairDamage`.
+  // A lost manifest that lists live records is for `repairDamage`.
   const catalog = head.format < 2 ? undefined : await readCatalog(view).catch(unlessUnreadable);
   const damage = catalog && (await damageInProducerState(view));
   if (!catalog || !damage) return undefined;
@@ -79,19 +80,26 @@ export async function repairProducerState(cached: ReplicaView): Promise<RepairOu
     const theirs = await attempt(damageInProducerState(from));
     if (theirs instanceof StoreError) return "blocked";
     if (theirs && !(await isLost(ctx, head, theirs))) return "retry";
-    const state = theirs ? undefined : await storedState(from);
-    if (state?.snapshot && (!producers.snapshot || state.end > producers.end)) producers = state;
+    const state = theirs ? emptyState(from) : await storedState(from);
+    if (isBetterStart(state, producers)) producers = state;
   }
   if (!(await commitSegments(view, catalog, [], { producers }))) return "retry";
   const fate = producers.snapshot
     ? `restored from broker ${producers.view.replica.broker}`
-    : "no replica has it, so producers start anew";
+    : `no replica has it, so producers are known only from offset ${producers.end}`;
   await tell(view, "repair", `${damage.message}; ${fate}`);
   return "retry";
 }
 
+/** The latest snapshot leaves the fewest entries to fold. Without one, the earliest start forgets the fewest. */
+function isBetterStart(state: StoredState, than: StoredState): boolean {
+  return state.snapshot ? !than.snapshot || state.end > than.end : !than.snapshot && state.end < than.end;
+}
+
 async function damageInProducerState(view: ReplicaView): Promise<Unreadable | undefined> {
   try {
+    // Readers do without a lost manifest once its records are deleted, but a cached copy still names its snapshot.
+    await requireManifest(view);
     await readProducers(await storedState(view));
     return undefined;
   } catch (error) {

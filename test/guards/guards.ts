@@ -232,6 +232,8 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "snapshot: from the source": [commitSegments("theirs.end >= ours.end", "false")],
   "snapshot: truncated": [snapshots("end < snapshot.end", "false")],
   "snapshot: repair": [repair("producers = state;", "{}")],
+  "snapshot: from entries": [repair("state.end < than.end", "false")],
+  "snapshot: lost manifest": [repair("await requireManifest(view);", "")],
 
   "pack: floors first": [
     collectPacks("raiseFloor(this.#floor)", "() => undefined"),

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { recover } from "../../engine/recovery/recover.ts";
+import { createCaches } from "../../shared/ports/caches.ts";
+import { readManifest } from "../../shared/store/objects/manifests.ts";
 import { always } from "../simulator/kernel/pause.ts";
 import { keyed, Process, sequence } from "./process.ts";
 import {
@@ -227,6 +229,33 @@ story("a lost snapshot is restored from another replica", { guards: ["snapshot: 
   await log.run(repair(A), loseSnapshot(B), loseSnapshot(C));
   await remembersAb(log);
 });
+
+story(
+  "a lost snapshot is built again from the entries that another replica has not sealed",
+  { guards: ["snapshot: from entries"] },
+  async (log) => {
+    await ab(log);
+    await log.run(seal(A), loseSnapshot(A), repair(A));
+    await remembersAb(log);
+  },
+);
+
+story(
+  "a repair replaces a lost manifest that lists only deleted records",
+  { guards: ["snapshot: lost manifest"] },
+  async (log) => {
+    await ab(log);
+    await log.run(...sealForGood, deleteBefore(2), maintain);
+    assert.equal(await sendCold(log, "c", 2), 2);
+    // A process that has the manifest cached still looks for the snapshot that it names.
+    const caches = createCaches();
+    const warm = (step) => (ctx) => step({ ...ctx, caches }, log);
+    await log.run(warm((ctx) => readManifest({ ctx, head: log.head, replica: log.replica(A) })));
+    await log.run(lose(A, /manifests/), warm(maintain));
+    assert.equal(log.replica(A).sealedEnd, 3);
+    assert.deepEqual([await sendCold(log, "b", 1), await sendCold(log, "c", 2)], [1, 2]);
+  },
+);
 
 story("producers carry on once every snapshot is lost", {}, async (log) => {
   await ab(log);

@@ -63,12 +63,16 @@ export const emptyCatalog: Catalog = { chunks: [], segments: [], skipped: [] };
 
 const chunksAtOnce = 16;
 
+/** Undefined only when the head names none. */
+export async function requireManifest(view: ReplicaView): Promise<Manifest | undefined> {
+  const { manifest } = view.replica;
+  return manifest === null ? undefined : readList<Manifest>(view, manifest, "manifest");
+}
+
 /** Undefined when there is none, or when it is lost but the log's start has passed all that it listed. */
-export async function readManifest(view: ReplicaView): Promise<Manifest | undefined> {
-  const { manifest, sealedEnd } = view.replica;
-  if (manifest === null) return undefined;
-  return readList<Manifest>(view, manifest, "manifest").catch((error: unknown) => {
-    if (error instanceof Unreadable && sealedEnd <= view.head.logStart) return undefined;
+export function readManifest(view: ReplicaView): Promise<Manifest | undefined> {
+  return requireManifest(view).catch((error: unknown) => {
+    if (error instanceof Unreadable && view.replica.sealedEnd <= view.head.logStart) return undefined;
     throw error;
   });
 }

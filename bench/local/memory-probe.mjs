@@ -6,10 +6,16 @@ function report() {
   // The second collection frees the buffers whose owners the first one found dead.
   globalThis.gc();
   globalThis.gc();
-  const { heapUsed, external, rss } = process.memoryUsage();
-  const { code_and_metadata_size: codeBytes } = getHeapCodeStatistics();
-  const handles = process.getActiveResourcesInfo().length;
-  console.error(`memory ${JSON.stringify({ liveBytes: heapUsed + external, codeBytes, residentBytes: rss, handles })}`);
+  const { heapUsed, heapTotal, external, rss } = process.memoryUsage();
+  const code = getHeapCodeStatistics();
+  const sample = {
+    liveBytes: heapUsed + external,
+    codeBytes: code.code_and_metadata_size + code.bytecode_and_metadata_size,
+    reservedBytes: heapTotal,
+    residentBytes: rss,
+    handles: process.getActiveResourcesInfo().length,
+  };
+  console.error(`memory ${JSON.stringify(sample)}`);
 }
 
 if (isMainThread) process.on("SIGUSR2", report);

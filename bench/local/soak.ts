@@ -5,7 +5,7 @@ import { printTable, quantile, verdict } from "../report.ts";
 import { load, machine } from "./machine.ts";
 import { runKafkaTraffic } from "./soak-clients.ts";
 
-type Sample = Readonly<{ liveBytes: number; codeBytes: number; residentBytes: number; handles: number }>;
+type Sample = Readonly<Record<"liveBytes" | "codeBytes" | "reservedBytes" | "residentBytes" | "handles", number>>;
 
 const seed = 1;
 const minutesMax = 60;
@@ -84,6 +84,7 @@ function printMemory(log: string, minutes: number, loads: readonly string[]): vo
       "up to minute": ((period + 1) * minutes) / periods,
       "heap and buffers, MiB": mebibytes(median(period, "liveBytes")),
       "of that, compiled code": mebibytes(median(period, "codeBytes")),
+      "heap reserved, MiB": mebibytes(median(period, "reservedBytes")),
       "resident, MiB": mebibytes(median(period, "residentBytes")),
       "timers and sockets": median(period, "handles"),
       load,

@@ -172,3 +172,17 @@ test("a process that only reads drops the indexes of segments that were merged a
   }
   expect(cachedIndexes()).toBeLessThan(10);
 });
+
+test("an index stays cached when its segment moves into a chunk", async () => {
+  const log = await logOf(2, {}, [1]);
+  const view = { ...(await log.viewOf()), ctx: log.ctx };
+  const [oldest] = (await readCatalog(view)).segments;
+  await skipByTime(view, oldest, 0);
+  await log.append(range(9));
+  await log.seal();
+  expect((await readCatalog(await log.viewOf())).chunks[0].segments[0].id).toBe(oldest.id);
+
+  const get = vi.spyOn(log.ctx.brokers.get(1).objects, "get");
+  await skipByTime(view, oldest, 0);
+  expect(get).not.toHaveBeenCalled();
+});

@@ -10,7 +10,7 @@ export const cacheKeyOf = ({ head, replica }: ReplicaView, id: string, kind: Lis
   slot: kind === "manifest" ? partitionFolder(head.id) : undefined,
 });
 
-/** For a list that is about to be cached: drops the chunks and indexes that only the manifest before it names. */
+/** For a list that is about to be cached: drops what the manifest before it names and it has replaced. */
 export function uncacheReplaced(view: ReplicaView, next: Chunk | Manifest): void {
   if (!("chunks" in next)) return;
   const previous = inSlot<Manifest>(view, cacheKeyOf(view, next.id, "manifest"));
@@ -19,7 +19,9 @@ export function uncacheReplaced(view: ReplicaView, next: Chunk | Manifest): void
   const kept = new Set([...next.chunks, ...next.segments].map(({ id }) => id));
   const isReplaced = ({ id }: Pick<Chunk, "id">) => !kept.has(id);
   for (const { id } of previous.chunks.filter(isReplaced)) uncache(view, manifestKey(head.id, replica, id));
-  for (const segment of previous.segments.filter(isReplaced)) {
+  // A segment that has moved into a chunk is still there to be read.
+  const chunkedTo = next.chunks.at(-1)?.endOffset ?? 0;
+  for (const segment of previous.segments.filter((each) => isReplaced(each) && each.endOffset > chunkedTo)) {
     for (const file of segmentFiles) uncache(view, segmentKey(head.id, replica, segment, file));
   }
 }

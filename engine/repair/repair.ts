@@ -75,14 +75,21 @@ export async function repairProducerState(cached: ReplicaView): Promise<RepairOu
   if (!catalog || !damage) return undefined;
   if (!(await isLost(ctx, head, damage))) return "retry";
   let producers = emptyState(view);
+  let isOneUnreachable = false;
+  let isOneIntact = false;
   for (const other of head.replicas.filter((each) => each !== replica && isComplete(head, each))) {
     const from = { ...view, replica: other };
     const theirs = await attempt(damageInProducerState(from));
-    if (theirs instanceof StoreError) return "blocked";
+    if (theirs instanceof StoreError) {
+      isOneUnreachable = true;
+      continue;
+    }
     if (theirs && !(await isLost(ctx, head, theirs))) return "retry";
+    isOneIntact ||= !theirs;
     const state = theirs ? emptyState(from) : await storedState(from);
     if (isBetterStart(state, producers)) producers = state;
   }
+  if (isOneUnreachable && !isOneIntact) return "blocked";
   if (!(await commitSegments(view, catalog, [], { producers }))) return "retry";
   const fate = producers.snapshot
     ? `restored from broker ${producers.view.replica.broker}`

@@ -27,6 +27,7 @@ import {
   shrink,
   spill,
   u,
+  up,
   wait,
   x,
   y,
@@ -256,6 +257,22 @@ story(
     assert.deepEqual([await sendCold(log, "b", 1), await sendCold(log, "c", 2)], [1, 2]);
   },
 );
+
+story("a snapshot is restored although a third replica is down", {}, async (log) => {
+  await ab(log);
+  await log.run(...sealForGood, shrink(C), down(C), loseSnapshot(A));
+  assert.equal((await log.run(repair(A))).outcome, "whole");
+  await log.run(loseSnapshot(B));
+  await remembersAb(log);
+});
+
+story("a repair waits for the last snapshot's broker to return", { guards: ["snapshot: wait"] }, async (log) => {
+  await ab(log);
+  await log.run(...sealForGood, shrink(C), down(C), loseSnapshot(A), loseSnapshot(B));
+  assert.equal((await log.run(repair(A))).outcome, "unfinished");
+  await log.run(up(C), repair(A));
+  await remembersAb(log);
+});
 
 story("producers carry on once every snapshot is lost", {}, async (log) => {
   await ab(log);

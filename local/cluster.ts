@@ -8,7 +8,7 @@ import { ChangeWatcher } from "../server/watcher.ts";
 import type { Clock } from "../shared/clock.ts";
 import { systemClock, systemRandom } from "../shared/clock.ts";
 import { mebibyte } from "../shared/limits.ts";
-import { createCaches, sliceCacheBytes } from "../shared/ports/caches.ts";
+import { createServerCaches, sliceCacheBytes } from "../shared/ports/caches.ts";
 import type { Context } from "../shared/ports/context.ts";
 import { objectCallMsMax } from "../shared/ports/objects.ts";
 import type { Task } from "../shared/ports/services.ts";
@@ -116,7 +116,7 @@ export class LocalCluster {
       watcher,
       tuning: { ...localTuning, ...settings.tuning },
       // The operating system already keeps what was just written to a file.
-      caches: createCaches(undefined, settings.endpoint ? sliceCacheBytes : 0),
+      caches: createServerCaches(settings.endpoint ? sliceCacheBytes : 0),
     };
     const windowMs = settings.commitWindowMs ?? (settings.endpoint ? s3CommitWindowMs : 0);
     this.groupCommit = new GroupCommit(ctx, { windowMs });

@@ -10,7 +10,7 @@ import { systemClock } from "../shared/clock.ts";
 import { LogError } from "../shared/errors.ts";
 import { createContext } from "../shared/lambda/context.ts";
 import { required, type Settings } from "../shared/lambda/settings.ts";
-import { createCaches, sliceCacheBytes } from "../shared/ports/caches.ts";
+import { createServerCaches, sliceCacheBytes } from "../shared/ports/caches.ts";
 import type { Context } from "../shared/ports/context.ts";
 import type { Telemetry } from "../shared/ports/services.ts";
 import { allowedFormat } from "../shared/store/table/cluster-format.ts";
@@ -69,7 +69,7 @@ function connect(log: Settings, { account, telemetry }: GatewayOptions): Context
   const ports = {
     queue: new SqsQueue(createSqsClient(account), required(log.queueUrl, "a queue")),
     tasks: new LambdaTasks(createLambdaClient(account), required(log.controller, "a controller")),
-    caches: createCaches(undefined, sliceCacheBytes),
+    caches: createServerCaches(sliceCacheBytes),
     watcher,
   };
   const ctx = createContext(log, ports, account);

@@ -50,3 +50,18 @@ export function createCaches(objectBytesMax = objectCacheBytes.request, sliceByt
     objects: new LRUCache({ maxSize: objectBytesMax }),
   };
 }
+
+/** A reader that comes back later pays one GET more, so this need not be long. */
+export const objectIdleMs = 2 * 60_000;
+
+/**
+ * For a gateway or the local server, which run for months. Nothing tells them when a reset, retention or a topic's deletion
+ * has made a cached object useless, so each leaves once it goes unread.
+ */
+export function createServerCaches(sliceBytesMax: number): Caches {
+  const expiry = { ttl: objectIdleMs, ttlAutopurge: true, updateAgeOnGet: true };
+  return {
+    ...createCaches(objectCacheBytes.request, sliceBytesMax),
+    objects: new LRUCache({ maxSize: objectCacheBytes.request, ...expiry }),
+  };
+}

@@ -11,10 +11,14 @@ import { B, catchUp, electB, fetch, minute, refused, type Step, u, v, wait, x, y
 import { at, story } from "./story.ts";
 import { after, check, itemRead, itemWrite, Producer, sweep, whole } from "./transactional.ts";
 
+/** The abort is decided, and its marker is still to be written. */
+const decideAbort = (producerId: number) => (ctx) =>
+  reviseTransaction(ctx, producerId, (open) => open && ending(open, "abort"));
+
 /** Appends the marker of the producer's first transaction, and leaves the followers behind. */
 function abortWithoutWaiting({ producerId, epoch: producerEpoch }: ProducerIdentity): Step<unknown> {
   return async (ctx, { id }) => {
-    await reviseTransaction(ctx, producerId, (open) => open && ending(open, "abort"));
+    await decideAbort(producerId)(ctx);
     const request = markerRequest(id, { producerId, producerEpoch, serial: 1, outcome: "abort" }, minute);
     await withGroupCommit(ctx, (appender) => appender.append({ ...request, acks: 1 }));
   };
@@ -57,6 +61,24 @@ story(
     await log.reads("x");
   },
 );
+
+story(
+  "adding a partition waits for the last transaction's marker, so the next batch is not aborted",
+  {},
+  async (log) => {
+    const p = await Producer.init(log);
+
+    await log.run(p.send("a"), decideAbort(p.identity.producerId), p.send("b"), p.commit);
+    await log.reads("b");
+  },
+);
+
+story("a batch for a partition that was not added joins a transaction that still lacks its marker", {}, async (log) => {
+  const p = await Producer.init(log);
+
+  await log.run(p.send("a"), decideAbort(p.identity.producerId), p.write("stray"), p.send("b"), p.commit);
+  await log.reads("b");
+});
 
 story(
   "a commit is not complete while a clean election could remove its marker",

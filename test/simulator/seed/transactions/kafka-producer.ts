@@ -10,6 +10,7 @@ import type { PartitionId } from "../../../../shared/protocol/head.ts";
 import type { ProducerIdentity } from "../../../../shared/protocol/transaction.ts";
 import type { Output } from "../../check/outputs.ts";
 import type { TrueLog } from "../../check/true-log.ts";
+import { isLive, markerOf } from "../../check/true-transactions.ts";
 import { Violation } from "../../check/violation.ts";
 import { asRefusal, Connection, codeOf } from "../kafka-client.ts";
 import { recordOf } from "../producers.ts";
@@ -44,7 +45,7 @@ export class KafkaProducer {
     const { random, hasFaults } = this.#scene.world;
     const { log } = output;
     // A faulty client writes to a partition that it has not added.
-    if (!this.#added.has(log) && !(hasFaults && random.chance(0.03))) {
+    if (!this.#added.has(log) && !(hasFaults && random.chance(0.03) && !this.#awaitsMarkerIn(log))) {
       await this.#coordinator.ask((call) => addToTransaction(call, this.identity, { partitions: [log.id] }));
       this.#added.add(log);
     }
@@ -62,6 +63,12 @@ export class KafkaProducer {
   async end(outcome: Outcome): Promise<void> {
     await this.#coordinator.ask((call) => endTransaction(call, this.identity, outcome));
     this.#added.clear();
+  }
+
+  /** Until the marker comes, a batch that skips the coordinator would join the producer's last transaction. */
+  #awaitsMarkerIn(log: TrueLog): boolean {
+    const own = [...log.transactions.all].filter(({ producerId }) => producerId === this.identity.producerId);
+    return own.some((transaction) => transaction.batches.some(isLive) && !markerOf(transaction));
   }
 
   async #produce(output: Output, firstSequence: number): Promise<void> {

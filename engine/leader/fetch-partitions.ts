@@ -192,8 +192,8 @@ class FetchResponse {
   add(index: number, result: PartitionResult): void {
     const earlier = this.fetched(index);
     if (result instanceof LogError) {
-      // Batches in hand are served. The next fetch begins at the failure, and reports it.
-      if (!earlier?.batches.length) this.results[index] = result;
+      // What has been read or passed over is served. The next fetch begins at the failure, and reports it.
+      if (!earlier || earlier.nextOffset === earlier.startOffset) this.results[index] = result;
       this.#mustAnswer = true;
       return;
     }

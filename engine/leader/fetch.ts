@@ -102,11 +102,16 @@ export function* recordsOf({ batches, startOffset }: Fetched): Generator<LogReco
 async function waitForBatches(ctx: Context, request: FetchRequest): Promise<Fetched | undefined> {
   let read: PartitionRead = request;
   let fetched: Fetched | undefined;
-  await new LongPoll(ctx, request).repeat([headKey(request.id)], async () => {
+  const waiting = new LongPoll(ctx, request).repeat([headKey(request.id)], async () => {
     fetched = await withFreshHead(ctx, request.id, (head) => fetchFrom(ctx, head, read));
     // `latest` means the end as the request first found it.
     if (read.offset !== "earliest") read = { ...read, offset: fetched.nextOffset, leaderEpoch: fetched.leaderEpoch };
     return fetched.batches.length > 0;
+  });
+  await waiting.catch((error: unknown) => {
+    // Past aborted records, a refusal is about an offset that the reader has yet to reach. Its next fetch meets it.
+    const hasMovedOn = fetched && typeof request.offset === "number" && fetched.nextOffset > request.offset;
+    if (!(hasMovedOn && error instanceof LogError)) throw error;
   });
   return fetched;
 }

@@ -16,6 +16,7 @@ import {
   electUncleanAmong,
   expand,
   floor,
+  leaveAAlone,
   lose,
   maintain,
   minute,
@@ -273,6 +274,17 @@ story("a repair waits for the last snapshot's broker to return", { guards: ["sna
   await log.run(up(C), repair(A));
   await remembersAb(log);
 });
+
+story(
+  "a repair stops waiting for the last snapshot once its replica has fallen behind",
+  { config: { "min.insync.replicas": 1 } },
+  async (log) => {
+    await ab(log);
+    await log.run(...sealForGood, ...leaveAAlone, down(B), down(C), loseSnapshot(A), x);
+    assert.equal((await log.run(repair(A))).outcome, "whole");
+    assert.equal(await sendCold(log, "c", 2), 3);
+  },
+);
 
 story("producers carry on once every snapshot is lost", {}, async (log) => {
   await ab(log);

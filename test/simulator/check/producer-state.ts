@@ -54,7 +54,10 @@ export class ProducerState {
 
   onStep(before: Head): void {
     const { head } = this.#log;
-    if (this.#batches.size === 0 || head.version === before.version) return;
+    // An append leaves the version alone, but may leave the last replica with a snapshot behind.
+    const completeIn = (each: Head) => each.replicas.filter((replica) => isComplete(each, replica)).length;
+    if (this.#batches.size === 0 || (head.version === before.version && completeIn(head) === completeIn(before)))
+      return;
     if (head.hw < before.hw) this.#excuseBelow(Number.POSITIVE_INFINITY);
     this.noteLosses();
     for (const replica of head.replicas) {

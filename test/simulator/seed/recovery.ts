@@ -12,6 +12,7 @@ import { describeHead } from "../check/head-rules.ts";
 import { type TrueLog, textOf } from "../check/true-log.ts";
 import { Violation } from "../check/violation.ts";
 import type { Work } from "../kernel/cluster.ts";
+import { makeTopic } from "./cluster-faults.ts";
 import { IdempotentProducer } from "./idempotent-producer.ts";
 import type { Producers } from "./producers.ts";
 import { everything, Reader } from "./readers.ts";
@@ -61,6 +62,9 @@ export async function heal(world: World): Promise<void> {
     const doomed = world.logs.find(({ id }) => world.cluster.table.items(`grave#${id.topicId}`).length > 0);
     return doomed && `${doomed.name} is still being deleted`;
   });
+  // Its operator was told that the topic still existed, so nobody has made it again.
+  const remake = () => makeTopic(world).then(() => world.logs.length > 0);
+  if (world.logs.length === 0) await insist(world, "making the topic", remake, Boolean);
   await waitUntilHealthy(world);
 }
 

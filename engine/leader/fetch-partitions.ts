@@ -12,7 +12,13 @@ import { headKey, readHead } from "../../shared/store/table/heads.ts";
 import { Deadline, timedOut } from "../../shared/waiting.ts";
 import type { Lease } from "../../shared/work-budget.ts";
 import { readAhead } from "../replicas/read-ahead.ts";
-import { type Fetched, fetchFromHead, noReplicaAnswered, type PartitionRead } from "./fetch.ts";
+import {
+  canLeaveErrorToNextFetch,
+  type Fetched,
+  fetchFromHead,
+  noReplicaAnswered,
+  type PartitionRead,
+} from "./fetch.ts";
 import { LongPoll } from "./long-poll.ts";
 import type { SharedHeads } from "./shared-heads.ts";
 
@@ -190,10 +196,12 @@ class FetchResponse {
   }
 
   add(index: number, result: PartitionResult): void {
+    const asked = this.#request.partitions[index];
     const earlier = this.fetched(index);
     if (result instanceof LogError) {
-      // What has been read or passed over is served. The next fetch begins at the failure, and reports it.
-      if (!earlier || earlier.nextOffset === earlier.startOffset) this.results[index] = result;
+      // Batches in hand are served. The next fetch begins at the failure, and reports it.
+      const isServed = earlier && asked && (earlier.batches.length > 0 || canLeaveErrorToNextFetch(asked, earlier));
+      if (!isServed) this.results[index] = result;
       this.#mustAnswer = true;
       return;
     }
@@ -204,7 +212,7 @@ class FetchResponse {
     const batches = [...(earlier?.batches ?? []), ...taken];
     const byMarker = new Map([...(earlier?.aborted ?? []), ...result.aborted].map((each) => [each.lastOffset, each]));
     this.results[index] = { ...result, startOffset, nextOffset, batches, aborted: [...byMarker.values()] };
-    const readsAll = this.#request.partitions[index]?.isolation === "read_uncommitted";
+    const readsAll = asked?.isolation === "read_uncommitted";
     this.#mustAnswer ||= nextOffset < (readsAll ? result.highWatermark : result.lastStableOffset);
   }
 

@@ -99,6 +99,18 @@ export function* recordsOf({ batches, startOffset }: Fetched): Generator<LogReco
   }
 }
 
+/**
+ * A wait that has passed over aborted or compacted records fails at an offset that its reader has yet to reach. Only a
+ * reader that sends its epoch may be moved there, since any other would miss a truncation.
+ */
+export function canLeaveErrorToNextFetch(
+  asked: Pick<PartitionRead, "offset" | "leaderEpoch">,
+  soFar: Fetched,
+): boolean {
+  const { offset, leaderEpoch = -1 } = asked;
+  return leaderEpoch >= 0 && typeof offset === "number" && soFar.nextOffset > offset;
+}
+
 async function waitForBatches(ctx: Context, request: FetchRequest): Promise<Fetched | undefined> {
   let read: PartitionRead = request;
   let fetched: Fetched | undefined;
@@ -109,9 +121,7 @@ async function waitForBatches(ctx: Context, request: FetchRequest): Promise<Fetc
     return fetched.batches.length > 0;
   });
   await waiting.catch((error: unknown) => {
-    // Past aborted records, a refusal is about an offset that the reader has yet to reach. Its next fetch meets it.
-    const hasMovedOn = fetched && typeof request.offset === "number" && fetched.nextOffset > request.offset;
-    if (!(hasMovedOn && error instanceof LogError)) throw error;
+    if (!(error instanceof LogError && fetched && canLeaveErrorToNextFetch(request, fetched))) throw error;
   });
   return fetched;
 }

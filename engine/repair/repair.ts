@@ -76,7 +76,6 @@ export async function repairProducerState(cached: ReplicaView): Promise<RepairOu
   if (!(await isLost(ctx, head, damage))) return "retry";
   let producers = emptyState(view);
   let isOneUnreachable = false;
-  let isOneIntact = false;
   for (const other of head.replicas.filter((each) => each !== replica && isComplete(head, each))) {
     const from = { ...view, replica: other };
     const theirs = await attempt(damageInProducerState(from));
@@ -85,11 +84,12 @@ export async function repairProducerState(cached: ReplicaView): Promise<RepairOu
       continue;
     }
     if (theirs && !(await isLost(ctx, head, theirs))) return "retry";
-    isOneIntact ||= !theirs;
     const state = theirs ? emptyState(from) : await storedState(from);
     if (isBetterStart(state, producers)) producers = state;
   }
-  if (isOneUnreachable && !isOneIntact) return "blocked";
+  // Without a manifest only deleted batches are at stake, and they are not worth holding up the other repairs.
+  const wouldForget = catalog.manifest && !producers.snapshot && producers.end > 0;
+  if (isOneUnreachable && wouldForget) return "blocked";
   if (!(await commitSegments(view, catalog, [], { producers }))) return "retry";
   const fate = producers.snapshot
     ? `restored from broker ${producers.view.replica.broker}`

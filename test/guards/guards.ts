@@ -233,7 +233,7 @@ export const guards: Readonly<Record<string, readonly Patch[]>> = {
   "snapshot: truncated": [snapshots("end < snapshot.end", "false")],
   "snapshot: repair": [repair("producers = state;", "{}")],
   "snapshot: from entries": [repair("state.end < than.end", "false")],
-  "snapshot: wait": [repair("isOneUnreachable && !isOneIntact", "false")],
+  "snapshot: wait": [repair("isOneUnreachable && wouldForget", "false")],
   "snapshot: lost manifest": [repair("await requireManifest(view);", "")],
 
   "pack: floors first": [

@@ -23,22 +23,25 @@ const ways = {
   },
 };
 
+/** The fetch has passed over an aborted record and its marker when an election cuts both. */
+async function cutDuring(log, waiting) {
+  const p = await Producer.init(log);
+  await log.run(x, shrink(C), p.send("aborted"), p.abort);
+  const isPastFirstRead = after(at.headRead);
+  return log.race(waiting, (call) => isPastFirstRead(call) && at.headRead(call), [electUncleanAmong(C)]);
+}
+
 for (const [name, waitAt] of Object.entries(ways)) {
   story(`a waiting fetch of ${name} is not refused for an offset that its reader has not reached`, {}, async (log) => {
-    const p = await Producer.init(log);
-    await log.run(x, shrink(C), p.send("aborted"), p.abort);
-
-    // The fetch has passed over the aborted record and its marker when the election cuts both.
-    const secondRead = after(at.headRead);
-    const waiting = await log.pause(
-      waitAt({ offset: 1, leaderEpoch: 0 }),
-      (call) => secondRead(call) && at.headRead(call),
-    );
-    await log.run(electUncleanAmong(C));
-    const { nextOffset, leaderEpoch } = await waiting.resume();
+    const { nextOffset, leaderEpoch } = await cutDuring(log, waitAt({ offset: 1, leaderEpoch: 0 }));
     assert.deepEqual([nextOffset, leaderEpoch], [3, 0]);
 
     const next = await log.run(refused(waitAt({ offset: nextOffset, leaderEpoch })));
     assert.deepEqual([next.code, next.divergedAt], ["LOG_TRUNCATED", 1]);
+  });
+
+  story(`a waiting fetch of ${name} does not move a reader that sends no epoch past a truncation`, {}, async (log) => {
+    const { code, divergedAt } = await cutDuring(log, refused(waitAt({ offset: 1 })));
+    assert.deepEqual([code, divergedAt], ["LOG_TRUNCATED", 1]);
   });
 }

@@ -275,6 +275,14 @@ story("a repair waits for the last snapshot's broker to return", { guards: ["sna
   await remembersAb(log);
 });
 
+story("a replica that missed a deletion does not stand in for the last snapshot", {}, async (log) => {
+  await ab(log);
+  await log.run(shrink(B), deleteBefore(2), down(C), loseSnapshot(A));
+  assert.equal((await log.run(repair(A))).outcome, "unfinished");
+  await log.run(up(C), repair(A));
+  await remembersAb(log);
+});
+
 story(
   "a repair stops waiting for the last snapshot once its replica has fallen behind",
   { config: { "min.insync.replicas": 1 } },

@@ -229,3 +229,11 @@ story("the spill of 800 tokens fits DynamoDB's 4 KB of expression, as a list of 
   assert.ok(lengthOf([{ edit: "dropFirst", path: attribute.tokens, count: values.length }]) > 4_096);
   assert.equal((await log.run(produce("v799"))).baseOffset, 799);
 });
+
+story("a request whose timeout is shorter than the commit window times out unwritten", {}, async (log) => {
+  const process = new Process(log, { windowMs: 1_000 });
+  assert.equal(await process.send("a"), 0);
+  assert.equal(await process.send("b", { timeoutMs: 500 }), "REQUEST_TIMED_OUT no");
+  assert.equal(await process.send("c"), 1);
+  await log.reads("a", "c");
+});

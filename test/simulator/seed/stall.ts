@@ -18,7 +18,9 @@ export async function hangOneReplica(world: World, producers: Producers): Promis
   if (!log.head.isr.every((broker) => checker.replicas.isIntact(log, broker))) return;
   const { lagMsMax } = log.head.settings;
   const hung = random.chance(0.7) ? log.head.leader : random.pick(log.head.isr);
-  const timeoutMs = Math.max(800, lagMsMax * random.pick([0.3, 0.9, 2]));
+  // A request that cannot outlast a commit window may time out on a healthy log too.
+  const windowMs = Math.max(0, ...plan.processes.map((process) => process.windowMs));
+  const timeoutMs = Math.max(windowMs + 800, lagMsMax * random.pick([0.3, 0.9, 2]));
   const rule = ({ broker }: Call) => (broker === hung ? ({ kind: "hang" } as const) : undefined);
   cluster.trace?.(`fault: broker ${hung} hangs, and requests wait ${timeoutMs} ms`);
   cluster.count("stall measured");
